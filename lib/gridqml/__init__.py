@@ -1,0 +1,1 @@
+"""The library under the book *Quantum Learning on the Power Grid*."""

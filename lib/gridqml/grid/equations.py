@@ -1,0 +1,149 @@
+"""The power-flow equations of a network, on pandapower's sparse admittance matrix.
+
+pandapower's nodes are not the rows of ``net.bus``: closed switches fuse buses, some elements add
+nodes, and buses without supply drop out. Here the nodes are ordered PQ, PV, slack, so that the
+unknowns are two slices. Arrays hold a column for each case.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from pandapower.auxiliary import pandapowerNet
+from pandapower.pypower import idx_bus
+from pandapower.pypower.makeBdc import makeBdc
+from pandapower.pypower.makeSbus import makeSbus
+from scipy import sparse
+from scipy.sparse.linalg import SuperLU, splu, spsolve
+
+_UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
+_DENSE_UNKNOWNS = 400  # up to here, a dense inverse is faster than sparse substitution
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """S(V) = V · conj(Y V) = generation − demand(|V|), in per unit."""
+
+    admittance: sparse.csr_array  # (nodes, nodes)
+    n_pq: int  # the first nodes: their magnitude is unknown
+    n_free: int  # the PQ and PV nodes: their angle is unknown
+    generation: np.ndarray  # (nodes, 1), of the generators that hold a voltage
+    other_demand: np.ndarray  # (nodes, 1), of all else but the loads
+    load_to_node: sparse.csr_array  # (nodes, loads), from MW to per unit, with each load's scaling
+    zip_shares: np.ndarray | None  # (2, nodes, 1): constant current, then impedance; P + jQ
+    base: np.ndarray  # (nodes, 1), the base case's complex voltage
+    flat_angle: np.ndarray  # (nodes, 1): the slack's angle, turned by the transformers' shifts
+    node_of_bus: np.ndarray  # (rows of net.bus,), -1 without supply
+
+    def mismatch(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
+        """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases)."""
+        voltage = polar(vm, va)
+        if self.zip_shares is not None:
+            current, impedance = self.zip_shares
+            demand = demand + _by_part(demand, current * (vm - 1) + impedance * (vm**2 - 1))
+        excess = self.admittance @ voltage
+        np.conjugate(excess, out=excess)
+        excess *= voltage
+        excess += demand
+        excess -= self.generation
+        return np.concatenate([excess.real[: self.n_free], excess.imag[: self.n_pq]])
+
+    def jacobian(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> sparse.csc_array:
+        """∂ mismatch / ∂ (angles, magnitudes), with a diagonal block for each case."""
+        voltage, y = polar(vm, va), self.admittance.tocoo()
+        power = voltage * (self.admittance @ voltage).conj()
+        flows = voltage[y.row] * (y.data[:, None] * voltage[y.col]).conj()
+        own = power / vm
+        if self.zip_shares is not None:
+            own += _by_part(demand, self.zip_shares[0] + 2 * self.zip_shares[1] * vm)
+        by_angle = np.concatenate([-1j * flows, 1j * power])
+        by_magnitude = np.concatenate([flows / vm[y.col], own])
+        row, col = (np.r_[ends, np.arange(len(vm))] for ends in (y.row, y.col))
+
+        size, cases = self.n_free + self.n_pq, vm.shape[1]
+        first = size * np.arange(cases)
+        angles, magnitudes = (self.n_free, 0), (self.n_pq, self.n_free)
+        entries = []
+        for part, (n_rows, top) in ((np.real, angles), (np.imag, magnitudes)):
+            for slopes, (n_cols, left) in ((by_angle, angles), (by_magnitude, magnitudes)):
+                keep = (row < n_rows) & (col < n_cols)
+                places = row[keep, None] + top + first, col[keep, None] + left + first
+                entries.append((part(slopes[keep]), *places))
+        values, rows, cols = (np.concatenate(each).ravel() for each in zip(*entries, strict=True))
+        return sparse.csc_array((values, (rows, cols)), shape=(size * cases,) * 2)
+
+    def base_step(self, mismatch: np.ndarray) -> np.ndarray:
+        """The Newton step that the base case's Jacobian gives for each case's mismatch."""
+        factor = self._base_factor
+        return factor @ mismatch if isinstance(factor, np.ndarray) else factor.solve(mismatch)
+
+    @cached_property
+    def _base_factor(self) -> np.ndarray | SuperLU:
+        demand = self.generation - self.base * (self.admittance @ self.base).conj()
+        jacobian = self.jacobian(abs(self.base), np.angle(self.base), demand)
+        if jacobian.shape[0] <= _DENSE_UNKNOWNS:
+            return np.linalg.inv(jacobian.toarray())
+        return splu(jacobian, permc_spec="MMD_AT_PLUS_A")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_base_factor"}
+
+
+def polar(vm: np.ndarray, va: np.ndarray) -> np.ndarray:
+    """Complex voltages from magnitudes, and angles in radians."""
+    return vm * np.exp(1j * va)
+
+
+def _by_part(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a.real * b.real + 1j * (a.imag * b.imag)
+
+
+def read_equations(net: pandapowerNet) -> Equations | None:
+    """The equations of a net that was just solved, or None if they would leave something out."""
+    case = net._ppc["internal"]
+    unmodelled = any(net[table].in_service.any() for table in _UNMODELLED if table in net)
+    if unmodelled or "Ybus" not in case or "pq" not in case or _changes_the_model(net):
+        return None
+    bus, base_mva = case["bus"], case["baseMVA"]
+    order = np.r_[case["pq"], case["pv"], case["ref"]]
+    n_free = len(order) - len(case["ref"])
+    node_of = np.full(len(net._ppc["bus"]), -1)
+    node_of[order] = np.arange(len(order))
+    lookup = net._pd2ppc_lookups["bus"]
+
+    nodes = node_of[lookup[net.load.bus.to_numpy()]]
+    live = np.flatnonzero((nodes >= 0) & net._is_elements["load"])
+    scale = net.load.scaling.to_numpy(float)[live] / base_mva
+    load_to_node = sparse.csr_array((scale, (nodes[live], live)), (len(order), len(net.load)))
+    loads = net.load.p_mw.to_numpy(float) + 1j * net.load.q_mvar.to_numpy(float)
+
+    # The solved case holds each PV node's reactive power and the slack's power. No equation
+    # uses those.
+    demand = (bus[:, idx_bus.PD] + 1j * bus[:, idx_bus.QD]) / base_mva
+    generation = makeSbus(base_mva, bus, case["gen"]) + demand
+    shares = bus[:, [idx_bus.CID_P, idx_bus.CZD_P]] + 1j * bus[:, [idx_bus.CID_Q, idx_bus.CZD_Q]]
+
+    susceptance, _, shift, *_ = makeBdc(bus, case["branch"])
+    susceptance = sparse.csr_array(susceptance.real)[order][:, order]
+    flat = np.angle(case["V"][order])
+    pull = susceptance[:n_free, n_free:] @ flat[n_free:] + np.ravel(shift).real[order][:n_free]
+    flat[:n_free] = spsolve(susceptance[:n_free, :n_free], -pull)
+
+    return Equations(
+        admittance=sparse.csr_array(case["Ybus"])[order][:, order],
+        n_pq=len(case["pq"]),
+        n_free=n_free,
+        generation=generation[order, None],
+        other_demand=(demand[order] - load_to_node @ loads)[:, None],
+        load_to_node=load_to_node,
+        zip_shares=shares[order].T[..., None] if shares.any() else None,
+        base=case["V"][order, None],
+        flat_angle=flat[:, None],
+        node_of_bus=node_of[lookup[net.bus.index.to_numpy()]],
+    )
+
+
+def _changes_the_model(net: pandapowerNet) -> bool:
+    """Whether options saved with the net make the equations depend on the solution."""
+    options = net._options
+    return any(options.get(name) for name in ("enforce_q_lims", "distributed_slack", "tdpf"))

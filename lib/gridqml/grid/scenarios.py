@@ -1,0 +1,125 @@
+"""Load scenarios and the datasets made from them, as in section V of Kaseb et al."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gridqml.grid.networks import Grid
+from gridqml.grid.power_flow import solve
+
+POOL = 5000
+_SPLIT = {"validation": 128, "test": 256}
+
+
+class Rows(NamedTuple):
+    """Cases of a grid with n loads.
+
+    Attributes:
+        x: (rows, 2n): every load's p, then every load's q, in per unit.
+        y: (rows, 2n): the voltage magnitude at every load's bus in pu, then its angle in degrees.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One seed's rows.
+
+    Attributes:
+        unsolved: How many scenarios were drawn and left out, because they have no solution.
+        labels: How the training rows were made. They become columns of a table of results.
+    """
+
+    grid: Grid
+    seed: int
+    train: Rows
+    validation: Rows
+    test: Rows
+    unsolved: int
+    labels: dict[str, object] = field(default_factory=dict)
+
+
+def sample_loads(
+    grid: Grid, cases: int, rng: np.random.Generator, spread: float = 0.3
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw each load's apparent power from a normal about its base value, at its power factor.
+
+    A negative draw is drawn again, and q keeps its sign.
+
+    Returns:
+        ``p_mw`` and ``q_mvar``, each (cases, rows of ``grid.net.load``).
+    """
+    factor = rng.normal(1, spread, (cases, len(grid.net.load)))
+    while (negative := factor < 0).any():
+        factor[negative] = rng.normal(1, spread, negative.sum())
+    return factor * grid.net.load.p_mw.to_numpy(), factor * grid.net.load.q_mvar.to_numpy()
+
+
+def make_rows(grid: Grid, p_mw: np.ndarray, q_mvar: np.ndarray) -> Rows:
+    """Solve scenarios, and lay out those that have a solution as features and labels."""
+    flow, loads = solve(grid, p_mw, q_mvar), grid.load_rows
+    buses = grid.net.bus.index.get_indexer(grid.net.load.bus)[loads]
+    x = np.hstack([p_mw[:, loads], q_mvar[:, loads]]) / grid.net.sn_mva
+    y = np.hstack([flow.vm_pu[:, buses], flow.va_degree[:, buses]])
+    return Rows(x[flow.converged], y[flow.converged])
+
+
+def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
+    """Draw clean rows from a pool of 5,000 scenarios: 256 to test, 128 to validate, and the rest.
+
+    With one seed, every ``n_train`` has the same validation and test rows, and a larger training
+    set holds the smaller ones.
+    """
+    if len(grid.load_rows) == 0:
+        raise ValueError(f"The grid {grid.name!r} has no loads in service.")
+    needed = n_train + sum(_SPLIT.values())
+    if n_train < 1 or needed > POOL:
+        raise ValueError(f"n_train must be from 1 to {POOL - sum(_SPLIT.values())}, not {n_train}.")
+    rng = np.random.default_rng([seed, 1])
+    p_mw, q_mvar = sample_loads(grid, POOL, rng)
+    order = rng.permutation(POOL)
+
+    parts: list[Rows] = []
+    drawn = 0
+    while (missing := needed - sum(len(part.x) for part in parts)) > 0:  # solve only what is drawn
+        if drawn + missing > POOL:
+            raise ValueError(
+                f"Fewer than {needed} of the {POOL} scenarios of {grid.name!r} have a solution."
+            )
+        cases = order[drawn : drawn + missing]
+        parts.append(make_rows(grid, p_mw[cases], q_mvar[cases]))
+        drawn += missing
+    ends = np.cumsum([_SPLIT["test"], _SPLIT["validation"]])
+    x, y = (np.split(np.concatenate(arrays), ends) for arrays in zip(*parts, strict=True))
+    test, validation, train = map(Rows, x, y)
+    labels: dict[str, object] = {"n_train": n_train, "corruption": 0.0, "share_of": "rows"}
+    return Dataset(grid, seed, train, validation, test, drawn - needed, labels)
+
+
+def corrupt(
+    dataset: Dataset, level: float, share_of: Literal["rows", "entries"] = "rows"
+) -> Dataset:
+    """Add ± a uniform error to a share ``level`` of the training rows, or of their entries.
+
+    On the 4-bus system the errors reach 1 in x and 0.1 in y, as in the paper. On other grids those
+    sizes mean nothing, so they are 3 and 0.3 standard deviations of each column. With one seed, a
+    higher level keeps the errors of a lower one and adds more.
+    """
+    if not 0 <= level <= 1:
+        raise ValueError(f"The corruption level must be from 0 to 1, not {level}.")
+    if share_of not in ("rows", "entries"):
+        raise ValueError(f"share_of must be 'rows' or 'entries', not {share_of!r}.")
+    rng = np.random.default_rng([dataset.seed, 2])
+    x, y = dataset.train
+    clean = np.hstack([x, y])
+    size = np.repeat([1, 0.1], x.shape[1])
+    if dataset.grid.name != "4-bus":
+        size = 3 * size * clean.std(0)
+    errors = size * rng.uniform(-1, 1, clean.shape)
+    rank = rng.permutation(len(x) if share_of == "rows" else clean.size).reshape(len(x), -1)
+    dirty = clean + errors * (rank < round(level * rank.size))
+    labels = dataset.labels | {"corruption": level, "share_of": share_of}
+    return replace(dataset, train=Rows(*np.hsplit(dirty, 2)), labels=labels)

@@ -1,0 +1,157 @@
+"""Sweeps: every model, dataset and setting, trained in as few stacks as their shapes allow."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import product
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, clone
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from gridqml.grid import Dataset
+from gridqml.learn.layers import Draws, Weights, forward, initial_weights
+from gridqml.learn.models import Model, Network, Regressor, Scaling
+from gridqml.learn.trainer import Member, train_stack
+
+_STACK_WEIGHTS = 2**19  # a stack with more weights than this leaves the cache and gains nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A model, its data and its settings, which are the paper's unless given.
+
+    The dataset's seed also draws the first weights, the batches and the shots. A scikit-learn
+    regressor ignores the settings.
+    """
+
+    model: Model
+    dataset: Dataset
+    learning_rate: float = 1.5e-4
+    weight_decay: float = 3e-3
+    dropout: float = 0.0
+    labels: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> dict[str, object]:
+        """What sets this run apart, as the first columns of its row in a table."""
+        model: Any = self.model
+        shape = {f.name: getattr(model, f.name) for f in fields(model) if f.repr}
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        row = {"model": shape.pop("name"), "seed": self.dataset.seed} | self.labels
+        return row | self.dataset.labels | shape | (settings if isinstance(model, Network) else {})
+
+
+_SETTINGS = ("learning_rate", "weight_decay", "dropout")
+
+
+def sweep(
+    models: Model | Iterable[Model], datasets: Iterable[Dataset], **settings: Any
+) -> list[Run]:
+    """A run for every model, dataset and combination of the settings.
+
+    ``learning_rate``, ``weight_decay`` and ``dropout`` each take a value or a list. Any other
+    keyword is a label, and becomes a column of the results.
+    """
+    grid = {name: np.ravel(settings.pop(name)).tolist() for name in _SETTINGS if name in settings}
+    each = models if isinstance(models, Iterable) else [models]
+    return [
+        Run(model, dataset, **dict(zip(grid, values, strict=True)), labels=settings)
+        for model, dataset, *values in product(each, datasets, *grid.values())
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A trained run.
+
+    Attributes:
+        history: A network's mean MSE over the batches of each epoch (epochs,).
+        weights: A network's weights, by layer, as a stack of one.
+        estimator: A regressor's fitted clone.
+    """
+
+    run: Run
+    history: np.ndarray = field(default_factory=lambda: np.empty(0))
+    weights: Weights = field(default_factory=list)
+    estimator: BaseEstimator | None = None
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """Features (rows, 2n) to voltages (rows, 2n). A circuit with shots is measured."""
+        model, dataset = self.run.model, self.run.dataset
+        if isinstance(model, Regressor):
+            assert self.estimator is not None
+            return self.estimator.predict(x)
+        scaling = model.scaling(dataset)
+        inputs = ((x - scaling.x_shift) / scaling.x_scale).astype(np.float32)
+        draws = Draws([dataset.seed])
+        draws.shots = [np.random.default_rng([dataset.seed, 7, len(x)])]  # not training's shots
+        with np.errstate(all="ignore"):
+            outputs, _ = forward(model.layers(x.shape[1]), self.weights, inputs[None], draws)
+        return scaling.y_shift + scaling.y_scale * outputs[0].astype(float)
+
+
+def train(runs: Sequence[Run], epochs: int, batch_size: int = 16, n_jobs: int = 1) -> list[Fit]:
+    """Train the runs, on ``n_jobs`` processes, and return their fits in the same order."""
+    alike: dict[object, list[Run]] = defaultdict(list)
+    for run in runs:
+        alike[run.model, run.dataset.train.x.shape, run.dropout > 0].append(run)
+    stacks = [stack for group in alike.values() for stack in _split(group)]
+    jobs = (delayed(_train_alike)(stack, epochs, batch_size) for stack in stacks)
+    results = Parallel(n_jobs, return_as="generator")(jobs)
+    fits = {}
+    with tqdm(total=len(runs), unit="run", leave=False, delay=2) as progress:
+        for stack, learned in zip(stacks, results, strict=True):
+            fits |= {run: Fit(run, **own) for run, own in zip(stack, learned, strict=True)}
+            progress.update(len(stack))
+    return [fits[run] for run in runs]
+
+
+def count_weights(model: Network, width: int) -> int:
+    """How many numbers a network trains, on ``width`` features."""
+    return sum(t.size for own in initial_weights(model.layers(width), [0]) for t in own)
+
+
+def _split(runs: list[Run]) -> list[list[Run]]:
+    model, width = runs[0].model, runs[0].dataset.train.x.shape[1]
+    size = count_weights(model, width) if isinstance(model, Network) else 1
+    count = min(len(runs), -(-len(runs) * size // _STACK_WEIGHTS))
+    return [runs[k::count] for k in range(count)]
+
+
+def _train_alike(runs: list[Run], epochs: int, batch_size: int) -> list[dict[str, Any]]:
+    """One thread, so that the result is the same whatever ``n_jobs`` is."""
+    model = runs[0].model
+    with threadpool_limits(1):
+        if isinstance(model, Regressor):
+            return [{"estimator": clone(model.estimator).fit(*run.dataset.train)} for run in runs]
+        return _train_networks(model, runs, epochs, batch_size)
+
+
+def _train_networks(
+    model: Network, runs: list[Run], epochs: int, batch_size: int
+) -> list[dict[str, Any]]:
+    def stacked(arrays: Iterable[np.ndarray | float]) -> np.ndarray:
+        return np.array([np.atleast_2d(array) for array in arrays], np.float32)
+
+    scalings = [model.scaling(run.dataset) for run in runs]
+    pairs: list[tuple[Any, Scaling]] = [
+        (run.dataset.train, scaling) for run, scaling in zip(runs, scalings, strict=True)
+    ]
+    x = stacked((rows.x - scaling.x_shift) / scaling.x_scale for rows, scaling in pairs)
+    y = stacked(rows.y - scaling.y_shift for rows, scaling in pairs)
+    y_scale = stacked(scaling.y_scale for scaling in scalings)
+
+    def mse(outputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        error = outputs * y_scale - targets
+        return error**2, 2 * error * y_scale
+
+    members = [Member(r.dataset.seed, r.learning_rate, r.weight_decay, r.dropout) for r in runs]
+    weights, history = train_stack(model.layers(x.shape[2]), members, x, y, mse, epochs, batch_size)
+    return [
+        {"history": curve, "weights": [[t[k, None].copy() for t in own] for own in weights]}
+        for k, curve in enumerate(history)
+    ]

@@ -1,0 +1,15 @@
+"""Qiskit circuits as fast, differentiable torch functions."""
+
+from gridqml.quantum.circuits import Circuit, power_flow_circuit
+from gridqml.quantum.engines import Engine
+from gridqml.quantum.layer import QuantumLayer
+from gridqml.quantum.noise import ERRORS, hardware_noise
+
+__all__ = [
+    "ERRORS",
+    "Circuit",
+    "Engine",
+    "QuantumLayer",
+    "hardware_noise",
+    "power_flow_circuit",
+]

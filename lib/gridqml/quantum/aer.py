@@ -1,0 +1,55 @@
+"""Real counts from Qiskit Aer."""
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel
+
+from gridqml.quantum.arrays import Generators
+from gridqml.quantum.shots import Sampler
+from gridqml.quantum.stages import BASIS
+from gridqml.quantum.statevector import check_width
+
+
+def aer_basis(noise_model: NoiseModel | None) -> list[str]:
+    """The gates to run. Aer adds noise only to gates that the model names, so those are kept."""
+    if noise_model is None:
+        return list(BASIS)
+    known = {*get_standard_gate_name_mapping(), "unitary"}
+    return [name for name in noise_model.basis_gates if name in known]
+
+
+def aer_sampler(circuit: QuantumCircuit, shots: int, noise_model: NoiseModel | None) -> Sampler:
+    """Measures a lowered circuit. All the rows of one member go to Aer as one job."""
+    n = circuit.num_qubits
+    check_width(n)
+    measured = circuit.measure_all(inplace=False)
+    # By default Aer fuses no gates in a narrow circuit, which makes noisy runs twice as slow.
+    simulator = AerSimulator(noise_model=noise_model, fusion_threshold=2, fusion_max_qubit=2)
+    # Aer binds parameters faster than Qiskit does, but it skips those of controlled gates.
+    aer_binds = circuit.num_parameters > 0 and not any(
+        step.is_controlled_gate() and step.is_parameterized() for step in circuit.data
+    )
+
+    def run(angles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        binds = dict(zip(measured.parameters, angles.T.tolist(), strict=True))
+        result = simulator.run(
+            measured if aer_binds else [measured.assign_parameters(row) for row in angles],
+            parameter_binds=[binds] if aer_binds else None,
+            shots=shots,
+            seed_simulator=int(rng.integers(2**31)),
+        ).result()
+        if not result.success:
+            raise RuntimeError(f"Aer could not run the circuit: {result.status}")
+        return np.array([_mean_z(row.data.counts, n) for row in result.results]) / shots
+
+    def sample(angles: np.ndarray, generators: Generators) -> np.ndarray:
+        return np.array([run(*member) for member in zip(angles, generators, strict=True)])
+
+    return sample
+
+
+def _mean_z(counts: dict[str, int], qubits: int) -> np.ndarray:
+    outcomes = np.array([int(outcome, 16) for outcome in counts])
+    return np.array(list(counts.values())) @ (1 - 2 * (outcomes[:, None] >> np.arange(qubits) & 1))

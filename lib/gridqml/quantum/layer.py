@@ -1,0 +1,65 @@
+"""A Qiskit circuit as a torch layer."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from qiskit_aer.noise import NoiseModel
+from torch import Tensor
+
+from gridqml.quantum.engines import Engine
+
+
+class QuantumLayer(torch.nn.Module):
+    """Maps inputs (batch, inputs) to ⟨Z⟩ on qubit 0, 1, ... (batch, qubits).
+
+    Args:
+        circuit: Any unitary circuit. It may hold library blocks and parameter expressions, and
+            use one parameter in several gates.
+        input_params: The parameters that take the columns of the input, in that order.
+        weight_params: The parameters that are trained, in the order of ``weight``.
+        engine: ``exact`` is the fast path in torch. ``aer`` takes real counts from Qiskit Aer.
+            ``qiskit`` is ``EstimatorQNN`` in a ``TorchConnector``.
+        shots: Measurements per circuit. With None, ``exact`` and ``qiskit`` give the exact mean,
+            and ``aer`` takes 1,024. With shots, gradients follow the parameter-shift rule.
+        noise_model: For ``aer`` only.
+        seed: Repeats the first weights and the whole sequence of samples. With None, it is
+            drawn from torch's global generator.
+
+    Attributes:
+        weight: The weights, in float64, at first uniform on [-1, 1] as in ``TorchConnector``.
+            The output has the input's floating-point type.
+    """
+
+    def __init__(
+        self,
+        circuit: QuantumCircuit,
+        input_params: Iterable[Parameter],
+        weight_params: Iterable[Parameter],
+        engine: str = "exact",
+        shots: int | None = None,
+        noise_model: NoiseModel | None = None,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__()
+        inputs, weights = list(input_params), list(weight_params)
+        self._engine = Engine(circuit, inputs, weights, engine, shots, noise_model)
+        self.in_features, self.out_features = len(inputs), circuit.num_qubits
+        self._rng = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else seed)
+        self.weight = torch.nn.Parameter(torch.from_numpy(self._rng.uniform(-1, 1, len(weights))))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.shape[-1:] != (self.in_features,):
+            raise ValueError(
+                f"The layer takes inputs of shape (batch, {self.in_features}), "
+                f"not {tuple(inputs.shape)}."
+            )
+        batch = inputs.shape[:-1]
+        dtype = inputs.dtype if inputs.is_floating_point() else self.weight.dtype
+        if batch.numel() == 0:
+            return inputs.new_zeros(*batch, self.out_features, dtype=dtype)
+        rows = inputs.reshape(1, batch.numel(), self.in_features).double()
+        z = self._engine(rows, self.weight[None].double(), [self._rng])
+        return z.reshape(*batch, self.out_features).to(dtype)

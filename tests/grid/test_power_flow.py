@@ -1,0 +1,158 @@
+"""The batched solver against pandapower and against published values."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandapower as pp
+import pandapower.networks as pn
+import pytest
+
+from gridqml.grid import load_grid, sample_loads, solve
+from gridqml.grid.power_flow import _newton_step
+
+
+def assert_matches_pandapower(grid, method="auto", cases=3, spread=0.1):
+    p, q = sample_loads(grid, cases, np.random.default_rng(0), spread)
+    flow, net = solve(grid, p, q, method=method), copy.deepcopy(grid.net)
+    assert flow.converged.all()
+    for case in range(cases):
+        net.load["p_mw"], net.load["q_mvar"] = p[case], q[case]
+        pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-10, max_iteration=50)
+        result = net.res_bus.loc[net.bus.index]
+        np.testing.assert_allclose(flow.vm_pu[case], result.vm_pu, rtol=0, atol=1e-8)
+        np.testing.assert_allclose(flow.va_degree[case], result.va_degree, rtol=0, atol=1e-6)
+
+
+def base_case(grid):
+    return grid.net.load.p_mw.to_numpy(), grid.net.load.q_mvar.to_numpy()
+
+
+@pytest.fixture(scope="module")
+def four():
+    return load_grid("4-bus")
+
+
+def test_published_solutions(four):
+    flow = solve(four, *base_case(four), method="newton")
+    np.testing.assert_allclose(flow.vm_pu[0], [1, 0.906993, 0.919585, 0.896408], atol=1e-6)
+    np.testing.assert_allclose(flow.va_degree[0], [0, -5.850383, -5.004753, -6.716134], atol=1e-6)
+    feeder = load_grid("33-bus")
+    lowest = solve(feeder, *base_case(feeder), method="newton").vm_pu.min()
+    assert lowest == pytest.approx(0.913090, abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["auto", "newton"])
+@pytest.mark.parametrize(
+    "name",
+    ["4-bus", "33-bus", "case14", "case118", "mv_oberrhein", "create_cigre_network_lv",
+     "example_multivoltage"],
+)  # fmt: skip
+def test_agrees_with_pandapower(name, method):
+    grid = load_grid(name)
+    assert grid.equations is not None
+    assert_matches_pandapower(grid, method, spread=0.3 if "bus" in name else 0.1)
+
+
+@pytest.mark.parametrize("method", ["auto", "newton"])
+def test_an_untidy_network(method):
+    net = pn.case14()
+    net.load["scaling"] = np.linspace(0.5, 1.2, len(net.load))
+    net.load.loc[2, "in_service"] = False
+    net.load.loc[4, ["const_z_p_percent", "const_i_q_percent"]] = 60, 30
+    net.ext_grid["va_degree"] = -175.0
+    fused = pp.create_bus(net, net.bus.vn_kv[9], index=90)
+    pp.create_switch(net, 9, fused, "b")
+    island = pp.create_bus(net, 20, index=40)
+    dead = pp.create_bus(net, 20, index=30, in_service=False)
+    for bus in (fused, island, dead, 9):
+        pp.create_load(net, bus, 2, -1)
+    pp.create_sgen(net, 10, 3, 1, scaling=0.5)
+    grid = load_grid(net)
+    assert grid.equations is not None
+    assert len(grid.load_rows) == len(net.load) - 3
+    assert_matches_pandapower(grid, method)
+
+
+@pytest.mark.parametrize("change", ["svc", "reactive limits"])
+def test_what_the_solver_does_not_model_goes_through_pandapower(change):
+    net = pn.case14()
+    if change == "svc":
+        pp.create_svc(net, 13, 1e-3, -1e-2, 1.05, 140)
+    else:
+        net.gen["max_q_mvar"] = 10.0
+        pp.set_user_pf_options(net, enforce_q_lims=True)
+    grid = load_grid(net)
+    assert grid.equations is None
+    assert_matches_pandapower(grid)
+    p, q = (np.outer([1, 50], column) for column in base_case(grid))
+    first = solve(grid, p, q)
+    assert solve(grid, p, q, start=first).converged.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("method", ["auto", "newton"])
+def test_a_case_with_no_solution_disturbs_no_other(four, method):
+    p, q = (np.outer([1, 40, 0, 2.2, 1e200, -1, 3], column) for column in base_case(four))
+    flow = solve(four, p, q, method=method)
+    assert flow.converged.tolist() == [True, False, True, True, False, True, False]
+    assert np.isnan(flow.vm_pu[~flow.converged]).all()
+    assert np.isnan(flow.va_degree[~flow.converged]).all()
+    for case in np.flatnonzero(flow.converged):
+        alone = solve(four, p[case], q[case], method="newton")
+        np.testing.assert_allclose(flow.vm_pu[case], alone.vm_pu[0], atol=1e-8)
+
+
+def test_a_singular_jacobian_spares_the_other_cases(four):
+    equations = four.equations
+    vm, va, demand = np.ones((4, 3)), np.zeros((4, 3)), np.ones((4, 3), complex)
+    vm[:, 1] = 1e-200
+    mismatch = equations.mismatch(vm, va, demand)
+    step = _newton_step(equations.jacobian, vm, va, demand, mismatch)
+    assert np.isnan(step).all(0).tolist() == [False, True, False]
+
+
+def test_newton_takes_as_many_steps_as_pandapower(four):
+    net = copy.deepcopy(four.net)
+    pp.runpp(net, numba=False, lightsim2grid=False, init="flat", tolerance_mva=1e-9)
+    assert solve(four, *base_case(four), method="newton").iterations == net._ppc["iterations"]
+
+
+@pytest.mark.parametrize("method", ["auto", "newton"])
+def test_a_start_changes_the_steps_and_not_the_answer(method):
+    grid = load_grid("case14")
+    p, q = sample_loads(grid, 20, np.random.default_rng(0))
+    cold = solve(grid, p, q, method=method)
+    assert (solve(grid, p, q, cold, method).iterations == 0).all()
+    near = solve(grid, p, q, (cold.vm_pu + 1e-6, cold.va_degree), method)
+    assert (0 < near.iterations).all() and (near.iterations < cold.iterations).all()
+    for flow in (near, solve(grid, p, q, (0.98, 1.0), method)):
+        np.testing.assert_allclose(flow.vm_pu, cold.vm_pu, atol=1e-9)
+        np.testing.assert_allclose(flow.va_degree, cold.va_degree, atol=1e-7)
+
+
+def test_chunks_no_cases_and_pickling(four):
+    p, q = sample_loads(four, 9000, np.random.default_rng(0))
+    flow = solve(pickle.loads(pickle.dumps(four)), p, q)
+    np.testing.assert_allclose(flow.vm_pu[::-1], solve(four, p[::-1], q[::-1]).vm_pu, atol=1e-12)
+    assert solve(four, p[:0], q[:0]).vm_pu.shape == (0, 4)
+
+
+def test_refusals(four):
+    p, q = base_case(four)
+    for call, reason in [
+        (lambda: solve(four, p[:2], q[:2]), r"\(cases, 3\)"),
+        (lambda: solve(four, [p, p], q), "2 cases"),
+        (lambda: solve(four, p, [0, np.nan, 0]), r"q_mvar\[0, 1\] is nan"),
+        (lambda: solve(four, p, q, method="dc"), "auto, newton"),
+        (lambda: solve(four, p, q, start=np.ones(4)), "pair"),
+        (lambda: load_grid("33bus"), "Did you mean '33-bus'"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            call()
+    net = copy.deepcopy(four.net)
+    net.load["p_mw"] *= 10
+    with pytest.raises(ValueError, match="does not converge"):
+        load_grid(net)
+    net.ext_grid["in_service"] = False
+    with pytest.raises(ValueError, match="no slack"):
+        load_grid(net)

@@ -1,0 +1,126 @@
+"""The stacked trainer against plain torch, and each member against itself alone."""
+
+import numpy as np
+import pytest
+import torch
+
+from gridqml.grid import corrupt, load_grid, make_dataset
+from gridqml.learn import LINEAR, MEAN, NN, QCNN, QNN, choose, count_weights, score, sweep, train
+from gridqml.learn.layers import Dense, Draws, initial_weights
+from gridqml.quantum import QuantumLayer, power_flow_circuit
+
+
+@pytest.fixture(scope="module")
+def datasets():
+    grid = load_grid("4-bus")
+    return [corrupt(make_dataset(grid, seed, n_train=40), 0.1) for seed in range(3)]
+
+
+class Arctan(torch.nn.Module):
+    def forward(self, x):
+        return x.atan()
+
+
+def plain_torch(model, seed):
+    modules = []
+    layers = model.layers(6)
+    for layer, weights in zip(layers, initial_weights(layers, [seed]), strict=True):
+        if isinstance(layer, Dense):
+            linear = torch.nn.Linear(layer.n_in, layer.n_out)
+            linear.weight.data, linear.bias.data = map(
+                torch.tensor, (weights[0][0].T, weights[1][0, 0])
+            )
+            modules += [linear, torch.nn.ReLU()] if layer.hidden else [linear]
+        else:
+            circuit = QuantumLayer(*power_flow_circuit(layer.n_weights // 2))
+            circuit.weight.data = torch.tensor(weights[0][0], dtype=float)
+            modules += [Arctan(), circuit]
+    return torch.nn.Sequential(*modules)
+
+
+@pytest.mark.parametrize("model", [NN(), NN(2, standardised=True), QNN(), QCNN(), QCNN(qubits=3)])
+def test_training_equals_torchs_adam(model, datasets):
+    fit = train(sweep(model, datasets, learning_rate=[1e-3, 1e-2], weight_decay=0.05), 4)[-1]
+    data = datasets[-1]
+    network, scaling = plain_torch(model, data.seed), model.scaling(data)
+
+    def predict(x):
+        inputs = torch.tensor((x - scaling.x_shift) / scaling.x_scale).float()
+        return torch.tensor(scaling.y_shift) + torch.tensor(scaling.y_scale) * network(inputs)
+
+    adam = torch.optim.Adam(network.parameters(), 1e-2, weight_decay=0.05)
+    draws, history = Draws([data.seed]), []
+    for _ in range(4):
+        history.append(0)
+        for rows in np.split(draws.order(40)[0], [16, 32]):
+            loss = (predict(data.train.x[rows]) - torch.tensor(data.train.y[rows])).square().mean()
+            adam.zero_grad()
+            loss.backward()
+            adam.step()
+            history[-1] += loss.item() * len(rows) / 40
+    np.testing.assert_allclose(fit.history, history, rtol=1e-4)
+    np.testing.assert_allclose(fit.predict(data.test.x), predict(data.test.x).detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [NN(), QNN(), QCNN(), QNN(shots=64), QCNN(shots=1024)])
+def test_a_member_of_a_stack_gives_the_same_result_as_alone(model, datasets):
+    runs = sweep(model, datasets, learning_rate=[1e-3, 3e-2], dropout=[0, 0.01, 0.3])
+    together = train(runs, 15)
+    for k in (0, 10, 17):
+        (alone,) = train([runs[k]], 15)
+        np.testing.assert_array_equal(alone.history, together[k].history)
+        x = datasets[0].test.x
+        np.testing.assert_array_equal(alone.predict(x), together[k].predict(x))
+    assert len({fit.history[-1] for fit in together}) >= 6
+
+
+def test_n_jobs_changes_nothing(datasets):
+    runs = sweep([MEAN, NN(), QCNN(shots=32)], datasets)
+    assert score(train(runs, 2)).equals(score(train(runs, 2, n_jobs=2)))
+
+
+def test_dropout_drops_at_each_members_rate_and_keeps_the_mean():
+    kept = Draws([0, 1], [0.0, 0.25]).gate(np.ones((2, 200, 100)))
+    assert (kept[0] == 1).all()
+    assert (kept[1] == 0).mean() == pytest.approx(0.25, abs=0.01)
+    assert kept[1].mean() == pytest.approx(1, abs=0.015)
+
+
+def test_the_papers_shapes():
+    assert [layer.n_out for layer in NN().layers(6)] == [6, 12, 12, 12, 12, 12, 6, 6]
+    assert [layer.n_out for layer in NN(2).layers(6)] == [6, 6, 6]
+    assert count_weights(QNN(), 6) == 12
+    for width in (6, 64):
+        assert sum(getattr(layer, "hidden", False) for layer in QCNN().layers(width)) == 7
+
+
+def test_output_ranges_come_from_the_paper_or_the_training_rows(datasets):
+    data = datasets[0]
+    _, _, middle, half = QNN().scaling(data)
+    np.testing.assert_allclose(
+        [middle - half, middle + half], np.repeat([[0.85, -8], [1.15, 8]], 3, 1)
+    )
+    _, _, middle, half = QNN(ranges="rule").scaling(data)
+    angles = data.train.y[:, 3:]
+    assert middle[3] - half[3] == pytest.approx(angles.min() - 0.1 * np.ptp(angles))
+    shift, scale, *_ = QNN(input_span=2).scaling(data)
+    scaled = (data.train.x - shift) / scale
+    np.testing.assert_allclose([scaled.min(0), scaled.max(0)], [[0] * 6, [2] * 6])
+
+
+def test_scores_against_least_squares_by_hand(datasets):
+    data = datasets[0]
+    mean, linear = score(train(sweep([MEAN, LINEAR], [data], note="a"), 1)).itertuples()
+    assert mean.test_mse == pytest.approx(np.mean((data.test.y - data.train.y.mean(0)) ** 2))
+    slopes = np.linalg.lstsq(np.c_[data.train.x, np.ones(40)], data.train.y)[0]
+    error = abs(np.c_[data.test.x, np.ones(256)] @ slopes - data.test.y)
+    assert linear.vm_mae == pytest.approx(error[:, :3].mean())
+    assert linear.va_std == pytest.approx(error[:, 3:].std())
+    assert linear.test_mse == pytest.approx((linear.vm_mse + linear.va_mse) / 2)
+    assert (linear.model, linear.note, linear.corruption) == ("Linear regression", "a", 0.1)
+
+
+def test_the_choice_looks_at_validation_rows_only(datasets):
+    scores = score(train(sweep(NN(), datasets[:2], learning_rate=[1e-4, 1e-3]), 1))
+    scores["validation_mse"], scores["test_mse"] = [1, 2, np.nan, 3], [2, 1, 1, 2]
+    assert choose(scores).index.tolist() == [0, 3]
