@@ -124,7 +124,7 @@ def test_a_start_changes_the_steps_and_not_the_answer(method):
     cold = solve(grid, p, q, method=method)
     assert (solve(grid, p, q, cold, method).iterations == 0).all()
     near = solve(grid, p, q, (cold.vm_pu + 1e-6, cold.va_degree), method)
-    assert (0 < near.iterations).all() and (near.iterations < cold.iterations).all()
+    assert (near.iterations > 0).all() and (near.iterations < cold.iterations).all()
     for flow in (near, solve(grid, p, q, (0.98, 1.0), method)):
         np.testing.assert_allclose(flow.vm_pu, cold.vm_pu, atol=1e-9)
         np.testing.assert_allclose(flow.va_degree, cold.va_degree, atol=1e-7)

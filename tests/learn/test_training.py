@@ -91,7 +91,8 @@ def test_the_papers_shapes():
     assert [layer.n_out for layer in NN(2).layers(6)] == [6, 6, 6]
     assert count_weights(QNN(), 6) == 12
     for width in (6, 64):
-        assert sum(getattr(layer, "hidden", False) for layer in QCNN().layers(width)) == 7
+        for model, classical in ((QCNN(), 6), (QCNN(extra_layer=True), 7)):
+            assert sum(getattr(layer, "hidden", 0) for layer in model.layers(width)) == classical
 
 
 def test_output_ranges_come_from_the_paper_or_the_training_rows(datasets):

@@ -12,7 +12,7 @@ from qiskit.circuit import library as blocks
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_unitary
 from qiskit_aer.noise import NoiseModel
 
-from gridqml.quantum import QuantumLayer, Engine, arrays, power_flow_circuit, statevector
+from gridqml.quantum import Engine, QuantumLayer, arrays, power_flow_circuit, statevector
 
 
 def reference(circuit, parameters, values):

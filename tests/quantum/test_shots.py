@@ -9,7 +9,7 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from gridqml.quantum import QuantumLayer, hardware_noise, Engine, power_flow_circuit
+from gridqml.quantum import Engine, QuantumLayer, hardware_noise, power_flow_circuit
 from gridqml.quantum.angles import lower
 from gridqml.quantum.closed_form import ClosedForm
 from gridqml.quantum.stages import BASIS, split_stages

@@ -35,6 +35,11 @@ class Grid:
         supplied = self.net.res_bus.vm_pu.loc[self.net.load.bus].notna().to_numpy()
         return np.flatnonzero(self.net.load.in_service.to_numpy(bool) & supplied)
 
+    @property
+    def load_buses(self) -> np.ndarray:
+        """The positions in ``net.bus`` of those loads' buses."""
+        return self.net.bus.index.get_indexer(self.net.load.bus)[self.load_rows]
+
 
 def _four_bus() -> pandapowerNet:
     """Grainger and Stevenson's system, without its generator and the slack bus's load."""

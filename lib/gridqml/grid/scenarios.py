@@ -60,8 +60,7 @@ def sample_loads(
 
 def make_rows(grid: Grid, p_mw: np.ndarray, q_mvar: np.ndarray) -> Rows:
     """Solve scenarios, and lay out those that have a solution as features and labels."""
-    flow, loads = solve(grid, p_mw, q_mvar), grid.load_rows
-    buses = grid.net.bus.index.get_indexer(grid.net.load.bus)[loads]
+    flow, loads, buses = solve(grid, p_mw, q_mvar), grid.load_rows, grid.load_buses
     x = np.hstack([p_mw[:, loads], q_mvar[:, loads]]) / grid.net.sn_mva
     y = np.hstack([flow.vm_pu[:, buses], flow.va_degree[:, buses]])
     return Rows(x[flow.converged], y[flow.converged])

@@ -2,7 +2,7 @@
 
 from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Network, Regressor
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
-from gridqml.learn.scores import choose, score
+from gridqml.learn.scores import choose, learned, score
 
 __all__ = [
     "HUBER",
@@ -17,6 +17,7 @@ __all__ = [
     "Run",
     "choose",
     "count_weights",
+    "learned",
     "score",
     "sweep",
     "train",

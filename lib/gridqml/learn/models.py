@@ -39,9 +39,9 @@ class Network(ABC):
     def layers(self, width: int) -> list[Layer]:
         """The layers, for ``width`` features and as many outputs."""
 
+    @abstractmethod
     def scaling(self, dataset: Dataset) -> Scaling:
         """Fixed maps around the layers, from the training rows alone."""
-        return Scaling()
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,12 @@ class NN(Network):
         return [*hidden(width, *widths), Dense(width, width, hidden=False)]
 
     def scaling(self, dataset: Dataset) -> Scaling:
-        if not self.standardised:
-            return Scaling()
-        x, y = (StandardScaler().fit(columns) for columns in dataset.train)
-        return Scaling(x.mean_, x.scale_, y.mean_, y.var_**0.5)
+        return _standardise(dataset) if self.standardised else Scaling()
+
+
+def _standardise(dataset: Dataset) -> Scaling:
+    x, y = (StandardScaler().fit(columns) for columns in dataset.train)
+    return Scaling(x.mean_, x.scale_, y.mean_, y.var_**0.5)
 
 
 @dataclass(frozen=True)
@@ -106,13 +108,18 @@ class QNN(Network):
 
 @dataclass(frozen=True)
 class QCNN(Network):
-    """The NN's seven hidden layers, four before the paper's circuit and three after it.
+    """The NN's seven hidden layers, with the paper's circuit as the middle one.
 
     The layers beside the circuit are as wide as the input. A linear map joins the one before it
     to a circuit of another width.
+
+    Attributes:
+        extra_layer: Keep seven classical hidden layers beside the circuit, four of them before it.
     """
 
     qubits: int = 6
+    extra_layer: bool = False
+    standardised: bool = False
     encoding: int = 1
     shots: int | None = None
     engine: str = "exact"
@@ -120,12 +127,15 @@ class QCNN(Network):
 
     def layers(self, width: int) -> list[Layer]:
         return [
-            *hidden(width, width, 2 * width, 2 * width, width),
+            *hidden(width, width, *[2 * width] * (1 + self.extra_layer), width),
             *([] if self.qubits == width else [Dense(width, self.qubits, hidden=False)]),
             _circuit(self.qubits, self.encoding, self.engine, self.shots),
             *hidden(self.qubits, width, 2 * width, width),
             Dense(width, width, hidden=False),
         ]
+
+    def scaling(self, dataset: Dataset) -> Scaling:
+        return _standardise(dataset) if self.standardised else Scaling()
 
 
 @cache

@@ -24,8 +24,8 @@ _STACK_WEIGHTS = 2**19  # a stack with more weights than this leaves the cache a
 class Run:
     """A model, its data and its settings, which are the paper's unless given.
 
-    The dataset's seed also draws the first weights, the batches and the shots. A scikit-learn
-    regressor ignores the settings.
+    The dataset's seed also draws the first weights, the batches and the shots; another ``start``
+    draws those anew on the same data. A scikit-learn regressor ignores the settings.
     """
 
     model: Model
@@ -33,7 +33,13 @@ class Run:
     learning_rate: float = 1.5e-4
     weight_decay: float = 3e-3
     dropout: float = 0.0
+    start: int = 0
     labels: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def member(self) -> Member:
+        seed = self.dataset.seed + (self.start << 48)
+        return Member(seed, self.learning_rate, self.weight_decay, self.dropout)
 
     @property
     def columns(self) -> dict[str, object]:
@@ -45,7 +51,7 @@ class Run:
         return row | self.dataset.labels | shape | (settings if isinstance(model, Network) else {})
 
 
-_SETTINGS = ("learning_rate", "weight_decay", "dropout")
+_SETTINGS = ("learning_rate", "weight_decay", "dropout", "start")
 
 
 def sweep(
@@ -53,8 +59,8 @@ def sweep(
 ) -> list[Run]:
     """A run for every model, dataset and combination of the settings.
 
-    ``learning_rate``, ``weight_decay`` and ``dropout`` each take a value or a list. Any other
-    keyword is a label, and becomes a column of the results.
+    ``learning_rate``, ``weight_decay``, ``dropout`` and ``start`` each take a value or a list. Any
+    other keyword is a label, and becomes a column of the results.
     """
     grid = {name: np.ravel(settings.pop(name)).tolist() for name in _SETTINGS if name in settings}
     each = models if isinstance(models, Iterable) else [models]
@@ -102,7 +108,7 @@ def train(runs: Sequence[Run], epochs: int, batch_size: int = 16, n_jobs: int = 
     stacks = [stack for group in alike.values() for stack in _split(group)]
     jobs = (delayed(_train_alike)(stack, epochs, batch_size) for stack in stacks)
     results = Parallel(n_jobs, return_as="generator")(jobs)
-    fits = {}
+    fits: dict[Run, Fit] = {}
     with tqdm(total=len(runs), unit="run", leave=False, delay=2) as progress:
         for stack, learned in zip(stacks, results, strict=True):
             fits |= {run: Fit(run, **own) for run, own in zip(stack, learned, strict=True)}
@@ -149,7 +155,7 @@ def _train_networks(
         error = outputs * y_scale - targets
         return error**2, 2 * error * y_scale
 
-    members = [Member(r.dataset.seed, r.learning_rate, r.weight_decay, r.dropout) for r in runs]
+    members = [run.member for run in runs]
     weights, history = train_stack(model.layers(x.shape[2]), members, x, y, mse, epochs, batch_size)
     return [
         {"history": curve, "weights": [[t[k, None].copy() for t in own] for own in weights]}

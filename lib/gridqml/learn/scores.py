@@ -34,6 +34,11 @@ def _errors(fit: Fit) -> dict[str, float]:
     return row
 
 
+def learned(scores: pd.DataFrame, mean: pd.DataFrame) -> pd.Series:
+    """Whether each run has at most half the test MSE of its seed's row in ``mean``."""
+    return scores.test_mse <= 0.5 * scores.seed.map(mean.set_index("seed").test_mse)
+
+
 def choose(scores: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.DataFrame:
     """For each seed and each value of ``by``, the row with the lowest validation MSE."""
     groups = scores.validation_mse.fillna(np.inf).groupby([scores[c] for c in [*by, "seed"]])

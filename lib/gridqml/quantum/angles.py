@@ -1,6 +1,6 @@
 """A circuit's gate angles as a differentiable function of its inputs and weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -139,7 +139,7 @@ class Angles:
         self, expressions: Sequence[ParameterExpression], parameters: Sequence[Parameter]
     ) -> None:
         position = {parameter: k for k, parameter in enumerate(parameters)}
-        self._nonlinear = []
+        self._nonlinear: list[tuple[Callable, list[int]]] = []
         columns, slopes, offsets = [], [], []
         for expression in expressions:
             first, *others = used = sorted(expression.parameters, key=position.__getitem__)

@@ -1,0 +1,38 @@
+# Every target sets up .venv first if it needs to. Pass options as: make book ARGS="-p seed 3"
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: book test setup lab lint pair bench
+
+book: setup
+	$(BIN)/gridqml build $(ARGS)
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+setup: .venv/installed
+
+lab: setup
+	$(PIP) --editable ".[lab]"
+	$(BIN)/jupyter lab notebooks
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python .ci/pairs.py --check
+
+# Writes each notebooks/NN_name.ipynb from its .py source.
+pair: setup
+	$(BIN)/python .ci/pairs.py
+
+bench: setup
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else \
+		"This needs Python 3.11 to 3.13. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable ".[dev]"
+	touch $@

@@ -1,0 +1,25 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Findings
+    chapters:
+      - file: book/verdicts
+  - caption: I. Power flow
+    numbered: 1
+    chapters:
+      - file: notebooks/01_power_flow
+      - file: notebooks/02_datasets
+      - file: notebooks/03_nn_sensitivity
+      - file: notebooks/04_qnn
+      - file: notebooks/05_shots_and_noise
+      - file: notebooks/06_qcnn
+      - file: notebooks/07_comparison
+      - file: notebooks/08_feeder_33
+  - caption: Manual
+    chapters:
+      - file: book/reference/commands
+      - file: book/reference/parameters
+      - file: book/reference/claims
+      - file: book/reference/library
+      - file: book/reference/performance
+      - file: book/reference/writing

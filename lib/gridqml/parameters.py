@@ -1,0 +1,118 @@
+"""The types and ranges of the chapters' parameters, and the conversion of what a user types.
+
+A parameters cell names an alias from here (``epochs: Epochs = 1000``), because papermill skips
+a line whose annotation holds ``|`` or a ``Literal``.
+"""
+
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+
+
+class ParameterError(ValueError):
+    """A parameter's name or value is not allowed."""
+
+
+def _known_grid(name: str) -> str:
+    from gridqml.grid import load_grid  # pandapower takes seconds to import
+
+    load_grid(name)
+    return name
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return sorted(set(values))
+
+
+_SEVERAL = Field(min_length=1, max_length=100)
+_SORTED = AfterValidator(_distinct)
+
+Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
+SeedCount = Annotated[int, Field(ge=2, le=10_000)]
+Jobs = Annotated[int, Field(ge=1, le=1024)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Epochs = Annotated[int, Field(ge=1, le=100_000)]
+Network = Annotated[str, AfterValidator(_known_grid)]
+Engine = Literal["exact", "aer", "qiskit"]
+Encoding = Annotated[int, Field(ge=1, le=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Shares = Annotated[list[Share], _SEVERAL, _SORTED]
+Spans = Annotated[list[Annotated[float, Field(gt=0, le=100)]], _SEVERAL, _SORTED]
+LoadFactor = Annotated[float, Field(ge=-10, le=10)]
+LearningRate = Annotated[float, Field(ge=1e-9, le=1)]
+LearningRates = Annotated[list[LearningRate], _SEVERAL, _SORTED]
+WeightDecays = Shares
+Dropouts = Annotated[list[Annotated[float, Field(ge=0, le=0.9)]], _SEVERAL, _SORTED]
+Depths = Annotated[list[Annotated[int, Field(ge=1, le=32)]], _SEVERAL, _SORTED]
+QubitCounts = Annotated[list[Annotated[int, Field(ge=1, le=16)]], _SEVERAL, _SORTED]
+RowCounts = Annotated[list[Annotated[int, Field(ge=16, le=4096)]], _SEVERAL, _SORTED]
+Shots = Annotated[int, Field(ge=1, le=1_000_000)]
+OptionalShots = Shots | None
+ShotCounts = Annotated[list[Shots], _SEVERAL, _SORTED]
+
+
+def convert(name: str, annotation: Any, value: Any) -> Any:
+    """Check a value against its annotation. Text is read as that type, and a string stays as it is.
+
+    Raises:
+        ParameterError: Says what is allowed.
+    """
+    adapter = TypeAdapter(annotation)
+    for reading in _readings(value):
+        try:
+            return adapter.validate_python(reading)
+        except ValidationError as error:
+            if (cause := error.errors()[0].get("ctx", {}).get("error")) is not None:
+                raise ParameterError(f"{name}: {cause}") from None
+    raise ParameterError(f"{name} must be {allowed(annotation)}, not {value!r}.")
+
+
+def _readings(value: Any) -> list[Any]:
+    """The value as it is, then as nothing, a list or a number, then as a list of one."""
+    readings = [value]
+    if isinstance(value, str):
+        if value.lower() in ("none", "null"):
+            readings.append(None)
+        with suppress(yaml.YAMLError):  # this loader leaves NO and 1e-3 as text, for pydantic
+            readings.append(yaml.load(value, yaml.BaseLoader) or value)
+        with suppress(ValueError):
+            readings.append(float(value))
+    return [*readings, [value]]
+
+
+def allowed(annotation: Any) -> str:
+    """An annotation's values, in words."""
+    return _describe(TypeAdapter(annotation).json_schema())
+
+
+def _describe(schema: Mapping[str, Any]) -> str:
+    if "anyOf" in schema:
+        return ", or ".join(map(_describe, schema["anyOf"]))
+    if "enum" in schema:
+        return "one of " + ", ".join(map(str, schema["enum"]))
+    if "items" in schema:
+        return f"a list, each item {_describe(schema['items'])}"
+    kinds = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
+    kinds |= {"string": "text", "null": "none"}
+    bounds = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
+    limits = [f"{word} {schema[key]:,}" for key, word in bounds.items() if key in schema]
+    return " ".join([kinds.get(schema.get("type", ""), "any value"), *limits])
+
+
+def check(namespace: MutableMapping[str, Any]) -> dict[str, Any]:
+    """Check and convert a notebook's annotated parameters in place, and return them.
+
+    Plain papermill passes lists and ``false`` as text, and checks no range.
+    """
+    annotations = namespace["__annotations__"]
+    values = {name: convert(name, kind, namespace[name]) for name, kind in annotations.items()}
+    namespace.update(values)
+    return values
+
+
+def draw_seeds(seed: int, n_seeds: int) -> list[int]:
+    """The seeds of a chapter's replicates. Two values of ``seed`` share none."""
+    return [10_000 * seed + k for k in range(n_seeds)]

@@ -1,0 +1,135 @@
+"""The book's sources: its chapters, their parameters, and the profiles that set them."""
+
+import ast
+import difflib
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import yaml
+from nbformat import NotebookNode
+
+from gridqml import parameters as aliases
+from gridqml.parameters import ParameterError, convert
+from gridqml.publish import BookError
+
+PROFILES = ("smoke", "standard", "full")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A line of a parameters cell. Its meaning is the comment at the end of that line."""
+
+    annotation: Any
+    default: Any
+    meaning: str
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    """A notebook, read from its ``.py`` source."""
+
+    name: str
+    notebook: NotebookNode
+    parameters: dict[str, Parameter]
+
+    @property
+    def title(self) -> str:
+        first = self.notebook.cells[0].source
+        return first.partition("\n")[0].removeprefix("# ") if first.startswith("# ") else self.name
+
+    @property
+    def cost(self) -> float:
+        """Its rough share of a build's time, from its metadata. The costliest start first."""
+        return self.notebook.metadata.get("gridqml", {}).get("cost", 0)
+
+
+def find_sources() -> Path:
+    """The current folder if it holds ``_toc.yml``, and otherwise the book that was installed."""
+    package = Path(__file__).parents[1]
+    folders = (Path.cwd(), package / "sources", package.parents[1])  # the last: an editable install
+    return next(folder for folder in folders if (folder / "_toc.yml").exists())
+
+
+def read_chapters(sources: Path) -> list[Chapter]:
+    """Every ``notebooks/NN_name.py``, in order."""
+    paths = sorted((sources / "notebooks").glob("[0-9]*.py"))
+    if not paths:
+        raise BookError(f"{sources} holds _toc.yml, but no chapters named notebooks/NN_name.py.")
+    return [_read_chapter(path) for path in paths]
+
+
+def _read_chapter(path: Path) -> Chapter:
+    notebook = jupytext.reads(path.read_text("utf-8-sig"), "py:percent")
+    cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    try:
+        return Chapter(path.stem, notebook, _read_parameters(cells[0].source) if cells else {})
+    except (SyntaxError, ValueError, NameError) as error:
+        raise BookError(
+            f"The parameters cell of {path.stem} must hold lines such as "
+            f"`epochs: Epochs = 1000  # meaning`, with plain values: {error}"
+        ) from None
+
+
+def _read_parameters(source: str) -> dict[str, Parameter]:
+    parameters, lines = {}, source.encode().splitlines()
+    for line in ast.parse(source).body:
+        match line:
+            case ast.AnnAssign(ast.Name(name), kind, ast.expr() as value):
+                annotation = eval(ast.unparse(kind), vars(typing) | vars(aliases))
+            case ast.Assign([ast.Name(name)], value):
+                annotation = type(ast.literal_eval(value))
+            case _:
+                continue
+        comment = lines[(line.end_lineno or 0) - 1][line.end_col_offset :].decode()
+        parameters[name] = Parameter(annotation, ast.literal_eval(value), comment.strip("# "))
+    return parameters
+
+
+def find_chapter(chapters: Sequence[Chapter], name: str) -> Chapter:
+    """A chapter by its name, with or without its number."""
+    names = {c.name.partition("_")[2]: c for c in chapters} | {c.name: c for c in chapters}
+    if name not in names:
+        raise BookError(f"There is no chapter {name!r}. {_nearest(name, names)}")
+    return names[name]
+
+
+def resolve(
+    sources: Path, chapters: Sequence[Chapter], profile: str, overrides: Mapping[str, str]
+) -> dict[str, dict[str, Any]]:
+    """For each chapter, the checked values that replace its defaults.
+
+    The user's beat the profile's for that chapter, which beat the profile's for all.
+    """
+    known = {name for chapter in chapters for name in chapter.parameters}
+    where = chapters[0].name if len(chapters) == 1 else "the book"
+    faults = [
+        f"There is no parameter {name!r} in {where}. {_nearest(name, known)}"
+        for name in overrides
+        if name not in known
+    ]
+    path = sources / "book" / "profiles.yml"
+    settings = yaml.safe_load(path.read_bytes()).get(profile) if path.exists() else None
+    resolved: dict[str, dict[str, Any]] = {chapter.name: {} for chapter in chapters}
+    for chapter in chapters:
+        shared, own = ((settings or {}).get(key, {}) for key in ("all", chapter.name))
+        for name in own.keys() - chapter.parameters.keys():
+            faults.append(f"The {profile} profile sets {name!r}, which {chapter.name} lacks.")
+        for name, value in (shared | own | dict(overrides)).items():
+            if name in chapter.parameters:
+                try:
+                    annotation = chapter.parameters[name].annotation
+                    resolved[chapter.name][name] = convert(name, annotation, value)
+                except ParameterError as error:
+                    faults.append(str(error))
+    if faults:
+        raise BookError("\n".join(dict.fromkeys(faults)))
+    return resolved
+
+
+def _nearest(name: str, names: Iterable[str]) -> str:
+    matches = difflib.get_close_matches(name, sorted(names), n=1, cutoff=0)
+    return f"Did you mean {matches[0]!r}?" if matches else "It has none."

@@ -1,0 +1,131 @@
+"""Runs chapters with papermill, one to a core, and stops their kernels when interrupted."""
+
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from joblib import cpu_count
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from gridqml.publish.chapters import Chapter
+
+# One thread for each kernel: the chapters share the cores, and threads would change the rounding.
+_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT |= {"TQDM_DISABLE": "1", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A chapter that has run, to its end or to the ``error`` that stopped it."""
+
+    chapter: Chapter
+    path: Path
+    seconds: float
+    error: str | None
+
+
+def execute(
+    chapters: Sequence[Chapter], values: Mapping[str, dict[str, Any]], folder: Path, cache: Path
+) -> Generator[Outcome, None, None]:
+    """Execute chapters into ``folder``, in the user's directory, and yield each as it ends."""
+    kernels: list[AsyncKernelManager] = []
+    stopping = threading.Event()
+
+    class OwnKernel(AsyncKernelManager):
+        """This very Python, whatever the user's ``python3`` kernel may be."""
+
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
+            return KernelSpec(argv=command + quiet, env=_ENVIRONMENT, language="python")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            kernels.append(self)
+            await super().start_kernel(env=os.environ | {"GRIDQML_CACHE": str(cache)}, **options)
+            if stopping.is_set():
+                _kill(self)
+
+    def run(chapter: Chapter) -> Outcome:
+        cells = sum(cell.cell_type == "code" for cell in chapter.notebook.cells)
+        task = progress.add_task(chapter.name, total=cells + bool(values[chapter.name]))
+        source, path = folder / f"{chapter.name}.in.ipynb", folder / f"{chapter.name}.ipynb"
+        nbformat.write(chapter.notebook, source)
+        started, error = time.perf_counter(), None
+        try:
+            papermill.execute_notebook(
+                _literal(source),
+                _literal(path),
+                values[chapter.name],
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                kernel_manager_class=OwnKernel,
+                on_cell_executed=lambda **_: progress.advance(task),
+            )
+        except Exception as cause:  # whatever stops one chapter, the others go on
+            error = _explain(chapter, path, cause)
+        progress.remove_task(task)
+        return Outcome(chapter, path, time.perf_counter() - started, error)
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we report its errors ourselves
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    progress = Progress(*columns, transient=True, disable=not Console().is_terminal)
+    with progress, ThreadPoolExecutor(cpu_count()) as pool:
+        try:
+            order = sorted(chapters, key=lambda chapter: -chapter.cost)
+            for future in as_completed([pool.submit(run, chapter) for chapter in order]):
+                yield future.result()
+        finally:
+            stopping.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+            for kernel in kernels:
+                _kill(kernel)
+
+
+def _kill(kernel: AsyncKernelManager) -> None:
+    """End a kernel that still runs, with any workers that it started."""
+    process = getattr(kernel.provisioner, "process", None)
+    if process and process.poll() is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+
+
+def _literal(path: Path) -> str:
+    """papermill treats a path as a format string."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _explain(chapter: Chapter, path: Path, cause: Exception) -> str:
+    """Name the cell that failed, counting code cells as the notebook's prompts do."""
+    if isinstance(cause, papermill.PapermillExecutionError):
+        reason = re.sub(r"\x1b\[[\d;]*m", "", f"{cause.ename}: {cause.evalue}")
+    else:
+        reason = f"{type(cause).__name__}: {cause}"
+    cells = nbformat.read(path, 4).cells if path.exists() else []
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    for count, cell in enumerate(code, 1):
+        if cell.metadata.papermill.status != "completed":
+            quoted = "".join(f"    {line}\n" for line in cell.source.splitlines()[:12])
+            return f"{chapter.name} failed in cell {count}:\n{quoted}{reason}"
+    return f"{chapter.name} failed: {reason}"

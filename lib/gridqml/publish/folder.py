@@ -1,0 +1,122 @@
+"""The output folder. A build replaces only the files that a build made."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gridqml.publish import BookError
+
+
+class Folder:
+    """Moves finished files into place, and lists them in ``.gridqml/made.json``.
+
+    Attributes:
+        scratch: An empty folder for work in progress.
+        cache: Where chapters may keep what they share.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, own = path, path / ".gridqml"
+        self.scratch, self.cache, self._list = own / "scratch", own / "cache", own / "made.json"
+        self._replaced = own / "replaced"
+        self._made = set(json.loads(self._list.read_bytes())) if self._list.exists() else set()
+        if self._replaced.exists():  # a build was killed between the two moves of `_swap`
+            for old in self._replaced.iterdir():
+                if not (home := path / old.name.replace("%", "/")).exists():
+                    old.rename(home)
+        for leftover in (self._replaced, self.scratch):
+            shutil.rmtree(leftover, ignore_errors=True)
+            leftover.mkdir()
+
+    def made(self, name: str) -> bool:
+        """Whether a build made this file, and it is still there."""
+        return name in self._made and (self.path / name).is_file()
+
+    def names(self, under: str) -> set[str]:
+        """The names directly under a folder of ours."""
+        return {name.split("/")[1] for name in self._made if name.startswith(f"{under}/")}
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Refuse to go on if someone else's file is where one of these must go."""
+        for name in names:
+            path = self.path / name
+            blocked = [p for p in Path(name).parents[:-1] if _not_a_folder(self.path / p)]
+            if blocked or path.is_symlink() or (path.exists() and name not in self._made):
+                theirs = self.path / (blocked[0] if blocked else name)
+                raise BookError(
+                    f"{theirs} was not made by a build, and would be overwritten. "
+                    "Move it, or choose another folder with --out."
+                )
+
+    def put(self, name: str, new: Path | None) -> None:
+        """Replace a file or a folder by ``new``, or remove it. Others' files in a folder stay."""
+        old = {made for made in self._made if made == name or made.startswith(f"{name}/")}
+        target = self.path / name
+        if new is None:
+            for made in old:
+                (self.path / made).unlink(missing_ok=True)
+            if target.is_dir() and not any(target.iterdir()):
+                target.rmdir()
+            self._record(self._made - old)
+            return
+        fresh = {f"{name}/{file}" for file in _files(new)} if new.is_dir() else {name}
+        self.reserve(fresh)
+        self._record(self._made | fresh)
+        target.parent.mkdir(exist_ok=True)
+        if target.is_dir():
+            self._swap(name, new)
+        else:
+            new.replace(target)
+        self._record(self._made - old | fresh)
+
+    def write(self, name: str, text: str) -> None:
+        """Replace one file, all at once."""
+        (self.scratch / "text").write_text(text, "utf-8")
+        self.put(name, self.scratch / "text")
+
+    def _swap(self, name: str, new: Path) -> None:
+        target, old = self.path / name, self._replaced / name.replace("/", "%")
+        for file in _files(target):
+            if f"{name}/{file}" not in self._made:
+                (new / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(target / file, new / file, follow_symlinks=False)
+        try:
+            target.rename(old)
+            new.rename(target)
+        finally:
+            if not target.exists():
+                old.rename(target)
+        shutil.rmtree(old)
+
+    def _record(self, made: set[str]) -> None:
+        self._made = made
+        (self.scratch / "made.json").write_text(json.dumps(sorted(made)), "utf-8")
+        (self.scratch / "made.json").replace(self._list)
+
+
+def _files(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return [path.relative_to(folder).as_posix() for path in paths]
+
+
+def _not_a_folder(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
+
+
+@contextmanager
+def open_folder(path: Path) -> Iterator[Folder]:
+    """Hold an output folder for one build."""
+    try:
+        (path / ".gridqml").mkdir(parents=True, exist_ok=True)
+        (path / ".gridqml" / ".gitignore").write_text("*\n", "utf-8")
+        lock = FileLock(path / ".gridqml" / "lock").acquire(timeout=0)
+    except Timeout:
+        raise BookError(f"Another build is writing to {path}. Wait, or use --out.") from None
+    except OSError as error:
+        raise BookError(f"Cannot write to {path}: {error.strerror}.") from None
+    with lock:
+        yield Folder(path.resolve())

@@ -1,0 +1,67 @@
+"""From an executed notebook to its results, its claims and its page."""
+
+import copy
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
+
+from gridqml.publish import BookError
+
+SMOKE_WARNING = """```{warning}
+This page was built with the `smoke` profile, at tiny settings that only test the code. Its
+numbers mean nothing, and it gives no verdicts.
+```"""
+
+
+def _attached(cell: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]]:
+    for output in cell.get("outputs", []):
+        if data := output.get("metadata", {}).get("gridqml"):
+            yield output, data
+
+
+def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[str, Any]]:
+    """Write the data behind each table and figure into ``folder``, and return the claims."""
+    folder.mkdir(parents=True)
+    claims = []
+    for _, data in (item for cell in notebook.cells for item in _attached(cell)):
+        if "claim" in data:
+            claims.append({"id": data["claim"]["id"], "chapter": name} | data["claim"])
+        if "csv" in data:
+            if (path := folder / f"{data['name']}.csv").exists():
+                raise BookError(f"{name} shows two results named {data['name']!r}.")
+            path.write_text(data["csv"], "utf-8", newline="")
+    return claims
+
+
+def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> NotebookNode:
+    """A copy with links to the data, alternative text, and folded solutions.
+
+    If the chapter stands ``alone``, links to the book's other pages become plain text.
+    """
+    notebook = copy.deepcopy(executed)
+    notebook.metadata.pop("papermill", None)  # it holds local paths
+    for cell in notebook.cells:
+        tags, options = cell.metadata.setdefault("tags", []), cell.metadata.setdefault("mystnb", {})
+        if "solution" in tags:
+            tags.append("hide-cell")
+        what = "solution" if "solution" in tags else "code"
+        options.update(code_prompt_show=f"Show the {what}", code_prompt_hide=f"Hide the {what}")
+        if alone and cell.cell_type == "markdown":
+            cell.source = re.sub(
+                r"\[([^][]+)\]\([\w./]+\.(ipynb|md)(#[\w-]+)?\)", r"\1", cell.source
+            )
+        for output, data in _attached(cell):
+            if "alt" in data:
+                options.setdefault("image", {"alt": data["alt"]})
+            if "csv" in data:
+                link = f" [Data](../results/{name}/{data.pop('name')}.csv)\n\n</div>"
+                text = output.data["text/markdown"].removesuffix("\n\n</div>")
+                output.data["text/markdown"] = text + link
+                del data["csv"]
+    if smoke:
+        notebook.cells.insert(1, new_markdown_cell(SMOKE_WARNING))
+    return notebook

@@ -1,0 +1,27 @@
+"""Tables, figures, claims and verdicts."""
+
+from gridqml.report.claims import VERDICTS, Claim, judge
+from gridqml.report.intervals import compared, interval, number
+from gridqml.report.output import escape, say, show_figure, show_table
+from gridqml.report.style import COLOURS, dots, lines, use_style
+from gridqml.report.verdicts import declare, draw_readings, show_verdict
+
+__all__ = [
+    "COLOURS",
+    "VERDICTS",
+    "Claim",
+    "compared",
+    "declare",
+    "dots",
+    "draw_readings",
+    "escape",
+    "interval",
+    "judge",
+    "lines",
+    "number",
+    "say",
+    "show_figure",
+    "show_table",
+    "show_verdict",
+    "use_style",
+]

@@ -1,0 +1,163 @@
+"""A paper's claim, and the rule that judges it. ``book/reference/claims.md`` gives it in words."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridqml.report.intervals import Interval, interval, number
+
+VERDICTS = ("reproduced", "direction only", "inconclusive", "not reproduced", "not judged")
+"""From the most favourable to the paper to the least."""
+
+Record = dict[str, Any]
+"""A judged claim, as ``claims.json`` holds it."""
+
+SHARE_OF_EFFECT = 0.25
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a paper says, and what it would take to agree. Declare it before its run.
+
+    Attributes:
+        claim: The paper's statement, in our words.
+        statistic: What we compute for each seed.
+        paper_value: The paper's value of the statistic, if it gives one.
+        null: The value that means no effect. None for a level, or for "is best".
+        tolerance: In the statistic's units: how far from ``paper_value`` a level may lie, or the
+            least effect that matters where the paper gives no figure. With both a figure and a
+            null, it is instead the share of the paper's effect by which ours may differ.
+        side: Which side of the null the paper claims, where it gives no figure.
+        log: Whether the statistic is averaged on a log scale, as ratios and errors are.
+        or_more: Whether a larger effect than the paper's matches too.
+        requires: The parameters that must have the paper's values for a verdict.
+    """
+
+    id: str
+    source: str
+    claim: str
+    statistic: str
+    paper_value: float | None = None
+    null: float | None = None
+    tolerance: float = SHARE_OF_EFFECT
+    side: Literal["above", "below"] | None = None
+    log: bool = True
+    or_more: bool = False
+    requires: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.paper_value is None and (self.null is None or self.side is None):
+            raise ValueError(f"{self.id} needs the paper's value, or else a null and a side.")
+
+    @property
+    def rule(self) -> str:
+        """What ``reproduced`` takes, in words."""
+        if self.null is None:
+            return f"interval within {number(self.paper_value)} ± {number(self.tolerance)}"
+        beyond = f"interval {'above' if self._sign > 0 else 'below'} {number(self.null)}"
+        if self.paper_value is None:
+            return f"{beyond}; an effect under {number(self.tolerance)} counts as none"
+        more = " or larger" if self.or_more else ""
+        return f"{beyond}, and effect within {self.tolerance:.0%} of the paper's{more}"
+
+    @property
+    def _sign(self) -> int:
+        if self.paper_value is None or self.null is None:
+            return 1 if self.side == "above" else -1
+        return 1 if self.paper_value > self.null else -1
+
+    def _effect(self, value: float) -> float:
+        """How far a value lies from the null, towards the paper's side."""
+        assert self.null is not None
+        with np.errstate(divide="ignore"):
+            return self._sign * (np.log(value / self.null) if self.log else value - self.null)
+
+    def verdict(self, ours: Interval) -> str:
+        """The verdict on an interval from a run at the paper's settings."""
+        paper = self.paper_value
+        if math.isnan(ours.value):
+            return "inconclusive"
+        if self.null is None:
+            assert paper is not None
+            if paper - self.tolerance <= ours.low and ours.high <= paper + self.tolerance:
+                return "reproduced"
+            outside = ours.high < paper - self.tolerance or paper + self.tolerance < ours.low
+            return "not reproduced" if outside else "inconclusive"
+
+        least, most = sorted([self._effect(ours.low), self._effect(ours.high)])
+        if least > 0:
+            if paper is None:
+                return "reproduced"
+            excess = self._effect(ours.value) / self._effect(paper) - 1
+            matches = abs(excess) <= self.tolerance or (self.or_more and excess > 0)
+            return "reproduced" if matches else "direction only"
+        needed = self.null + self._sign * self.tolerance if paper is None else paper
+        return "not reproduced" if most < self._effect(needed) else "inconclusive"
+
+    def distance(self, value: float) -> float:
+        """Orders values from the most favourable to the paper to the least."""
+        if math.isnan(value):
+            return math.inf
+        if self.paper_value is None or self.or_more:
+            return -self._effect(value)
+        if self.log and self.paper_value > 0:
+            return abs(math.log(value / self.paper_value))
+        return abs(value - self.paper_value)
+
+
+def judge(
+    claim: Claim,
+    samples: ArrayLike,
+    parameters: Mapping[str, Any],
+    readings: Mapping[str, ArrayLike] | None = None,
+    note: str = "",
+) -> Record:
+    """Judge a claim on one sample per seed, under our default reading and under others.
+
+    Args:
+        parameters: The chapter's. If one that the claim requires differs, it is not judged.
+        readings: The samples under each other reading of the paper, by name.
+        note: What a reader must know beside the verdict.
+    """
+    unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
+
+    def outcome(values: ArrayLike) -> Record:
+        ours = interval(values, claim.log)
+        return ours._asdict() | {"verdict": "not judged" if unmet else claim.verdict(ours)}
+
+    default = outcome(samples)
+    others: list[Record] = [
+        {"name": name, **outcome(values)} for name, values in (readings or {}).items()
+    ]
+    best: Record = min(
+        [default | {"name": "default"}, *others],
+        key=lambda reading: (VERDICTS.index(reading["verdict"]), claim.distance(reading["value"])),
+    )
+    names = (
+        "id",
+        "source",
+        "claim",
+        "statistic",
+        "paper_value",
+        "null",
+        "tolerance",
+        "log",
+        "rule",
+    )
+    record = {name: getattr(claim, name) for name in names}
+    record |= {"requires": dict(claim.requires), "unmet": unmet}
+    record |= {"samples": np.asarray(samples, float).tolist(), **default, "readings": others}
+    return _json(record | {"most_favourable": best, "note": note})
+
+
+def _json(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {key: _json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

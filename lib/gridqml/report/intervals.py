@@ -1,0 +1,53 @@
+"""Means over seeds with their 95% intervals, and how they are written."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+
+class Interval(NamedTuple):
+    """A mean over seeds and its 95% interval. It prints as ``0.95 (0.88 to 1.03)``."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{number(self.value)} ({number(self.low)} to {number(self.high)})"
+
+
+def interval(samples: ArrayLike, log: bool = True) -> Interval:
+    """Student's t interval for one sample per seed.
+
+    With ``log``, for errors and ratios, it is that of the geometric mean. All three numbers are
+    NaN if a sample is not finite on that scale, as when a training diverged.
+    """
+    with np.errstate(all="ignore"):
+        values = np.log(np.asarray(samples, float)) if log else np.asarray(samples, float)
+    if len(values) < 2 or not np.isfinite(values).all():
+        return Interval(math.nan, math.nan, math.nan)
+    half = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
+    three = values.mean() + half * np.array([0, -1, 1])
+    return Interval(*(np.exp(three) if log else three).tolist())
+
+
+def compared(first: ArrayLike, second: ArrayLike) -> str:
+    """How two positive statistics, paired by seed, compare, as words for a sentence.
+
+    For example: ``lower than``, ``higher than`` or ``not clearly different from``.
+    """
+    ratio = interval(np.divide(first, second))
+    if ratio.high < 1:
+        return "lower than"
+    return "higher than" if ratio.low > 1 else "not clearly different from"
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, with a real minus sign. A missing value is a dash."""
+    if value is None or math.isnan(value):
+        return "–"
+    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0:.3g}"
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")

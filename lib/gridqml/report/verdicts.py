@@ -1,0 +1,136 @@
+"""Claims as a reader sees them: declared, judged, and drawn side by side."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+from numpy.typing import ArrayLike
+
+from gridqml.report.claims import VERDICTS, Claim, Record, judge
+from gridqml.report.intervals import Interval, number
+from gridqml.report.output import escape, markdown_table, say
+from gridqml.report.style import VERDICT_COLOURS
+
+
+def declare(claims: Iterable[Claim]) -> None:
+    """Show what a chapter will test, and by what rule, before it runs anything."""
+    claims = list(claims)
+    table = pd.DataFrame(
+        [(c.id, c.claim, c.statistic, c.rule) for c in claims],
+        columns=["Claim", "The paper says", "We compute", "Reproduced if"],
+    )
+    required = {name: value for claim in claims for name, value in claim.requires.items()}
+    settings = ", ".join(f"`{name} = {value!r}`" for name, value in required.items())
+    say(f"{markdown_table(table)}\n\nA verdict needs the paper's settings: {settings}.")
+
+
+def show_verdict(
+    claim: Claim,
+    samples: ArrayLike,
+    parameters: Mapping[str, Any],
+    readings: Mapping[str, ArrayLike] | None = None,
+    note: str = "",
+) -> Record:
+    """Judge a claim, show the verdict, and attach it for the build. See ``judge``.
+
+    Of the other readings, it shows the most favourable and all that change the verdict.
+    """
+    record = judge(claim, samples, parameters, readings, note)
+    paper = "" if claim.paper_value is None else f"The paper has {number(claim.paper_value)}. "
+    lines = [
+        f"**{record['verdict'].capitalize()}:** {escape(claim.claim)} "
+        f"(`{claim.id}`; {escape(claim.source)}).",
+        f"{escape(claim.statistic)}: **{ours(record)}** over {len(record['samples'])} seeds. "
+        f"{paper}{escape(note)}",
+    ]
+    if record["unmet"]:
+        needs = ", ".join(f"`{name} = {claim.requires[name]!r}`" for name in record["unmet"])
+        lines.append(f"A verdict needs {needs}.")
+    others = [
+        f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
+        f"{ours(reading)}, *{reading['verdict']}*."
+        for reading in record["readings"]
+        if (best := reading == record["most_favourable"])
+        or reading["verdict"] != record["verdict"]
+        or len(record["readings"]) <= 2
+    ]
+    body = "\n\n".join([*lines, "\n".join(others)])
+    style = record["verdict"].replace(" ", "-")
+    say(f'<div id="{claim.id}" class="verdict {style}">\n\n{body}\n\n</div>', claim=record)
+    return record
+
+
+def ours(reading: Record) -> str:
+    """A judged reading's value and interval, as text."""
+    return str(Interval(reading["value"], reading["low"], reading["high"]))
+
+
+def draw_intervals(records: Sequence[Record]) -> Figure:
+    """Each claim's interval, under the default and the most favourable reading."""
+    groups = [group for log in (True, False) if (group := [r for r in records if r["log"] == log])]
+    heights = [len(group) + 1 for group in groups]
+    size = (7.5, 0.8 + 0.3 * sum(heights))
+    figure, axes = plt.subplots(len(groups), figsize=size, height_ratios=heights, squeeze=False)
+    for ax, group in zip(axes[:, 0], groups, strict=True):
+        for row, record in enumerate(group):
+            _draw_interval(ax, row, record, filled=True)
+            if record["most_favourable"]["name"] != "default":
+                _draw_interval(ax, row + 0.3, record["most_favourable"], filled=False)
+            for name, marker, points in (("null", "|", 14), ("paper_value", "x", 7)):
+                if record[name] is not None and (record[name] > 0 or not record["log"]):
+                    ax.plot(record[name], row, marker, color="black", markersize=points)
+        log = group[0]["log"]
+        ax.set(xscale="log" if log else "linear", ylim=(len(group) - 0.3, -0.7))
+        ax.set_xlabel("Ratio or level" if log else "Difference, in the claim's own units")
+        ax.set_yticks(np.arange(len(group)), [record["id"] for record in group])
+
+    def key(label: str, marker: str, colour: str = "black", **style: Any) -> Line2D:
+        return Line2D([], [], label=label, marker=marker, color=colour, linestyle="", **style)
+
+    keys = [key(verdict, "s", VERDICT_COLOURS[verdict]) for verdict in VERDICTS]
+    keys += [key("default reading", "o"), key("most favourable reading", "o", fillstyle="none")]
+    keys += [key("the paper's value", "x"), key("no effect", "|", markersize=12)]
+    figure.legend(handles=keys, loc="outside upper center", ncols=3)
+    return figure
+
+
+def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
+    """A grid of claims by readings, with each value on its verdict's colour, and its data."""
+    columns = ["name", "value", "low", "high", "verdict"]
+    outcomes = pd.DataFrame(
+        [
+            [record["id"], *(reading[column] for column in columns)]
+            for record in records
+            for reading in [record | {"name": "default"}, *record["readings"]]
+        ],
+        columns=["claim", "reading", *columns[1:]],
+    )
+    claims, readings = list(outcomes.claim.unique()), list(outcomes.reading.unique())
+    figure, ax = plt.subplots(figsize=(7.8, 2 + 0.26 * len(claims)))
+    for row in outcomes.itertuples():
+        x, y = readings.index(row.reading), claims.index(row.claim)
+        colour = VERDICT_COLOURS[row.verdict]
+        ax.add_patch(Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.55, lw=0))
+        ax.text(x, y, number(row.value), ha="center", va="center", fontsize=8)
+    ax.set(xlim=(-0.5, len(readings) - 0.5), ylim=(len(claims) - 0.5, -0.5), frame_on=False)
+    ax.set_xticks(range(len(readings)), [textwrap.fill(name, 11) for name in readings], size=7.5)
+    ax.set_yticks(range(len(claims)), claims)
+    ax.tick_params(labeltop=True, labelbottom=False)
+    ax.grid(False)
+    found = [verdict for verdict in VERDICTS if verdict in set(outcomes.verdict)]
+    keys = [Patch(color=VERDICT_COLOURS[verdict], alpha=0.55, label=verdict) for verdict in found]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    return figure, outcomes
+
+
+def _draw_interval(ax: plt.Axes, row: float, reading: Record, filled: bool) -> None:
+    if reading["value"] is not None:
+        colour = VERDICT_COLOURS[reading["verdict"]]
+        ax.plot([reading["low"], reading["high"]], [row, row], color=colour)
+        ax.plot(reading["value"], row, "o", color=colour, mfc=colour if filled else "white")
