@@ -1,0 +1,39 @@
+# What each profile changes. The notebooks' own defaults are the standard profile.
+# `all` reaches every chapter that has the parameter, and a chapter's own section beats it.
+
+smoke:
+  all:
+    n_seeds: 2
+    epochs: 3
+    starts: 2
+    learning_rates: [1.0e-4, 1.0e-2]
+  01_power_flow:
+    n_checks: 3
+  03_nn_sensitivity:
+    depths: [2, 7]
+    weight_decays: [1.0e-4, 1.0e-2]
+    dropouts: [0, 0.02]
+  04_qnn:
+    reference_steps: 1
+  05_shots_and_noise:
+    shot_counts: [16, 1024]
+    noise_levels: [0.1]
+    test_rows: 8
+  06_qcnn:
+    qubit_counts: [1, 6]
+  07_comparison:
+    corruption_levels: [0.01, 0.1]
+    train_sizes: [128, 512]
+  08_feeder_33:
+    input_spans: [1]
+
+full:
+  all:
+    n_seeds: 20
+  05_shots_and_noise:
+    shot_counts: [16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384]
+    noise_levels: [0.02, 0.04, 0.06, 0.08, 0.1]
+  07_comparison:
+    corruption_levels: [0.01, 0.025, 0.05, 0.075, 0.1]
+    train_sizes: [128, 256, 384, 512]
+    learning_rates: [1.5e-4, 5.0e-4, 1.0e-3, 3.0e-3, 1.0e-2]

@@ -1,0 +1,362 @@
+# ---
+# jupyter:
+#   gridqml:
+#     cost: 11
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # The classical network
+#
+# A comparison with a quantum model is only as good as its classical side. How deep should the neural network (NN) be, and how should it be trained? This chapter repeats the paper's search, from section V-B of [Kaseb et al.](https://arxiv.org/abs/2311.06293), and checks the error that it reports for the winner.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.colors import LogNorm
+
+from gridqml.grid import corrupt, load_grid, make_dataset
+from gridqml.learn import LINEAR, MEAN, NN, choose, count_weights, score, sweep, train
+from gridqml.parameters import (
+    Depths,
+    Dropouts,
+    Epochs,
+    Jobs,
+    LearningRates,
+    Network,
+    Seed,
+    SeedCount,
+    Share,
+    WeightDecays,
+    check,
+    draw_seeds,
+)
+from gridqml.report import (
+    COLOURS,
+    Claim,
+    compared,
+    declare,
+    dots,
+    interval,
+    lines,
+    number,
+    say,
+    show_figure,
+    show_table,
+    show_verdict,
+    use_style,
+)
+
+# %% tags=["parameters"]
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+seed: Seed = 0  # redraws everything
+n_seeds: SeedCount = 5  # independent repeats
+epochs: Epochs = 1000  # passes over the training rows
+corruption: Share = 0.1  # the share of training rows that are corrupted
+depths: Depths = [2, 3, 4, 5, 6, 7, 8]  # hidden layers to try; 2 and 7 are always tried
+learning_rates: LearningRates = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]  # rates to search
+weight_decays: WeightDecays = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]  # weight decays to search
+dropouts: Dropouts = [0.0, 0.01, 0.02]  # shares of dropped units to search
+n_jobs: Jobs = 1  # processes to train on
+
+# %% tags=["remove-cell"]
+parameters = check(globals())
+use_style()
+
+# %% [markdown]
+# ## What we test
+#
+# Each claim gets its statistic and its tolerance here, before anything is trained. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+
+# %% tags=["hide-input"]
+paper = {"network": "4-bus", "epochs": 1000, "corruption": 0.1}
+claims = {
+    "depth": Claim(
+        "pf-depth",
+        "Paper 1, V-B1, Fig. 8",
+        "A shallower network generalises less well",
+        "Test MSE, 2 hidden layers ÷ 7",
+        null=1,
+        side="above",
+        tolerance=0.1,
+        requires=paper,
+    ),
+    "best depth": Claim(
+        "pf-depth-best",
+        "Paper 1, V-B2, Fig. 8",
+        "Seven is the best depth from 2 to 8",
+        "Test MSE, 7 hidden layers ÷ the depth that the validation rows choose",
+        paper_value=1,
+        tolerance=0.1,
+        requires=paper | {"depths": [2, 3, 4, 5, 6, 7, 8]},
+    ),
+    "settings": Claim(
+        "pf-hyperparameters",
+        "Paper 1, V-B2",
+        "The best settings are a learning rate of 1.5e-4, a weight decay of 3e-3 and no dropout",
+        "Test MSE, those settings ÷ the ones that the validation rows choose",
+        paper_value=1,
+        tolerance=0.1,
+        requires=paper,
+    ),
+    "level": Claim(
+        "pf-nn-mse",
+        "Paper 1, V-B2",
+        "The NN ends at a test MSE of 2.83, and a training MSE of 2.41",
+        "The NN's test MSE",
+        paper_value=2.83,
+        tolerance=0.7,
+        requires=paper,
+    ),
+}
+declare(claims.values())
+
+# %% [markdown]
+# ## The network
+#
+# Each hidden layer multiplies by a matrix, adds a bias, and sets negative values to zero (the ReLU). A last, linear layer gives the prediction $f(x)$. Training lowers the mean squared error over the $N$ training rows and the $2n$ outputs (the paper's Eq. 3):
+#
+# $$
+# h_k = \max(0,\ h_{k-1} W_k + b_k), \qquad \mathrm{MSE} = \frac{1}{2nN} \sum_{j=1}^{N} \lVert f(x_j) - y_j \rVert^2 .
+# $$
+#
+# The first and last hidden layers have $2n$ units, and the others $4n$. The optimiser is Adam, on batches of 16 rows. Three settings steer it: the *learning rate* is the size of a step, *weight decay* pulls the weights towards zero, and *dropout* silences a random share of the units at each step.
+#
+# We train on the [corrupted rows](02_datasets.ipynb), with the paper's settings unless we say otherwise. `sweep` lists a run for every combination, and `train` steps all networks of one shape together, as one stack of matrices.
+
+# %%
+grid = load_grid(network)
+clean = [make_dataset(grid, each) for each in draw_seeds(seed, n_seeds)]
+noisy = [corrupt(dataset, corruption) for dataset in clean]
+entries = [corrupt(dataset, corruption, share_of="entries") for dataset in clean]
+
+networks = [NN(depth) for depth in sorted({*depths, 2, 7})]
+fits = train(
+    sweep([MEAN, LINEAR, *networks], noisy, reading="default")
+    + sweep(networks, entries, reading="a share of the entries is corrupted")
+    + sweep(networks, clean, reading="no corruption"),
+    epochs,
+    n_jobs=n_jobs,
+)
+scores = score(fits)
+default = scores[scores.reading == "default"]
+seven = default[default.hidden_layers == 7]
+
+# %% [markdown]
+# A trained network is nothing more than its matrices. Here is the first seed's seven-layer network, by hand:
+
+# %%
+fit = fits[seven.index[0]]
+*hidden_layers, (last_weight, last_bias) = fit.weights
+
+h = x = fit.run.dataset.test.x
+for weight, bias in hidden_layers:
+    h = np.maximum(0, h @ weight[0] + bias[0])
+prediction = h @ last_weight[0] + last_bias[0]
+
+assert np.allclose(prediction, fit.predict(x), atol=1e-3)
+
+# %% [markdown]
+# ## How deep?
+
+# %% tags=["hide-input"]
+shown = default.assign(
+    label=[
+        m if m != "NN" else f"NN, {d:.0f} layers"
+        for m, d in default[["model", "hidden_layers"]].values
+    ]
+)
+figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.6), sharex=True, sharey=True)
+for ax, column, name in zip(axes, ["train_mse", "test_mse"], ["Training", "Test"], strict=True):
+    dots(ax, shown, column, "label")
+    ax.set_xlabel(f"{name} MSE (pu² and degrees²)")
+show_figure(
+    figure,
+    "depth",
+    "Training and test error against depth, after the paper's Fig. 8. The paper divides by the "
+    f"test MSE at seven layers, here {interval(seven.test_mse)}. Small dots are seeds, and bars are "
+    "95% intervals. The training rows hold the corruption, and the test rows do not.",
+    scores,
+)
+
+# %%
+against_two, against_chosen = {}, {}
+for reading, rows in scores[scores.model == "NN"].groupby("reading", sort=False):
+    mse = rows.pivot(index="seed", columns="hidden_layers", values="test_mse")
+    against_two[reading] = mse[2] / mse[7]
+    against_chosen[reading] = mse[7] / choose(rows).set_index("seed").test_mse
+
+# %% tags=["hide-input"]
+show_verdict(claims["depth"], against_two.pop("default"), parameters, against_two)
+show_verdict(claims["best depth"], against_chosen.pop("default"), parameters, against_chosen)
+baseline = {name: default[default.model == name].test_mse.values for name in ["Mean", LINEAR.name]}
+width = x.shape[1]
+say(
+    f"The seven-layer network has {count_weights(NN(), width):,} weights. Its test MSE is "
+    f"{compared(seven.test_mse, baseline[LINEAR.name])} that of linear regression, which has "
+    f"{width * (width + 1):,}: the ratio is {interval(seven.test_mse / baseline[LINEAR.name])}."
+)
+
+# %% [markdown]
+# ### What depth is doing here
+#
+# The map is [nearly a plane](02_datasets.ipynb), so any of these networks can represent it. But the targets are far from zero, where a fresh network's outputs lie, and Adam moves each weight by about the learning rate per step. So depth may matter only through how fast a network travels. To separate the two, we remove the journey: we standardise features and labels on the training rows, and use Adam's usual rate of $10^{-3}$.
+
+# %%
+standardised = [
+    NN(each.hidden_layers, standardised=True, name="Standardised NN") for each in networks
+]
+eased = score(train(sweep(standardised, noisy, learning_rate=1e-3), epochs, n_jobs=n_jobs))
+
+# %% tags=["hide-input"]
+both = pd.concat([default[default.model == "NN"], eased])
+figure, ax = plt.subplots(figsize=(6.4, 3.2))
+lines(ax, both, "hidden_layers", "test_mse")
+for name, values in baseline.items():
+    ax.axhline(interval(values).value, color=COLOURS[name], linestyle="--", label=name)
+ax.set(xlabel="Hidden layers", ylabel="Test MSE (pu² and degrees²)")
+figure.legend(loc="outside right center")
+mse = eased.pivot(index="seed", columns="hidden_layers", values="test_mse")
+show_figure(
+    figure,
+    "standardised",
+    "The same networks, with and without standardised data. Once standardised, the error with two "
+    f"hidden layers is {compared(mse[2], mse[7])} that with seven, and "
+    f"{interval(mse[2] / seven.test_mse.values)} times that of the paper's network.",
+    both,
+)
+
+# %% [markdown]
+# ## Which settings?
+#
+# The paper searches the learning rate and the weight decay from $10^{-6}$ to $10^{-1}$, and dropout from 0 to 2%. It picks by the training and test errors. Picking on test rows flatters the winner, so we pick on the validation rows, for each seed by itself. The paper's own settings are among the candidates.
+
+# %%
+runs = sweep(
+    NN(), noisy, learning_rate=learning_rates, weight_decay=weight_decays, dropout=dropouts
+)
+search = score(train(runs, epochs, n_jobs=n_jobs))
+candidates = pd.concat([search, seven], ignore_index=True)
+chosen = choose(candidates).sort_values("seed")
+
+# %% tags=["hide-input"]
+typical = search.groupby(["dropout", "weight_decay", "learning_rate"]).validation_mse.median()
+size = (min(7.8, 1.6 + 2.6 * len(dropouts)), 3.1)
+figure, axes = plt.subplots(1, len(dropouts), figsize=size, sharey=True, squeeze=False)
+scale = LogNorm(typical.min(), typical.max())
+for ax, dropout in zip(axes[0], dropouts, strict=True):
+    cells = typical[dropout].unstack().rename(index="{:.0e}".format, columns="{:.0e}".format)
+    numbers = {"annot": True, "fmt": ".2g", "annot_kws": {"size": 6.5}}
+    sns.heatmap(cells, norm=scale, cmap="viridis_r", cbar=False, ax=ax, **numbers)
+    ax.set(title=f"Dropout {100 * dropout:g}%", xlabel="Learning rate", ylabel=None)
+    ax.tick_params(labelsize=7.5)
+axes[0, 0].set_ylabel("Weight decay")
+figure.colorbar(ax.collections[0], ax=axes, label="Validation MSE")
+show_figure(
+    figure,
+    "search",
+    f"The median validation error over seeds at each of {len(typical)} settings; lighter is better. "
+    f"The paper's settings give {number(seven.validation_mse.median())}, and the best cell "
+    f"{number(typical.min())}.",
+    search,
+)
+
+# %% tags=["hide-input"]
+names = {"seed": "Seed", "learning_rate": "Learning rate", "weight_decay": "Weight decay"}
+names |= {"dropout": "Dropout", "test_mse": "Test MSE"}
+table = chosen[list(names)].rename(columns=names)
+table["With the paper's settings"] = seven.test_mse.values
+show_table(table, "chosen", "The settings that each seed's validation rows choose.")
+
+# %% [markdown]
+# The paper also wants the training and held-out errors to be close. As a second reading we therefore choose by the larger of the training and validation errors.
+
+# %%
+cautious = candidates.assign(validation_mse=candidates[["train_mse", "validation_mse"]].max(axis=1))
+ours = seven.set_index("seed").test_mse
+ratio = ours / chosen.set_index("seed").test_mse
+other = {"chosen by the larger of two errors": ours / choose(cautious).set_index("seed").test_mse}
+
+# %% tags=["hide-input"]
+_ = show_verdict(claims["settings"], ratio, parameters, other)
+
+# %% [markdown]
+# ## The paper's error of 2.83
+#
+# Every advantage that the paper reports is measured against this network, so its error matters. Eq. 3 as printed could sum over the outputs instead of averaging, so we try that. We also try the training error averaged over all epochs, which is a quantity that the paper computes elsewhere.
+
+# %%
+by_reading = scores[scores.hidden_layers == 7].groupby("reading", sort=False).test_mse
+levels = {reading: values for reading, values in by_reading if reading != "default"}
+levels["the outputs are summed"] = width * seven.test_mse
+levels["the training MSE, averaged over the epochs"] = seven.epoch_mean
+
+# %% tags=["hide-input"]
+_ = show_verdict(claims["level"], seven.test_mse, parameters, levels)
+say(f"With the outputs summed, the test MSE is {interval(width * seven.test_mse)}.")
+
+# %% tags=["hide-input"]
+curves = pd.DataFrame({fits[k].run.dataset.seed: fits[k].history for k in seven.index})
+curves.index = pd.RangeIndex(1, epochs + 1, name="epoch")
+figure, ax = plt.subplots(figsize=(6.4, 3.2))
+ax.semilogy(curves, color=COLOURS["NN"], linewidth=1)
+ax.lines[0].set_label("NN, each seed")
+ax.axhline(2.41, color="black", linestyle=":", label="The paper's final error")
+mean_level = interval(default[default.model == "Mean"].train_mse).value
+ax.axhline(mean_level, color=COLOURS["Mean"], linestyle="--", label="Mean")
+ax.set(xlabel="Epoch", ylabel="Training MSE (pu² and degrees²)")
+ax.legend()
+passed = [curve.idxmax() for _, curve in (curves < 2.41).items() if curve.any()]
+when = f", between epochs {min(passed)} and {max(passed)}" if passed else ""
+show_figure(
+    figure,
+    "training",
+    f"The seven-layer network's training error. {len(passed)} of {n_seeds} seeds pass the paper's "
+    f"final 2.41{when}. Ignoring the loads and predicting the mean gives {number(mean_level)}.",
+    curves.reset_index(),
+)
+
+# %% tags=["remove-input"]
+if network == "4-bus":
+    say(
+        f"On these data a test MSE of 2.83 is {number(2.83 / interval(baseline['Mean']).value)} "
+        "times that of predicting the mean. If the paper's data are like ours and its MSE is "
+        "computed as ours is, its NN had not yet learned the voltages' average. Its data are not "
+        "public, so we cannot tell which of the two conditions fails."
+    )
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** With no more than the learning rate per step, how far can one weight move in the whole training? Compare that with the mean angle that the last layer must produce.
+
+# %% tags=["solution"]
+steps = epochs * 128 // 16
+angles = noisy[0].train.y[:, width // 2 :]
+say(
+    f"{steps:,} steps of 1.5e-4 make {number(steps * 1.5e-4)}, and the mean angle is "
+    f"{number(angles.mean())}°. Where the angle is the larger in size, the output bias alone cannot "
+    "get there, and the hidden layers have to carry the offset as well."
+)
+
+# %% [markdown]
+# **2.** The MSE mixes pu and degrees. Does the paper's network predict the *magnitudes* better than the mean does?
+
+# %% tags=["solution"]
+mean_error = default[default.model == "Mean"].vm_mae.values
+say(
+    f"Its mean error is {interval(seven.vm_mae)} pu, which is "
+    f"{compared(seven.vm_mae, mean_error)} the mean predictor's {interval(mean_error)} pu."
+)

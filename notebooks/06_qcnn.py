@@ -1,0 +1,342 @@
+# ---
+# jupyter:
+#   gridqml:
+#     cost: 9
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # The hybrid network
+#
+# The hybrid quantum-classical neural network (QCNN) puts the QNN's circuit between classical layers. It is the paper's best model, and it works on a grid of any size with a fixed number of qubits. Does the gradient get through the circuit, and how many qubits should it have? This chapter follows sections IV-B and V-C3 of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import Linear, Module, ReLU, Sequential
+
+from gridqml.grid import corrupt, load_grid, make_dataset
+from gridqml.learn import (
+    LINEAR,
+    MEAN,
+    NN,
+    QCNN,
+    choose,
+    count_weights,
+    learned,
+    score,
+    sweep,
+    train,
+)
+from gridqml.parameters import (
+    Count,
+    Epochs,
+    Jobs,
+    Network,
+    OptionalShots,
+    QubitCounts,
+    Seed,
+    SeedCount,
+    Share,
+    check,
+    draw_seeds,
+)
+from gridqml.quantum import QuantumLayer, power_flow_circuit
+from gridqml.report import (
+    COLOURS,
+    Claim,
+    compared,
+    declare,
+    dots,
+    interval,
+    number,
+    say,
+    show_figure,
+    show_table,
+    show_verdict,
+    use_style,
+)
+
+# %% tags=["parameters"]
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+seed: Seed = 0  # redraws everything
+n_seeds: SeedCount = 5  # independent repeats
+epochs: Epochs = 1000  # passes over the training rows
+corruption: Share = 0.1  # the share of training rows that are corrupted
+qubit_counts: QubitCounts = [1, 2, 3, 4, 5, 6, 7]  # circuit widths to try; 6 is always tried
+shots: OptionalShots = None  # measurements per circuit; none is exact
+starts: Count = 3  # random starts for each network, for the validation rows to choose from
+n_jobs: Jobs = 1  # processes to train on
+
+# %% tags=["remove-cell"]
+parameters = check(globals())
+use_style()
+
+# %% [markdown]
+# ## What we test
+
+# %% tags=["hide-input"]
+claim = Claim(
+    "pf-qubits",
+    "Paper 1, V-C3, Fig. 12",
+    "Six is the best number of qubits for the QCNN, from 1 to 7",
+    "Test MSE, 6 qubits ÷ the number that the validation rows choose",
+    paper_value=1,
+    tolerance=0.1,
+    requires={
+        "network": "4-bus",
+        "epochs": 1000,
+        "corruption": 0.1,
+        "qubit_counts": [*range(1, 8)],
+    },
+)
+declare([claim])
+
+# %% [markdown]
+# ## The architecture
+#
+# Take the seven hidden layers of the [classical network](03_nn_sensitivity.ipynb), and make the middle one the [circuit](04_qnn.ipynb):
+#
+# $$
+# f(x) = \mathrm{decoder}\Big(\big\langle Z \big\rangle_{\arctan(\mathrm{encoder}(x)),\ w}\Big).
+# $$
+#
+# The encoder learns which angles to feed the circuit, and the decoder learns how to turn $\langle Z \rangle$ into voltages. So the QNN's fixed input and output scalings are gone. The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it.
+#
+# The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb) runs both.
+
+# %%
+grid = load_grid(network)
+datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
+width = datasets[0].train.x.shape[1]
+
+
+class Arctan(Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.atan(x)
+
+
+def three_layers(n_in: int) -> list[Module]:
+    sizes = [(n_in, width), (width, 2 * width), (2 * width, width)]
+    return [module for size in sizes for module in (Linear(*size), ReLU())]
+
+
+def hybrid(circuit: Module) -> Sequential:
+    join = [] if width == 6 else [Linear(width, 6)]
+    encoder = Sequential(*three_layers(width), *join, Arctan())
+    return Sequential(encoder, circuit, Sequential(*three_layers(6), Linear(width, width)))
+
+
+torch.manual_seed(seed)
+model = hybrid(QuantumLayer(*power_flow_circuit(6)))
+assert sum(weight.numel() for weight in model.parameters()) == count_weights(QCNN(), width)
+
+# %% tags=["hide-input"]
+figure, ax = plt.subplots(figsize=(7.6, 2.9))
+sizes = [1, 1, 2, 1, 0, 1, 2, 1, 1]
+places = [0, 1, 2, 3, 4.6, 6.2, 7.2, 8.2, 9.2]
+heights = [(np.arange(6 * (size or 1)) - (6 * (size or 1) - 1) / 2) for size in sizes]
+for k, (place, size, ys) in enumerate(zip(places, sizes, heights, strict=True)):
+    if size:
+        colour = "0.35" if k in (0, 8) else COLOURS["NN"]
+        ax.scatter([place] * len(ys), ys, s=55, color=colour, zorder=3)
+        ax.text(place, -7.2, f"{size * width}", ha="center")
+    if size and k < 8 and sizes[k + 1]:
+        pairs = np.array([(a, b) for a in ys for b in heights[k + 1]]).T
+        ax.plot(places[k : k + 2], pairs, color="0.8", linewidth=0.4)
+ax.hlines(heights[4], 3, 6.2, color="0.3", linewidth=0.8, zorder=1)
+for place, name in [(3.8, "feature map"), (4.6, "ansatz"), (5.4, "measurement")]:
+    ax.add_patch(plt.Rectangle((place - 0.28, -3.3), 0.56, 6.6, color=COLOURS["QCNN"], zorder=2))
+    ax.text(place, 0, name, rotation=90, ha="center", va="center", color="white", weight="bold")
+ax.text(4.6, -7.2, "6 qubits", ha="center")
+for place, name in [
+    (0, "$p, q$"),
+    (2, "encoder"),
+    (4.6, "circuit"),
+    (7.2, "decoder"),
+    (9.2, r"$v, \delta$"),
+]:
+    ax.text(place, 6.6, name, ha="center")
+ax.set(ylim=(-7.8, 7.8))
+ax.set_axis_off()
+show_figure(
+    figure,
+    "architecture",
+    "The QCNN, after the paper's Fig. 5, with each layer's width below it. Of its "
+    f"{count_weights(QCNN(), width):,} weights, 12 are in the circuit.",
+)
+
+# %% [markdown]
+# ## Does the gradient get through?
+#
+# To train the encoder, the chain rule needs the circuit's derivative by its *inputs*, as well as by its weights. The parameter-shift rule gives both, since an input is also a gate's angle. But Qiskit's `EstimatorQNN` computes the former only if it is asked with `input_gradients=True`. Otherwise the encoder gets no gradient, and no error says so.
+#
+# We compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it. We take the first random start in which no layer is silent.
+
+# %%
+x, y = (torch.tensor(rows[:2], dtype=torch.float32) for rows in datasets[0].train)
+
+
+def gradients(start: int, engine: str = "exact", cut: bool = False) -> list[float]:
+    torch.manual_seed(start)
+    encoder, circuit, decoder = model = hybrid(QuantumLayer(*power_flow_circuit(6), engine))
+    angles = encoder(x).detach() if cut else encoder(x)
+    torch.mean((decoder(circuit(angles)) - y) ** 2).backward()
+    weights = [weight for name, weight in model.named_parameters() if name.endswith("weight")]
+    return [0.0 if weight.grad is None else weight.grad.norm().item() for weight in weights]
+
+
+start = next(k for k in range(seed, seed + 100) if min(gradients(k)) > 0)
+norms = {
+    "Fast engine": gradients(start),
+    "EstimatorQNN": gradients(start, "qiskit"),
+    "Without input gradients": gradients(start, cut=True),
+}
+assert np.allclose(norms["Fast engine"], norms["EstimatorQNN"], rtol=1e-3)
+
+# %% tags=["hide-input"]
+before = len(norms["Fast engine"]) - 5
+names = [f"encoder {k + 1}" for k in range(before)] + ["circuit"]
+names += [f"decoder {k + 1}" for k in range(4)]
+show_table(
+    pd.DataFrame({"Layer": names} | norms),
+    "gradients",
+    "The size of the gradient at each layer's weights, before training. The first layer's is "
+    f"{number(norms['Fast engine'][0] / norms['Fast engine'][-1])} times the last one's.",
+)
+
+# %% [markdown]
+# ## How many qubits?
+#
+# We train a QCNN at each width, with the classical network's settings. This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
+
+# %%
+hybrids = [QCNN(qubits, shots=shots) for qubits in sorted({*qubit_counts, 6})]
+runs = sweep([*hybrids, NN()], datasets, start=range(starts)) + sweep([MEAN, LINEAR], datasets)
+scores = score(train(runs, epochs, n_jobs=n_jobs))
+scores["label"] = [
+    f"QCNN, {row.qubits:.0f} qubit{'s' * (row.qubits > 1)}" if row.model == "QCNN" else row.model
+    for row in scores.itertuples()
+]
+scores["learned"] = learned(scores, mean=scores[scores.model == "Mean"])
+once, best_start = scores[~(scores.start > 0)], choose(scores, by=["label"])
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.8), sharex=True, sharey=True)
+panels = [(once, "train_mse", "Training MSE"), (once, "test_mse", "Test MSE")]
+panels += [(best_start, "test_mse", f"Test MSE, best of {starts} starts")]
+for ax, (rows, column, label) in zip(axes, panels, strict=True):
+    dots(ax, rows, column, "label")
+    ax.set_xlabel(label)
+six = once[once.qubits == 6].test_mse
+show_figure(
+    figure,
+    "qubits",
+    "Error against the number of qubits, in pu² and degrees², after the paper's Fig. 12. The paper "
+    f"divides by the test MSE at six qubits, here {interval(six)}. Small dots are seeds, and bars "
+    "are 95% intervals.",
+    scores,
+)
+
+
+# %%
+def six_over_chosen(rows: pd.DataFrame) -> pd.Series:
+    rows = rows[rows.model == "QCNN"]
+    return (
+        rows[rows.qubits == 6].set_index("seed").test_mse / choose(rows).set_index("seed").test_mse
+    )
+
+
+readings = {f"the best of {starts} starts at each width": six_over_chosen(best_start)}
+
+# %% tags=["hide-input"]
+_ = show_verdict(claim, six_over_chosen(once), parameters, readings)
+picks = choose(once[once.model == "QCNN"]).sort_values("seed").qubits
+say(f"The {n_seeds} seeds' validation rows chose {', '.join(f'{q:.0f}' for q in picks)} qubits.")
+
+# %% [markdown]
+# ## Why the seeds scatter
+#
+# A deep, narrow ReLU network can *stall*: its output stops depending on its input, and the best that it can then learn is the mean. We call a run stalled if its test MSE is more than half the mean predictor's, and compare the widths on the runs that did learn.
+
+# %% tags=["hide-input"]
+networks = scores[scores.model.isin(["QCNN", "NN"])]
+table = pd.DataFrame(
+    [
+        (
+            name,
+            f"{(~rows.learned).sum()} of {len(rows)}",
+            *rows.test_mse[rows.learned].quantile([0, 0.5, 1]),
+        )
+        for name, rows in networks.groupby("label", sort=False)
+    ],
+    columns=["Model", "Stalled", "Lowest", "Median", "Highest"],
+)
+show_table(table, "stalls", "Stalled runs over all seeds and starts, and the others' test MSE.")
+
+# %% [markdown]
+# The cause is visible before any training. We pass the training rows through many freshly drawn networks, and measure how much the output still varies from row to row. For comparison we put a classical layer where the circuit was.
+
+# %%
+rows = torch.tensor(datasets[0].train.x, dtype=torch.float32)
+circuit, spreads = QuantumLayer(*power_flow_circuit(6), seed=seed), {"QCNN": [], "NN": []}
+torch.manual_seed(seed)
+with torch.no_grad():
+    for _ in range(200):
+        circuit.weight.uniform_(-1, 1)
+        for name, middle in [("QCNN", circuit), ("NN", Sequential(Linear(6, 6), ReLU()))]:
+            spreads[name].append(hybrid(middle)(rows).double().std(dim=0).mean().item())
+
+# %% tags=["remove-input"]
+spreads = pd.DataFrame(spreads)
+silent = (spreads < 1e-7).mean()
+mse = best_start.pivot(index="seed", columns="label", values="test_mse")
+say(
+    f"The labels vary by {number(datasets[0].train.y.std(axis=0).mean())}. A fresh network's output "
+    f"varies by a median of {number(spreads['QCNN'].median())} with the circuit, and "
+    f"{number(spreads['NN'].median())} with the classical layer. It does not vary at all in "
+    f"{silent['QCNN']:.0%} and {silent['NN']:.0%} of the draws. The circuit is flat near zero "
+    "input, which is where a fresh encoder puts it. The fainter the signal, the more likely weight "
+    "decay is to erase it before training can use it.\n\n"
+    f"With the best of {starts} starts for both, the six-qubit QCNN's test MSE is "
+    f"{compared(mse['QCNN, 6 qubits'], mse['NN'])} the NN's: the ratio is "
+    f"{interval(mse['QCNN, 6 qubits'] / mse['NN'])}."
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Even one qubit can carry a good part of the task. Why? Find the share of the labels' variance that lies along their first principal component.
+
+# %% tags=["solution"]
+labels = datasets[0].test.y
+variances = np.linalg.svd(labels - labels.mean(axis=0), compute_uv=False) ** 2
+say(
+    f"{variances[0] / variances.sum():.0%}. The voltages mostly rise and fall together. A network "
+    f"that passes on only that one number can reach a test MSE of "
+    f"{number(variances[1:].sum() / labels.size)}; compare that with the table above."
+)
+
+# %% [markdown]
+# **2.** Test the explanation of the stalls: train the six-qubit QCNN without weight decay.
+
+# %% tags=["solution"]
+runs = sweep(QCNN(), datasets, weight_decay=0, start=range(starts))
+free = learned(score(train(runs, epochs)), mean=scores[scores.model == "Mean"])
+say(
+    f"Without weight decay {(~free).sum()} of {len(free)} runs stall. With it, "
+    f"{(~scores[scores.qubits == 6].learned).sum()} did. A network that is silent from the start "
+    "stalls either way."
+)

@@ -1,0 +1,147 @@
+"""The real book, built once with the smoke profile."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import papermill
+import pytest
+from bs4 import BeautifulSoup
+
+from gridqml.publish.chapters import read_chapters, resolve
+
+ROOT = Path(__file__).parents[1]
+CHAPTERS = read_chapters(ROOT)
+NAMES = [chapter.name for chapter in CHAPTERS]
+PAPERS_CLAIMS = ROOT.parent / "shared" / "claims.csv"
+
+
+def command(name, *arguments, cwd):
+    program = Path(sys.executable).with_name(name)
+    result = subprocess.run([program, *arguments], cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Built from a folder that holds no sources."""
+    folder = tmp_path_factory.mktemp("reader")
+    command("gridqml", "build", "--profile", "smoke", cwd=folder)
+    return folder / "_build"
+
+
+@pytest.fixture(scope="module")
+def claims(built):
+    document = json.loads((built / "claims.json").read_text())
+    assert document["format"] == 1
+    return document["claims"]
+
+
+def soup(path):
+    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+def test_the_layout(built):
+    run = json.loads((built / "run.json").read_text())
+    assert run["profile"] == "smoke" and run["versions"]["torch"] and run["hardware"]["cores"]
+    assert {name: own["status"] for name, own in run["chapters"].items()} == dict.fromkeys(
+        NAMES, "executed"
+    )
+    assert (built / "html/index.html").is_file()
+    assert all(list((built / "results" / name).glob("*.csv")) for name in NAMES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_page_shows_no_warnings_reprs_markup_or_paths(built, name):
+    for cell in nbformat.read(built / "notebooks" / f"{name}.ipynb", 4).cells:
+        for output in cell.get("outputs", []):
+            assert output.output_type == "display_data", (cell.source, output)
+    page = soup(built / "html/notebooks" / f"{name}.html").article
+    assert "gives no verdicts" in " ".join(page.text.split())
+    assert all(len(image["alt"].split()) > 2 for image in page.find_all("img"))
+    for code in page.select("pre, .math"):
+        code.decompose()
+    assert not re.search(r"\*\*|\||\bnan\b|np\.|\]\(|/tmp|" + re.escape(str(ROOT)), page.text)
+
+
+def test_every_link_within_the_book_resolves(built):
+    for path in [
+        *(built / "html/book").rglob("*.html"),
+        *(built / "html/notebooks").glob("*.html"),
+    ]:
+        for link in soup(path).article.select("a[href], img[src]"):
+            target, _, anchor = (link.get("href") or link["src"]).partition("#")
+            if not target.startswith("http"):
+                file = path.parent / target if target else path
+                assert file.is_file(), (path, target)
+                assert not anchor or f'id="{anchor}"' in file.read_text("utf-8"), (path, anchor)
+
+
+def test_a_smoke_build_judges_nothing_and_lists_everything(built, claims):
+    assert {claim["verdict"] for claim in claims} == {"not judged"}
+    assert all(len(claim["samples"]) == 2 for claim in claims)
+    printed = command("gridqml", "claims", cwd=built.parent)
+    page = soup(built / "html/book/verdicts.html").text
+    assert all(f"{c['id']}: not judged" in printed and c["id"] in page for c in claims)
+
+
+@pytest.mark.skipif(not PAPERS_CLAIMS.exists(), reason="the list of the papers' claims is absent")
+def test_the_claims_are_the_papers(claims):
+    with PAPERS_CLAIMS.open() as file:
+        rows = [row for row in csv.DictReader(file) if row["chapter"] in NAMES]
+    numbers = ("paper_value", "null")
+    assert {c["id"]: [c["chapter"], *(c[key] for key in numbers)] for c in claims} == {
+        r["id"]: [r["chapter"], *(float(r[key]) if r[key] else None for key in numbers)]
+        for r in rows
+    }
+
+
+@pytest.mark.parametrize("profile", ["standard", "full"])
+def test_the_other_profiles_meet_what_every_claim_requires(claims, profile):
+    values = resolve(ROOT, CHAPTERS, profile, {})
+    for claim in claims:
+        parameters = CHAPTERS[NAMES.index(claim["chapter"])].parameters
+        settings = {name: p.default for name, p in parameters.items()} | values[claim["chapter"]]
+        assert claim["requires"].items() <= settings.items() and settings["n_seeds"] >= 5
+
+
+def test_an_override_reaches_a_notebook_and_changes_its_result(built):
+    before = (built / "html/notebooks/04_qnn.html").read_bytes()
+    arguments = ["run", "qnn", "--profile", "smoke", "-p", "epochs", "5", "-p", "seed", "3"]
+    command("gridqml", *arguments, cwd=built.parent)
+    default, changed = (
+        pd.read_csv(out / "results/04_qnn/training.csv") for out in (built, built / "run/04_qnn")
+    )
+    assert (len(default), len(changed)) == (3, 5)
+    assert default.iloc[0, 1] != changed.iloc[0, 1]
+    assert (built / "html/notebooks/04_qnn.html").read_bytes() == before
+
+
+def test_a_notebook_runs_under_plain_papermill_on_another_grid(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    source = ROOT / "notebooks/01_power_flow.ipynb"
+    options = ["-p", "network", "case14", "-p", "n_checks", "2"]
+    command("papermill", source, "out.ipynb", *options, cwd=tmp_path)
+    assert "The nose curve of the case14 grid" in (tmp_path / "out.ipynb").read_text("utf-8")
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS, ids=NAMES)
+def test_papermill_sees_every_parameter_and_each_has_a_meaning(chapter):
+    seen = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{chapter.name}.ipynb"))
+    assert seen.keys() == chapter.parameters.keys()
+    assert all(parameter.meaning for parameter in chapter.parameters.values())
+
+
+def test_the_wheel_carries_the_book(tmp_path):
+    command("hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
+    files = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    sources = ["_toc.yml", "_config.yml", "book/index.md", "book/profiles.yml"]
+    sources += [f"notebooks/{name}.{suffix}" for name in NAMES for suffix in ("py", "ipynb")]
+    assert {"gridqml/py.typed", *(f"gridqml/sources/{name}" for name in sources)} <= files
