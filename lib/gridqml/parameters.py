@@ -6,6 +6,7 @@ a line whose annotation holds ``|`` or a ``Literal``.
 
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -23,6 +24,14 @@ def _known_grid(name: str) -> str:
     return name
 
 
+def _table_file(path: str) -> str:
+    from gridqml.grid.spreadsheet import read_sheet
+
+    if path:
+        read_sheet(Path(path))
+    return path
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     return sorted(set(values))
 
@@ -36,6 +45,7 @@ Jobs = Annotated[int, Field(ge=1, le=1024)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Network = Annotated[str, AfterValidator(_known_grid)]
+TableFile = Annotated[str, AfterValidator(_table_file)]
 Engine = Literal["exact", "aer", "qiskit"]
 Encoding = Annotated[int, Field(ge=1, le=2)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -52,6 +62,23 @@ RowCounts = Annotated[list[Annotated[int, Field(ge=16, le=4096)]], _SEVERAL, _SO
 Shots = Annotated[int, Field(ge=1, le=1_000_000)]
 OptionalShots = Shots | None
 ShotCounts = Annotated[list[Shots], _SEVERAL, _SORTED]
+RowCount = Annotated[int, Field(ge=16, le=4096)]
+Qubits = Annotated[int, Field(ge=2, le=12)]
+Budget = Annotated[int, Field(ge=2, le=100)]
+Voltage = Annotated[float, Field(gt=0, le=2)]
+VoltageBand = Annotated[list[Voltage], Field(min_length=2, max_length=2), _SORTED]
+Wavelength = Annotated[float, Field(ge=0.05, le=20)]
+Wavelengths = Annotated[list[Wavelength], _SEVERAL, _SORTED]
+Points = Annotated[int, Field(ge=100, le=5000)]
+Samples = Annotated[int, Field(ge=10, le=1000)]
+Folds = Annotated[int, Field(ge=2, le=20)]
+Evaluations = Annotated[int, Field(ge=1, le=10_000_000)]
+OptionalEvaluations = Evaluations | None
+Ridge = Annotated[float, Field(ge=1e-9, le=100)]
+Time = Annotated[float, Field(gt=0, le=1000)]
+Times = Annotated[list[Time], _SEVERAL, _SORTED]
+Noise = Literal["printed", "once"]
+Spread = Literal["deviation", "variance"]
 
 
 def convert(name: str, annotation: Any, value: Any) -> Any:

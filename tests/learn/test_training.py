@@ -32,7 +32,7 @@ def plain_torch(model, seed):
             )
             modules += [linear, torch.nn.ReLU()] if layer.hidden else [linear]
         else:
-            circuit = QuantumLayer(*power_flow_circuit(layer.n_weights // 2))
+            circuit = QuantumLayer(*power_flow_circuit(layer.n_inputs))
             circuit.weight.data = torch.tensor(weights[0][0], dtype=float)
             modules += [Arctan(), circuit]
     return torch.nn.Sequential(*modules)
@@ -53,7 +53,12 @@ def test_training_equals_torchs_adam(model, datasets):
     for _ in range(4):
         history.append(0)
         for rows in np.split(draws.order(40)[0], [16, 32]):
-            loss = (predict(data.train.x[rows]) - torch.tensor(data.train.y[rows])).square().mean()
+            error = predict(data.train.x[rows]) - torch.tensor(data.train.y[rows])
+            loss = (
+                (error / torch.tensor(scaling.y_scale if scaling.scaled_loss else 1))
+                .square()
+                .mean()
+            )
             adam.zero_grad()
             loss.backward()
             adam.step()
@@ -97,11 +102,11 @@ def test_the_papers_shapes():
 
 def test_output_ranges_come_from_the_paper_or_the_training_rows(datasets):
     data = datasets[0]
-    _, _, middle, half = QNN().scaling(data)
+    _, _, middle, half, _ = QNN().scaling(data)
     np.testing.assert_allclose(
         [middle - half, middle + half], np.repeat([[0.85, -8], [1.15, 8]], 3, 1)
     )
-    _, _, middle, half = QNN(ranges="rule").scaling(data)
+    _, _, middle, half, _ = QNN(ranges="rule").scaling(data)
     angles = data.train.y[:, 3:]
     assert middle[3] - half[3] == pytest.approx(angles.min() - 0.1 * np.ptp(angles))
     shift, scale, *_ = QNN(input_span=2).scaling(data)
@@ -119,6 +124,13 @@ def test_scores_against_least_squares_by_hand(datasets):
     assert linear.va_std == pytest.approx(error[:, 3:].std())
     assert linear.test_mse == pytest.approx((linear.vm_mse + linear.va_mse) / 2)
     assert (linear.model, linear.note, linear.corruption) == ("Linear regression", "a", 0.1)
+
+
+def test_a_standardised_network_learns_the_magnitudes_beside_outputs_that_never_vary():
+    data = make_dataset(load_grid("case14"), 0)  # loads at generators' buses have a fixed voltage
+    runs = sweep([MEAN, NN(2, standardised=True)], [data], learning_rate=1e-2)
+    mean, network = score(train(runs, 40)).vm_mse
+    assert network < mean / 5
 
 
 def test_the_choice_looks_at_validation_rows_only(datasets):

@@ -12,7 +12,14 @@ from qiskit.circuit import library as blocks
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_unitary
 from qiskit_aer.noise import NoiseModel
 
-from gridqml.quantum import Engine, QuantumLayer, arrays, power_flow_circuit, statevector
+from gridqml.quantum import (
+    Engine,
+    QuantumLayer,
+    arrays,
+    polynomial,
+    power_flow_circuit,
+    statevector,
+)
 
 
 def reference(circuit, parameters, values):
@@ -127,16 +134,26 @@ def test_gradients_are_right_where_bloch_components_vanish():
     assert_matches_qiskit(*power_flow_circuit(4), x=x, w=[0, np.pi / 2, 0, 0, 1, 0, np.pi / 2, 0])
 
 
-def test_closed_form_runs_at_64_qubits_and_matches_the_formula_by_hand():
-    layer = QuantumLayer(*power_flow_circuit(64), seed=0)
-    layer.weight.data[:64] *= 0.2
-    x = np.random.default_rng(0).uniform(-0.3, 0.3, (5, 64))
-    first, last = layer.weight.detach().numpy().reshape(2, 64)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_path_for_wide_circuits_matches_qiskit(seed, random_circuit, monkeypatch):
+    for module in (arrays, polynomial):
+        monkeypatch.setattr(module, "DENSE_ENTRIES", 0)
+    assert_matches_qiskit(*random_circuit(seed, 1), atol=1e-7)
+    weights = [0, np.pi / 2, 0, 0, 1, 0, np.pi / 2, 0]
+    assert_matches_qiskit(*power_flow_circuit(4), x=np.zeros((1, 4)), w=weights, atol=1e-7)
+
+
+@pytest.mark.parametrize("qubits", [64, 300])
+def test_closed_form_runs_at_any_width_and_matches_the_formula_by_hand(qubits):
+    layer = QuantumLayer(*power_flow_circuit(qubits), seed=0)
+    layer.weight.data[:qubits] *= 0.2
+    x = np.random.default_rng(0).uniform(-0.3, 0.3, (5, qubits))
+    first, last = layer.weight.detach().numpy().reshape(2, qubits)
     bloch_x, bloch_z = np.cos(x) * np.cos(first), -np.cos(x) * np.sin(first)
     z_string = bloch_z * np.c_[np.ones(5), bloch_z[:, :-1]]
     x_string = np.cumprod(bloch_x[:, ::-1], axis=1)[:, ::-1]
     expected = np.cos(last) * z_string - np.sin(last) * x_string
-    np.testing.assert_allclose(layer(torch.tensor(x)).detach(), expected, atol=1e-13)
+    np.testing.assert_allclose(layer(torch.tensor(x)).detach(), expected, atol=1e-12)
 
 
 def test_wide_state_vector_in_chunks(monkeypatch):

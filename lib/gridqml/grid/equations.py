@@ -28,8 +28,10 @@ class Equations:
     n_pq: int  # the first nodes: their magnitude is unknown
     n_free: int  # the PQ and PV nodes: their angle is unknown
     generation: np.ndarray  # (nodes, 1), of the generators that hold a voltage
-    other_demand: np.ndarray  # (nodes, 1), of all else but the loads
+    other_demand: np.ndarray  # (nodes, 1), of all else but the loads and static generators
     load_to_node: sparse.csr_array  # (nodes, loads), from MW to per unit, with each load's scaling
+    sgen_to_node: sparse.csr_array  # (nodes, static generators), likewise
+    line_loading: sparse.csr_array  # (2 · lines, nodes), from voltages to each end's current in %
     zip_shares: np.ndarray | None  # (2, nodes, 1): constant current, then impedance; P + jQ
     base: np.ndarray  # (nodes, 1), the base case's complex voltage
     flat_angle: np.ndarray  # (nodes, 1): the slack's angle, turned by the transformers' shifts
@@ -111,11 +113,16 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     node_of[order] = np.arange(len(order))
     lookup = net._pd2ppc_lookups["bus"]
 
-    nodes = node_of[lookup[net.load.bus.to_numpy()]]
-    live = np.flatnonzero((nodes >= 0) & net._is_elements["load"])
-    scale = net.load.scaling.to_numpy(float)[live] / base_mva
-    load_to_node = sparse.csr_array((scale, (nodes[live], live)), (len(order), len(net.load)))
-    loads = net.load.p_mw.to_numpy(float) + 1j * net.load.q_mvar.to_numpy(float)
+    def to_node(name: str) -> tuple[sparse.csr_array, np.ndarray]:
+        """The map from a table's MW to the nodes' per unit, and what it gives in the base case."""
+        table = net[name]
+        nodes = node_of[lookup[table.bus.to_numpy(int)]]
+        live = np.flatnonzero((nodes >= 0) & table.in_service.to_numpy(bool))
+        scale = table.scaling.to_numpy(float)[live] / base_mva
+        matrix = sparse.csr_array((scale, (nodes[live], live)), (len(order), len(table)))
+        return matrix, matrix @ (table.p_mw.to_numpy(float) + 1j * table.q_mvar.to_numpy(float))
+
+    (load_to_node, loads), (sgen_to_node, sgens) = to_node("load"), to_node("sgen")
 
     # The solved case holds each PV node's reactive power and the slack's power. No equation
     # uses those.
@@ -134,13 +141,31 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         n_pq=len(case["pq"]),
         n_free=n_free,
         generation=generation[order, None],
-        other_demand=(demand[order] - load_to_node @ loads)[:, None],
+        other_demand=(demand[order] - loads + sgens)[:, None],
         load_to_node=load_to_node,
+        sgen_to_node=sgen_to_node,
+        line_loading=_line_loading(net)[:, order],
         zip_shares=shares[order].T[..., None] if shares.any() else None,
         base=case["V"][order, None],
         flat_angle=flat[:, None],
         node_of_bus=node_of[lookup[net.bus.index.to_numpy()]],
     )
+
+
+def _line_loading(net: pandapowerNet) -> sparse.csr_array:
+    case = net._ppc["internal"]
+    first, last = net._pd2ppc_lookups["branch"].get("line", (0, 0))
+    live = case["branch_is"][first:last]
+    rows = (np.cumsum(case["branch_is"]) - 1)[first:last][live]
+    rating_ka = (net.line.max_i_ka * net.line.df * net.line.parallel).to_numpy(float)[live]
+    ends = []
+    for end, admittance in enumerate((case["Yf"], case["Yt"])):
+        base_kv = case["bus"][case["branch"][rows, end].real.astype(int), idx_bus.BASE_KV]
+        percent = (
+            100 * case["baseMVA"] / (3**0.5 * base_kv * np.where(rating_ka > 0, rating_ka, np.inf))
+        )
+        ends.append(sparse.csr_array(admittance)[rows].multiply(percent[:, None]))
+    return sparse.csr_array(sparse.vstack(ends))
 
 
 def _changes_the_model(net: pandapowerNet) -> bool:

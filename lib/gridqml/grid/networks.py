@@ -1,10 +1,13 @@
-"""Grids by name, and the equations that pandapower builds for them."""
+"""Grids by name or from a file, checked and solved."""
 
 import copy
 import difflib
 import inspect
+import logging
+import os
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandapower as pp
@@ -12,6 +15,9 @@ import pandapower.networks
 from pandapower.auxiliary import pandapowerNet
 
 from gridqml.grid.equations import Equations, read_equations
+from gridqml.grid.files import read_net
+
+MAX_BUSES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,17 @@ class Grid:
         """The positions in ``net.bus`` of those loads' buses."""
         return self.net.bus.index.get_indexer(self.net.load.bus)[self.load_rows]
 
+    @property
+    def base_voltage(self) -> np.ndarray:
+        """The base case's ``vm_pu`` and ``va_degree``: (2, rows of ``net.bus``)."""
+        return self.net.res_bus.loc[self.net.bus.index, ["vm_pu", "va_degree"]].to_numpy(float).T
+
+    @property
+    def state_buses(self) -> np.ndarray:
+        """The positions in ``net.bus`` of the buses that have supply, less the external grids'."""
+        slack = self.net.bus.index.isin(self.net.ext_grid.bus[self.net.ext_grid.in_service])
+        return np.flatnonzero(np.isfinite(self.base_voltage[0]) & ~slack)
+
 
 def _four_bus() -> pandapowerNet:
     """Grainger and Stevenson's system, without its generator and the slack bus's load."""
@@ -60,25 +77,57 @@ _NAMED = {"4-bus": _four_bus, "33-bus": pandapower.networks.case33bw} | {
 }
 
 
-def load_grid(source: str | pandapowerNet) -> Grid:
-    """Load ``"4-bus"``, ``"33-bus"``, a network of ``pandapower.networks`` by name, or a net.
+def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
+    """Load a grid, and solve its base case.
 
-    A net is copied, and the caller's is left as it is.
+    Args:
+        source: ``"4-bus"``, ``"33-bus"``, a name from ``pandapower.networks``, a net, which is
+            copied, or a file: pandapower's ``.json`` or ``.xlsx``, MATPOWER's ``.m`` or ``.mat``.
+
+    Raises:
+        ValueError: Says why the source is no grid that we can solve.
     """
     if isinstance(source, pandapowerNet):
         name, net = source.name or "unnamed grid", copy.deepcopy(source)
-    elif isinstance(source, str) and source in _NAMED:
-        name, net = source, _NAMED[source]()
+    elif source in _NAMED:
+        logging.getLogger("pandapower.auxiliary").setLevel(logging.ERROR)  # it advertises numba
+        with warnings.catch_warnings(action="ignore"):
+            name, net = str(source), _NAMED[str(source)]()
+    elif os.path.isfile(path := Path(source).expanduser()):  # noqa: PTH113 (any text is safe here)
+        name, net = path.name, read_net(path)
+    elif path.suffix or len(path.parts) > 1:
+        raise ValueError(f"There is no file {path.absolute()}.")
     else:
         (nearest,) = difflib.get_close_matches(str(source), _NAMED, n=1, cutoff=0)
-        raise ValueError(f"There is no grid named {source!r}. Did you mean {nearest!r}?")
+        raise ValueError(f"There is no grid named {str(source)!r}. Did you mean {nearest!r}?")
 
-    slack_generators = net.gen.slack & net.gen.in_service
-    if not net.ext_grid.in_service.any() and not slack_generators.any():
-        raise ValueError(f"The grid {name!r} has no slack bus in service.")
-    if not run_pandapower(net):
-        raise ValueError(f"The base case of the grid {name!r} does not converge.")
-    return Grid(name, net, read_equations(net))
+    try:
+        fault = _fault(net)
+    except Exception as error:  # pandapower raises nearly anything on inconsistent tables
+        fault = f"cannot be solved by pandapower: {type(error).__name__}: {error}"
+    if fault:
+        raise ValueError(f"The grid {name!r} {fault}.")
+    grid = Grid(name, net, read_equations(net))
+    if len(grid.load_rows) == 0:
+        raise ValueError(f"The grid {name!r} has no loads with supply.")
+    return grid
+
+
+def _fault(net: pandapowerNet) -> str | None:
+    """What is wrong with a net, if anything. A net with no fault is left solved."""
+    if len(net.bus) > MAX_BUSES:
+        return f"has {len(net.bus):,} buses, and the limit is {MAX_BUSES:,}"
+    if any(net[table].in_service.any() for table in ("asymmetric_load", "asymmetric_sgen")):
+        return "has unbalanced loads or generators, and only balanced grids are solved"
+    slack = [
+        *net.ext_grid.bus[net.ext_grid.in_service],
+        *net.gen.bus[net.gen.slack & net.gen.in_service],
+    ]
+    if not net.bus.in_service[slack].any():
+        return "has no slack bus in service"
+    if not net.load.in_service.any():
+        return "has no loads in service"
+    return None if run_pandapower(net) else "has a base case that does not converge"
 
 
 def run_pandapower(net: pandapowerNet, **options: object) -> bool:

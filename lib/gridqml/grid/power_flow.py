@@ -38,6 +38,8 @@ def solve(
     q_mvar: ArrayLike,
     start: Start | None = None,
     method: Literal["auto", "newton"] = "auto",
+    sgen_p_mw: ArrayLike | None = None,
+    sgen_q_mvar: ArrayLike | None = None,
 ) -> PowerFlow:
     """Solve the AC power flow for each row of loads.
 
@@ -50,12 +52,15 @@ def solve(
         method: ``newton`` takes a new Jacobian at every step, from a flat start unless ``start``
             is given. ``auto`` starts at the base case, reuses its Jacobian for all cases, and
             hands those that stall to ``newton``.
+        sgen_p_mw, sgen_q_mvar: (cases, rows of ``grid.net.sgen``), positive for generation. By
+            default the static generators keep their base values.
     """
     if method not in ("auto", "newton"):
         raise ValueError(f"Unknown method {method!r}. The methods are: auto, newton.")
-    p, q = _loads(grid, "p_mw", p_mw), _loads(grid, "q_mvar", q_mvar)
-    if p.shape != q.shape:
-        raise ValueError(f"p_mw holds {len(p)} cases, but q_mvar holds {len(q)}.")
+    p = _powers(grid, "load", "p_mw", p_mw)
+    loads = p + 1j * _powers(grid, "load", "q_mvar", q_mvar, len(p))
+    sgens = _powers(grid, "sgen", "p_mw", sgen_p_mw, len(p))
+    sgens = sgens + 1j * _powers(grid, "sgen", "q_mvar", sgen_q_mvar, len(p))
     shape = (len(p), len(grid.net.bus))
     given = None if start is None else _start(start, shape)
     flow = PowerFlow(
@@ -65,7 +70,7 @@ def solve(
         np.zeros(len(p), int),
     )
     if grid.equations is None:
-        _through_pandapower(grid, p, q, given, flow)
+        _through_pandapower(grid, loads, sgens, given, flow)
         return flow
 
     equations = grid.equations
@@ -89,7 +94,8 @@ def solve(
                 for free, guess in zip((free_vm, free_va), given, strict=True):
                     known = nodes < len(free)
                     free[nodes[known]] = guess[cases][:, buses[known]].T
-            demand = equations.load_to_node @ (p[cases] + 1j * q[cases]).T + equations.other_demand
+            demand = equations.load_to_node @ loads[cases].T + equations.other_demand
+            demand -= equations.sgen_to_node @ sgens[cases].T
             with np.errstate(all="ignore"):  # cases with no solution overflow
                 solved, steps = _iterate(equations, vm, va, demand, newton)
             flow.converged[cases], flow.iterations[cases] = solved, flow.iterations[cases] + steps
@@ -145,11 +151,16 @@ def _newton_step(jacobian: Callable, *arrays: np.ndarray) -> np.ndarray:
 
 
 def _through_pandapower(
-    grid: Grid, p: np.ndarray, q: np.ndarray, start: tuple[np.ndarray, ...] | None, flow: PowerFlow
+    grid: Grid,
+    loads: np.ndarray,
+    sgens: np.ndarray,
+    start: tuple[np.ndarray, ...] | None,
+    flow: PowerFlow,
 ) -> None:
     net = copy.deepcopy(grid.net)
-    for case in range(len(p)):
-        net.load["p_mw"], net.load["q_mvar"] = p[case], q[case]
+    for case in range(len(loads)):
+        for table, powers in ((net.load, loads[case]), (net.sgen, sgens[case])):
+            table["p_mw"], table["q_mvar"] = powers.real, powers.imag
         options = {}
         if start:
             options = {"init_vm_pu": start[0][case], "init_va_degree": np.degrees(start[1][case])}
@@ -160,13 +171,20 @@ def _through_pandapower(
             flow.vm_pu[case], flow.va_degree[case] = result.vm_pu, result.va_degree
 
 
-def _loads(grid: Grid, name: str, values: ArrayLike) -> np.ndarray:
+def _powers(
+    grid: Grid, table: str, column: str, values: ArrayLike | None, cases: int | None = None
+) -> np.ndarray:
+    name, base = column if table == "load" else f"sgen_{column}", grid.net[table][column]
+    if values is None and table == "sgen":
+        return np.broadcast_to(base.to_numpy(float), (cases or 0, len(base)))
     array = np.atleast_2d(np.asarray(values, float))
-    if array.ndim != 2 or array.shape[1] != len(grid.net.load):
+    if array.ndim != 2 or array.shape[1] != len(base):
         raise ValueError(
-            f"{name} must have the shape (cases, {len(grid.net.load)}), a column for each row of "
-            f"grid.net.load, not {np.shape(values)}."
+            f"{name} must have the shape (cases, {len(base)}), a column for each row of "
+            f"grid.net.{table}, not {np.asarray(values).shape}."
         )
+    if cases not in (None, len(array)):
+        raise ValueError(f"p_mw holds {cases} cases, but {name} holds {len(array)}.")
     if not np.isfinite(array).all():
         case, load = np.argwhere(~np.isfinite(array))[0]
         raise ValueError(f"{name}[{case}, {load}] is {array[case, load]}, not a finite number.")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gridqml.grid.networks import Grid
-from gridqml.grid.power_flow import solve
+from gridqml.grid.power_flow import PowerFlow, solve
 
 POOL = 5000
 _SPLIT = {"validation": 128, "test": 256}
@@ -62,8 +62,13 @@ def make_rows(grid: Grid, p_mw: np.ndarray, q_mvar: np.ndarray) -> Rows:
     """Solve scenarios, and lay out those that have a solution as features and labels."""
     flow, loads, buses = solve(grid, p_mw, q_mvar), grid.load_rows, grid.load_buses
     x = np.hstack([p_mw[:, loads], q_mvar[:, loads]]) / grid.net.sn_mva
-    y = np.hstack([flow.vm_pu[:, buses], flow.va_degree[:, buses]])
-    return Rows(x[flow.converged], y[flow.converged])
+    return Rows(x[flow.converged], voltages(grid, flow, buses))
+
+
+def voltages(grid: Grid, flow: PowerFlow, buses: np.ndarray) -> np.ndarray:
+    """The solved cases' magnitudes, then angles. An angle does not jump where it passes 180°."""
+    vm, va = (array[flow.converged][:, buses] for array in (flow.vm_pu, flow.va_degree))
+    return np.hstack([vm, va - 360 * np.round((va - grid.base_voltage[1, buses]) / 360)])
 
 
 def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
@@ -72,8 +77,6 @@ def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
     With one seed, every ``n_train`` has the same validation and test rows, and a larger training
     set holds the smaller ones.
     """
-    if len(grid.load_rows) == 0:
-        raise ValueError(f"The grid {grid.name!r} has no loads in service.")
     needed = n_train + sum(_SPLIT.values())
     if n_train < 1 or needed > POOL:
         raise ValueError(f"n_train must be from 1 to {POOL - sum(_SPLIT.values())}, not {n_train}.")

@@ -1,8 +1,24 @@
 """Classical, quantum and hybrid models, trained as stacks."""
 
-from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Network, Regressor
+from gridqml.learn.contenders import Contender
+from gridqml.learn.detectors import Task, train_detectors, train_rivals
+from gridqml.learn.layers import Dense, Layer, Quantum, Twin, hidden
+from gridqml.learn.models import (
+    HUBER,
+    LINEAR,
+    MEAN,
+    NN,
+    QCNN,
+    QNN,
+    Network,
+    Regressor,
+    hidden_widths,
+)
+from gridqml.learn.parallel import in_parallel
+from gridqml.learn.regressors import Huber, KernelRegressor
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
 from gridqml.learn.scores import choose, learned, score
+from gridqml.learn.trial import Rules, run_trial
 
 __all__ = [
     "HUBER",
@@ -11,14 +27,29 @@ __all__ = [
     "NN",
     "QCNN",
     "QNN",
+    "Contender",
+    "Dense",
     "Fit",
+    "Huber",
+    "KernelRegressor",
+    "Layer",
     "Network",
+    "Quantum",
     "Regressor",
+    "Rules",
     "Run",
+    "Task",
+    "Twin",
     "choose",
     "count_weights",
+    "hidden",
+    "hidden_widths",
+    "in_parallel",
     "learned",
+    "run_trial",
     "score",
     "sweep",
     "train",
+    "train_detectors",
+    "train_rivals",
 ]

@@ -6,12 +6,13 @@ autograd's bookkeeping costs several times the arithmetic.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from gridqml.quantum import Engine
+from gridqml.quantum import Circuit, Engine
 
 Weights = list[list[np.ndarray]]
 """A stack's weights, by layer."""
@@ -81,18 +82,25 @@ class Dense:
             if self.hidden:
                 gradient = gradient * gate
             np.matmul(x.mT, gradient, out=slopes[0])
-            np.einsum("mbo->mo", gradient, out=slopes[1][:, 0])
+            np.matmul(_ones(x.shape[1]), gradient, out=slopes[1])  # faster than a sum
             return gradient @ weights[0].mT
 
         return y, backward
 
 
-@dataclass(frozen=True)
-class Quantum:
-    """⟨Z⟩ of a circuit at the angles arctan(x), started as ``TorchConnector`` is."""
+@cache
+def _ones(rows: int) -> np.ndarray:
+    return np.ones((1, rows), np.float32)
 
-    engine: Engine
-    n_weights: int
+
+class Quantum:
+    """⟨Z⟩ of a circuit at the angles arctan(x), or else x, started as ``TorchConnector`` is."""
+
+    def __init__(
+        self, circuit: Circuit, arctan: bool = True, engine: str = "exact", shots: int | None = None
+    ) -> None:
+        self._engine, self._arctan = Engine(*circuit, engine, shots), arctan
+        self.n_inputs, self.n_weights = len(circuit.input_params), len(circuit.weight_params)
 
     def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
         return [rng.uniform(-1, 1, self.n_weights)]
@@ -100,13 +108,47 @@ class Quantum:
     def __call__(
         self, x: np.ndarray, weights: Sequence[np.ndarray], draws: Draws
     ) -> tuple[np.ndarray, Backward]:
-        z, back = self.engine.with_backward(np.arctan(x), weights[0], draws.shots)
+        angles = np.arctan(x) if self._arctan else x
+        z, back = self._engine.with_backward(angles, weights[0], draws.shots)
 
         def backward(gradient: np.ndarray, slopes: Sequence[np.ndarray]) -> np.ndarray:
             by_angle, slopes[0][:] = back(gradient)
-            return by_angle / (1 + x**2)
+            return by_angle / (1 + x**2) if self._arctan else by_angle
 
         return z, backward
+
+
+class Twin:
+    """A classical layer with a circuit's inputs, outputs and number of weights.
+
+    Each output is the tanh of a weighted sum of a few inputs: those of its own qubit, and then its
+    neighbours'.
+    """
+
+    def __init__(self, circuit: Circuit) -> None:
+        n_in, n_out = len(circuit.input_params), circuit.circuit.num_qubits
+        if len(circuit.weight_params) % n_out or n_in % n_out:
+            raise ValueError("A twin needs as many inputs, and as many weights, on every qubit.")
+        places = np.arange(len(circuit.weight_params)).reshape(-1, n_out)
+        self._sources = (places - places // n_in) % n_in
+
+    def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
+        return [rng.uniform(-1, 1, (1, *self._sources.shape))]
+
+    def __call__(
+        self, x: np.ndarray, weights: Sequence[np.ndarray], draws: Draws
+    ) -> tuple[np.ndarray, Backward]:
+        taken = x[..., self._sources]
+        y = np.tanh((taken * weights[0]).sum(2))
+
+        def backward(gradient: np.ndarray, slopes: Sequence[np.ndarray]) -> np.ndarray:
+            inner, by_input = (gradient * (1 - y**2))[:, :, None], np.zeros_like(x)
+            slopes[0][:, 0] = (inner * taken).sum(1)
+            for k, sources in enumerate(self._sources):
+                by_input[..., sources] += inner[:, :, 0] * weights[0][:, :, k]
+            return by_input
+
+        return y, backward
 
 
 def hidden(*widths: int) -> list[Layer]:
@@ -121,6 +163,11 @@ def initial_weights(layers: Sequence[Layer], seeds: Sequence[int]) -> Weights:
         [np.array(each, np.float32) for each in zip(*map(layer.initial, generators), strict=True)]
         for layer in layers
     ]
+
+
+def pick(weights: Weights, member: int) -> Weights:
+    """One member's weights, as a stack of one."""
+    return [[array[[member]] for array in own] for own in weights]
 
 
 def forward(

@@ -8,30 +8,40 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import HuberRegressor, LinearRegression
-from sklearn.multioutput import MultiOutputRegressor
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gridqml.grid import Dataset
 from gridqml.learn.layers import Dense, Layer, Quantum, hidden
-from gridqml.quantum import Engine, power_flow_circuit
+from gridqml.learn.regressors import Huber
+from gridqml.quantum import power_flow_circuit
 
 RANGE_MARGIN = 0.1
 """What the QNN's output range adds at each end of the training rows' range, as a share of it."""
 
 
+def hidden_widths(width: int) -> tuple[int, int]:
+    """As wide as the input, and twice that, as in the paper, but no wider than on its 33 buses."""
+    return min(width, 64), min(2 * width, 128)
+
+
 class Scaling(NamedTuple):
-    """A network sees (x − x_shift) / x_scale, and predicts y_shift + y_scale · its output."""
+    """A network sees (x − x_shift) / x_scale, and predicts y_shift + y_scale · its output.
+
+    It trains on the MSE in pu and degrees, as in the paper, or else with ``scaled_loss`` on that
+    of its own outputs, in which magnitudes count as much as angles.
+    """
 
     x_shift: np.ndarray | float = 0.0
     x_scale: np.ndarray | float = 1.0
     y_shift: np.ndarray | float = 0.0
     y_scale: np.ndarray | float = 1.0
+    scaled_loss: bool = False
 
 
 class Network(ABC):
-    """A model that Adam trains, on the MSE in pu and degrees. Subclasses are frozen dataclasses."""
+    """A model that Adam trains. Subclasses are frozen dataclasses."""
 
     name: str
 
@@ -56,8 +66,12 @@ class NN(Network):
     name: str = "NN"
 
     def layers(self, width: int) -> list[Layer]:
-        widths = [width, *[2 * width] * (self.hidden_layers - 2), width][: self.hidden_layers]
-        return [*hidden(width, *widths), Dense(width, width, hidden=False)]
+        narrow, wide = hidden_widths(width)
+        widths = [
+            width,
+            *[narrow, *[wide] * (self.hidden_layers - 2), narrow][: self.hidden_layers],
+        ]
+        return [*hidden(*widths), Dense(widths[-1], width, hidden=False)]
 
     def scaling(self, dataset: Dataset) -> Scaling:
         return _standardise(dataset) if self.standardised else Scaling()
@@ -65,7 +79,7 @@ class NN(Network):
 
 def _standardise(dataset: Dataset) -> Scaling:
     x, y = (StandardScaler().fit(columns) for columns in dataset.train)
-    return Scaling(x.mean_, x.scale_, y.mean_, y.var_**0.5)
+    return Scaling(x.mean_, x.scale_, y.mean_, y.var_**0.5, scaled_loss=True)
 
 
 @dataclass(frozen=True)
@@ -76,7 +90,8 @@ class QNN(Network):
         encoding: The circuit turns by ``encoding`` · arctan(x).
         ranges: ``printed`` is 0.85 to 1.15 pu and ±8°, which holds on the 4-bus system only.
             ``rule``, and every other grid, takes the training rows' lowest and highest magnitude
-            and angle, with a margin. ``columns`` does so for each output by itself.
+            and angle, with a margin. ``columns`` does so for each output by itself, and weighs
+            all outputs alike in training.
         input_span: If given, each feature is scaled so that the training rows span 0 to this.
     """
 
@@ -100,10 +115,13 @@ class QNN(Network):
                 low, high = bounds.reshape(2, 2, n)
                 bounds = np.repeat([low.min(1), high.max(1)], n, axis=1)
             middle, half = bounds.mean(0), (0.5 + RANGE_MARGIN) * np.ptp(bounds, axis=0)
+        scaling = Scaling(y_shift=middle, y_scale=half, scaled_loss=self.ranges == "columns")
         if self.input_span is None:
-            return Scaling(y_shift=middle, y_scale=half)
+            return scaling
         spread = np.ptp(x, axis=0)
-        return Scaling(x.min(0), np.where(spread > 0, spread, 1) / self.input_span, middle, half)
+        return scaling._replace(
+            x_shift=x.min(0), x_scale=np.where(spread > 0, spread, 1) / self.input_span
+        )
 
 
 @dataclass(frozen=True)
@@ -126,12 +144,17 @@ class QCNN(Network):
     name: str = "QCNN"
 
     def layers(self, width: int) -> list[Layer]:
+        return self.around(_circuit(self.qubits, self.encoding, self.engine, self.shots), width)
+
+    def around(self, middle: Layer, width: int) -> list[Layer]:
+        """The classical layers around any layer with ``qubits`` inputs and outputs."""
+        narrow, wide = hidden_widths(width)
         return [
-            *hidden(width, width, *[2 * width] * (1 + self.extra_layer), width),
-            *([] if self.qubits == width else [Dense(width, self.qubits, hidden=False)]),
-            _circuit(self.qubits, self.encoding, self.engine, self.shots),
-            *hidden(self.qubits, width, 2 * width, width),
-            Dense(width, width, hidden=False),
+            *hidden(width, narrow, *[wide] * (1 + self.extra_layer), narrow),
+            *([] if self.qubits == narrow else [Dense(narrow, self.qubits, hidden=False)]),
+            middle,
+            *hidden(self.qubits, narrow, wide, narrow),
+            Dense(narrow, width, hidden=False),
         ]
 
     def scaling(self, dataset: Dataset) -> Scaling:
@@ -140,8 +163,7 @@ class QCNN(Network):
 
 @cache
 def _circuit(qubits: int, encoding: int, engine: str, shots: int | None) -> Quantum:
-    circuit = power_flow_circuit(qubits, encoding)
-    return Quantum(Engine(*circuit, engine, shots), len(circuit.weight_params))
+    return Quantum(power_flow_circuit(qubits, encoding), engine=engine, shots=shots)
 
 
 @dataclass(frozen=True)
@@ -156,7 +178,4 @@ Model = Network | Regressor
 
 MEAN = Regressor("Mean", DummyRegressor())
 LINEAR = Regressor("Linear regression", LinearRegression())
-HUBER = Regressor(
-    "Huber regression",
-    make_pipeline(StandardScaler(), MultiOutputRegressor(HuberRegressor(max_iter=1000))),
-)
+HUBER = Regressor("Huber regression", make_pipeline(StandardScaler(), Huber()))

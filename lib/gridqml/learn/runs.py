@@ -7,14 +7,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from gridqml.grid import Dataset
-from gridqml.learn.layers import Draws, Weights, forward, initial_weights
+from gridqml.learn.layers import Draws, Weights, forward, initial_weights, pick
 from gridqml.learn.models import Model, Network, Regressor, Scaling
+from gridqml.learn.parallel import in_parallel
 from gridqml.learn.trainer import Member, train_stack
 
 _STACK_WEIGHTS = 2**19  # a stack with more weights than this leaves the cache and gains nothing
@@ -75,7 +73,7 @@ class Fit:
     """A trained run.
 
     Attributes:
-        history: A network's mean MSE over the batches of each epoch (epochs,).
+        history: A network's mean loss over the batches of each epoch (epochs,).
         weights: A network's weights, by layer, as a stack of one.
         estimator: A regressor's fitted clone.
     """
@@ -106,13 +104,10 @@ def train(runs: Sequence[Run], epochs: int, batch_size: int = 16, n_jobs: int = 
     for run in runs:
         alike[run.model, run.dataset.train.x.shape, run.dropout > 0].append(run)
     stacks = [stack for group in alike.values() for stack in _split(group)]
-    jobs = (delayed(_train_alike)(stack, epochs, batch_size) for stack in stacks)
-    results = Parallel(n_jobs, return_as="generator")(jobs)
+    results = in_parallel(_train_alike, [(stack, epochs, batch_size) for stack in stacks], n_jobs)
     fits: dict[Run, Fit] = {}
-    with tqdm(total=len(runs), unit="run", leave=False, delay=2) as progress:
-        for stack, learned in zip(stacks, results, strict=True):
-            fits |= {run: Fit(run, **own) for run, own in zip(stack, learned, strict=True)}
-            progress.update(len(stack))
+    for stack, learned in zip(stacks, results, strict=True):
+        fits |= {run: Fit(run, **own) for run, own in zip(stack, learned, strict=True)}
     return [fits[run] for run in runs]
 
 
@@ -129,12 +124,10 @@ def _split(runs: list[Run]) -> list[list[Run]]:
 
 
 def _train_alike(runs: list[Run], epochs: int, batch_size: int) -> list[dict[str, Any]]:
-    """One thread, so that the result is the same whatever ``n_jobs`` is."""
     model = runs[0].model
-    with threadpool_limits(1):
-        if isinstance(model, Regressor):
-            return [{"estimator": clone(model.estimator).fit(*run.dataset.train)} for run in runs]
-        return _train_networks(model, runs, epochs, batch_size)
+    if isinstance(model, Regressor):
+        return [{"estimator": clone(model.estimator).fit(*run.dataset.train)} for run in runs]
+    return _train_networks(model, runs, epochs, batch_size)
 
 
 def _train_networks(
@@ -150,6 +143,9 @@ def _train_networks(
     x = stacked((rows.x - scaling.x_shift) / scaling.x_scale for rows, scaling in pairs)
     y = stacked(rows.y - scaling.y_shift for rows, scaling in pairs)
     y_scale = stacked(scaling.y_scale for scaling in scalings)
+    if scalings[0].scaled_loss:  # an output that never varies, as at a slack bus, takes no part
+        varies = y_scale > 1e-9
+        y, y_scale = varies * y / y_scale.clip(1e-9), varies.astype(np.float32)
 
     def mse(outputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         error = outputs * y_scale - targets
@@ -157,7 +153,4 @@ def _train_networks(
 
     members = [run.member for run in runs]
     weights, history = train_stack(model.layers(x.shape[2]), members, x, y, mse, epochs, batch_size)
-    return [
-        {"history": curve, "weights": [[t[k, None].copy() for t in own] for own in weights]}
-        for k, curve in enumerate(history)
-    ]
+    return [{"history": curve, "weights": pick(weights, k)} for k, curve in enumerate(history)]

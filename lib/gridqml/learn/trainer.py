@@ -15,7 +15,7 @@ from gridqml.learn.layers import Draws, Layer, Weights, forward, initial_weights
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Outputs and targets (members, batch, outputs) to each entry's loss, and its derivative."""
 
-_ADAM: dict[str, Any] = {"lr": 1.0, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
 
@@ -44,8 +44,11 @@ def train_stack(
     loss: Loss,
     epochs: int,
     batch_size: int,
+    anneal: bool = False,
 ) -> tuple[Weights, np.ndarray]:
     """Train member k on ``x[k]`` and ``y[k]``, both float32 (members, rows, columns).
+
+    With ``anneal``, the learning rate falls in a straight line to zero over the training.
 
     Returns:
         The weights, and each member's mean loss over the batches of each epoch (members, epochs).
@@ -54,7 +57,7 @@ def train_stack(
     draws = Draws(seeds, [member.dropout for member in members])
     adam = _Adam(initial_weights(layers, seeds), members)
     history = np.zeros((len(members), epochs))
-    each = np.arange(len(members))[:, None]
+    each, steps = np.arange(len(members))[:, None], epochs * -(-rows // batch_size)
     torch.set_flush_denormal(True)  # decayed weights of dead units would slow every step
     try:
         with np.errstate(all="ignore"):  # a member that diverges ends as NaN, and spares the rest
@@ -68,7 +71,7 @@ def train_stack(
                     gradient = gradient / entries[0].size
                     for backward, slopes in zip(backwards[::-1], adam.slopes[::-1], strict=True):
                         gradient = backward(gradient, slopes)
-                    adam.step()
+                    adam.step(1 - float(adam.count) / steps if anneal else 1)
                 history[:, epoch] = np.hstack(losses).mean((1, 2), dtype=float)
     finally:
         torch.set_flush_denormal(False)
@@ -104,18 +107,19 @@ class _Adam:
         self._rate = each([member.learning_rate for member in members])
         self._decay = each([member.weight_decay for member in members])
         self._flat = flat(arrays)
-        self._scaled, self._count = self._flat / self._rate, np.zeros((), np.float32)
+        self._scaled, self.count = self._flat / self._rate, np.zeros((), np.float32)
         self._gradient, mean, square = np.zeros((3, len(self._flat)), np.float32)
         self.weights, self.slopes = views(self._flat), views(self._gradient)
         *state, count = (
             [torch.from_numpy(array)]
-            for array in (self._scaled, self._gradient, mean, square, self._count)
+            for array in (self._scaled, self._gradient, mean, square, self.count)
         )
         self._arguments = (*state, [], count)
 
-    def step(self) -> None:
+    def step(self, share: float) -> None:
+        """One step, at this share of each member's learning rate."""
         self._flat *= self._decay  # it is written anew below
         self._gradient += self._flat
-        self._count += 1
-        torch._fused_adam_(*self._arguments, **_ADAM)
+        self.count += 1
+        torch._fused_adam_(*self._arguments, lr=float(share), **_ADAM)
         np.multiply(self._scaled, self._rate, out=self._flat)

@@ -26,6 +26,8 @@ from gridqml.publish.chapters import Chapter
 
 # One thread for each kernel: the chapters share the cores, and threads would change the rounding.
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would hand each freed Gram matrix back to the system, and fault it in again for the next.
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _ENVIRONMENT |= {"TQDM_DISABLE": "1", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
 
 
@@ -66,6 +68,7 @@ def execute(
         task = progress.add_task(chapter.name, total=cells + bool(values[chapter.name]))
         source, path = folder / f"{chapter.name}.in.ipynb", folder / f"{chapter.name}.ipynb"
         nbformat.write(chapter.notebook, source)
+        begun: list[str] = []
         started, error = time.perf_counter(), None
         try:
             papermill.execute_notebook(
@@ -76,10 +79,11 @@ def execute(
                 language="python",
                 progress_bar=False,
                 kernel_manager_class=OwnKernel,
+                on_cell_execute=lambda cell, **_: begun.append(cell.source),
                 on_cell_executed=lambda **_: progress.advance(task),
             )
         except Exception as cause:  # whatever stops one chapter, the others go on
-            error = _explain(chapter, path, cause)
+            error = _explain(chapter, begun, cause)
         progress.remove_task(task)
         return Outcome(chapter, path, time.perf_counter() - started, error)
 
@@ -116,16 +120,13 @@ def _literal(path: Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
-def _explain(chapter: Chapter, path: Path, cause: Exception) -> str:
+def _explain(chapter: Chapter, begun: list[str], cause: Exception) -> str:
     """Name the cell that failed, counting code cells as the notebook's prompts do."""
     if isinstance(cause, papermill.PapermillExecutionError):
         reason = re.sub(r"\x1b\[[\d;]*m", "", f"{cause.ename}: {cause.evalue}")
     else:
         reason = f"{type(cause).__name__}: {cause}"
-    cells = nbformat.read(path, 4).cells if path.exists() else []
-    code = [cell for cell in cells if cell.cell_type == "code"]
-    for count, cell in enumerate(code, 1):
-        if cell.metadata.papermill.status != "completed":
-            quoted = "".join(f"    {line}\n" for line in cell.source.splitlines()[:12])
-            return f"{chapter.name} failed in cell {count}:\n{quoted}{reason}"
-    return f"{chapter.name} failed: {reason}"
+    if not begun:
+        return f"{chapter.name} failed: {reason}"
+    quoted = "".join(f"    {line}\n" for line in begun[-1].splitlines()[:12])
+    return f"{chapter.name} failed in cell {len(begun)}:\n{quoted}{reason}"

@@ -52,7 +52,7 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
         options.update(code_prompt_show=f"Show the {what}", code_prompt_hide=f"Hide the {what}")
         if alone and cell.cell_type == "markdown":
             cell.source = re.sub(
-                r"\[([^][]+)\]\([\w./]+\.(ipynb|md)(#[\w-]+)?\)", r"\1", cell.source
+                r"\[([^][]+)\]\([\w./-]+\.(ipynb|md)(#[\w-]+)?\)", r"\1", cell.source
             )
         for output, data in _attached(cell):
             if "alt" in data:

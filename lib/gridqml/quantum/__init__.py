@@ -2,6 +2,8 @@
 
 from gridqml.quantum.circuits import Circuit, power_flow_circuit
 from gridqml.quantum.engines import Engine
+from gridqml.quantum.features import QuantumFeatures
+from gridqml.quantum.kernel import fidelity_kernel
 from gridqml.quantum.layer import QuantumLayer
 from gridqml.quantum.noise import ERRORS, hardware_noise
 
@@ -9,7 +11,9 @@ __all__ = [
     "ERRORS",
     "Circuit",
     "Engine",
+    "QuantumFeatures",
     "QuantumLayer",
+    "fidelity_kernel",
     "hardware_noise",
     "power_flow_circuit",
 ]

@@ -25,8 +25,9 @@ def aer_sampler(circuit: QuantumCircuit, shots: int, noise_model: NoiseModel | N
     n = circuit.num_qubits
     check_width(n)
     measured = circuit.measure_all(inplace=False)
-    # By default Aer fuses no gates in a narrow circuit, which makes noisy runs twice as slow.
-    simulator = AerSimulator(noise_model=noise_model, fusion_threshold=2, fusion_max_qubit=2)
+    # By default Aer fuses gates only in wide circuits. Under noise it pays from five qubits.
+    fusion = {"fusion_threshold": 2, "fusion_max_qubit": 2} if n >= 5 else {}
+    simulator = AerSimulator(noise_model=noise_model, **fusion)
     # Aer binds parameters faster than Qiskit does, but it skips those of controlled gates.
     aer_binds = circuit.num_parameters > 0 and not any(
         step.is_controlled_gate() and step.is_parameterized() for step in circuit.data

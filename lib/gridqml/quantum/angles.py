@@ -1,5 +1,6 @@
 """A circuit's gate angles as a differentiable function of its inputs and weights."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,9 @@ from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter, ParameterExpression, ParameterVector
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp
+from scipy import sparse
 
-from gridqml.quantum.arrays import Array, Constants, library
+from gridqml.quantum.arrays import Array, Constants, library, like, linear_map, take
 
 _IDLE = ("barrier", "delay")
 _MAX_DIAGONALISED_QUBITS = 8
@@ -39,7 +41,7 @@ def check_circuit(
     _check_unitary(circuit)
     listed = [*input_params, *weight_params]
     for fault, parameters in (
-        ("listed twice", {p for p in listed if listed.count(p) > 1}),
+        ("listed twice", {p for p, count in Counter(listed).items() if count > 1}),
         ("neither inputs nor weights", set(circuit.parameters) - set(listed)),
         ("not in the circuit", set(listed) - set(circuit.parameters)),
     ):
@@ -156,23 +158,25 @@ class Angles:
                 offsets.append(0.0)
                 self._nonlinear.append((formula, [position[parameter] for parameter in used]))
         self.linear = not self._nonlinear
-        jacobian = (np.equal.outer(range(len(parameters)), columns) * np.array(slopes)).T
-        self._constants = Constants(np.array(columns, int), *np.array([slopes, offsets]), jacobian)
+        self._constants = Constants(np.array(columns, int), *np.array([slopes, offsets]))
+        shape = len(parameters) + len(self._nonlinear), len(columns)
+        places = np.array(columns, int), np.arange(len(columns))
+        self._to_parameters = linear_map(sparse.coo_array((np.array(slopes), places), shape))
 
     def __call__(self, inputs: Array, weights: Array) -> Array:
         xp = library(inputs)
-        columns, slopes, offsets, _ = self._constants.like(inputs)
+        columns, slopes, offsets = self._constants.like(inputs)
         repeated = xp.broadcast_to(weights[:, None], (*inputs.shape[:2], weights.shape[1]))
         values = xp.concatenate([inputs, repeated], -1)
         if self._nonlinear:
             each = values.unbind(-1)
             extra = [formula(*(each[k] for k in used)) for formula, used in self._nonlinear]
             values = torch.cat([values, torch.stack(extra, -1)], -1)
-        return values[..., columns] * slopes + offsets
+        return take(values, columns, 2) * slopes + offsets
 
     def backward(self, gradient: Array, n_inputs: int) -> tuple[Array, Array]:
         """From a gradient at the angles to those at the inputs and the weights."""
-        both = gradient @ self._constants.like(gradient)[-1]
+        both = like(self._to_parameters(gradient), gradient)
         return both[..., :n_inputs], both[..., n_inputs:].sum(1)
 
 

@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+
+DENSE_ENTRIES = 2**16
 
 Array = Any
 """A numpy array or a torch tensor."""
@@ -37,6 +40,13 @@ def like(values: Array, other: Array) -> Array:
     return library(other).asarray(values, dtype=other.dtype, device=other.device)
 
 
+def take(array: Array, indices: Array, axis: int) -> Array:
+    """Index one axis. numpy's own indexing would leave that axis outermost in memory."""
+    if isinstance(array, Tensor):
+        return array.index_select(axis, indices)
+    return array.take(indices, axis)
+
+
 class Constants:
     """Arrays of a compiled circuit, converted once for each library, precision and device."""
 
@@ -56,6 +66,21 @@ class Constants:
                     for array in self._arrays
                 ]
         return self._converted[key]
+
+
+def linear_map(matrix: sparse.sparray) -> Callable[[Array], Array]:
+    """A matrix, applied along an array's last axis. A large one stays sparse, and gives float64."""
+    if np.prod(matrix.shape) <= DENSE_ENTRIES:
+        dense = Constants(matrix.toarray().T)
+        return lambda array: array @ dense.like(array)[0]
+    rows = sparse.csr_array(matrix)
+
+    def apply(array: Array) -> Array:
+        values = to_numpy(array).reshape(-1, array.shape[-1]).astype(float, copy=False)
+        mapped = np.array([rows @ each for each in values]).reshape(*array.shape[:-1], -1)
+        return library(array).asarray(mapped, device=array.device)
+
+    return apply
 
 
 class WithAutograd(torch.autograd.Function):

@@ -14,6 +14,14 @@ class Circuit(NamedTuple):
     input_params: list[Parameter]
     weight_params: list[Parameter]
 
+    def unentangled(self) -> "Circuit":
+        """The same without its fixed gates on several qubits."""
+        bare = self.circuit.copy_empty_like()
+        for step in self.circuit.data:
+            if len(step.qubits) == 1 or step.is_parameterized():
+                bare.append(step)
+        return self._replace(circuit=bare)
+
 
 def power_flow_circuit(qubits: int, encoding: float = 1) -> Circuit:
     """Fig. 9 of Kaseb et al.: H and RZ(``encoding`` · x), then RY, a chain of CX, and RY.

@@ -2,14 +2,16 @@
 
 from gridqml.report.claims import VERDICTS, Claim, judge
 from gridqml.report.intervals import compared, interval, number
-from gridqml.report.output import escape, say, show_figure, show_table
-from gridqml.report.style import COLOURS, dots, lines, use_style
+from gridqml.report.output import escape, offer, say, show_figure, show_table
+from gridqml.report.plots import bloch_sphere, dots, labelled, lines
+from gridqml.report.style import COLOURS, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
 
 __all__ = [
     "COLOURS",
     "VERDICTS",
     "Claim",
+    "bloch_sphere",
     "compared",
     "declare",
     "dots",
@@ -17,8 +19,10 @@ __all__ = [
     "escape",
     "interval",
     "judge",
+    "labelled",
     "lines",
     "number",
+    "offer",
     "say",
     "show_figure",
     "show_table",

@@ -69,8 +69,13 @@ def show_figure(figure: Figure, name: str, caption: str, data: pd.DataFrame | No
     _caption(name, caption, data)
 
 
-def _caption(name: str, caption: str, data: pd.DataFrame | None) -> None:
+def offer(data: pd.DataFrame, name: str, caption: str) -> None:
+    """Save ``data`` as ``name``.csv, and show only its caption and the link."""
+    _caption(name, caption, data, float_format="%.9g")
+
+
+def _caption(name: str, caption: str, data: pd.DataFrame | None, **options: Any) -> None:
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"A result's name may hold letters, digits, _ and - only, not {name!r}.")
-    attached = {} if data is None else {"name": name, "csv": data.to_csv(index=False)}
+    attached = {} if data is None else {"name": name, "csv": data.to_csv(index=False, **options)}
     say(f'<div class="caption">\n\n{caption}\n\n</div>', **attached)

@@ -119,7 +119,11 @@ def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
         ax.add_patch(Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.55, lw=0))
         ax.text(x, y, number(row.value), ha="center", va="center", fontsize=8)
     ax.set(xlim=(-0.5, len(readings) - 0.5), ylim=(len(claims) - 0.5, -0.5), frame_on=False)
-    ax.set_xticks(range(len(readings)), [textwrap.fill(name, 11) for name in readings], size=7.5)
+    ax.set_xticks(
+        range(len(readings)),
+        [textwrap.fill(name, 100 // len(readings), break_long_words=False) for name in readings],
+        size=7.5,
+    )
     ax.set_yticks(range(len(claims)), claims)
     ax.tick_params(labeltop=True, labelbottom=False)
     ax.grid(False)

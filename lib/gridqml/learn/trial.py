@@ -1,0 +1,162 @@
+"""One seed of a fair trial: tune every contender alike, then test it as an engineer would."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gridqml.grid import Dataset, Physics, Rows, corrupt
+from gridqml.learn.contenders import BATCH, Contender, Lesson, Predict, fit
+from gridqml.learn.layers import Layer, Quantum
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is the same for every contender.
+
+    Attributes:
+        n_train: The training rows of the main trial, on which settings are chosen.
+        sizes: Those of the learning curves, which keep the settings.
+        budget: How many settings each contender may try.
+        steps: Of Adam, for each fit of a network.
+        voltage_limits: The band, in pu, outside which a voltage is a violation.
+    """
+
+    n_train: int
+    sizes: Sequence[int]
+    budget: int
+    steps: int
+    corruption: float
+    voltage_limits: Sequence[float]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One seed's results.
+
+    Attributes:
+        scores: A row for each contender, on the main trial.
+        curves: A row for each contender, condition and number of training rows.
+        predictions: Each contender's, on the test rows.
+    """
+
+    scores: pd.DataFrame
+    curves: pd.DataFrame
+    predictions: dict[str, np.ndarray]
+
+
+def run_trial(
+    contenders: Sequence[Contender], rules: Rules, data: Dataset, stress: Rows
+) -> Outcome:
+    """``data.train`` holds the rows for the largest size. ``stress`` lies outside their range."""
+
+    def first(size: int) -> Dataset:
+        return replace(data, train=Rows(data.train.x[:size], data.train.y[:size]))
+
+    main = Lesson(first(rules.n_train).train)
+    lessons = {}
+    for size in sorted({min(size, len(data.train.x)) for size in rules.sizes}):
+        lessons["clean", size] = main if size == rules.n_train else Lesson(first(size).train)
+        lessons["corrupted", size] = Lesson(corrupt(first(size), rules.corruption).train)
+    variances = np.reshape(main.rows.y.var(0), (2, -1)).mean(1).clip(1e-18)
+
+    def error(predict: Predict, rows: Rows) -> float:
+        """RMS error in percent of the voltages' spread, with magnitudes and angles alike."""
+        if not len(rows.x):
+            return np.nan
+        squares = np.reshape(np.mean((predict(rows.x) - rows.y) ** 2, 0), (2, -1)).mean(1)
+        return float(np.nan_to_num(100 * np.mean(squares / variances) ** 0.5, nan=np.inf))
+
+    check = _engineers_checks(data, stress, rules.voltage_limits)
+    scores, curves, predictions = [], [], {}
+    for contender in contenders:
+        about = {"model": contender.name, "side": contender.side, "seed": data.seed}
+        width = main.rows.y.shape[1]
+        layers = (
+            contender.layers(contender.components or width, width) if contender.layers else None
+        )
+        candidates = contender.candidates(1 if contender.formula else rules.budget)
+        tried = fit(contender, layers, [(main, *c) for c in candidates], data.seed, rules.steps)
+        validation, (scaling, knob), predict = min(
+            (
+                (error(each, data.validation), c, each)
+                for c, each in zip(candidates, tried, strict=True)
+            ),
+            key=lambda outcome: outcome[0],
+        )
+
+        started = time.perf_counter()
+        predictions[contender.name] = predict(data.test.x)
+        row = {"seconds_per_case": (time.perf_counter() - started) / len(data.test.x)}
+        row |= {"validation_error": validation, "test_error": error(predict, data.test)}
+        row |= {"stress_error": error(predict, stress)} | check(predict)
+        row |= _circuit_runs(contender, layers, len(main.rows.x), rules.steps)
+        scores.append(about | {"scaling": scaling, "knob": knob} | row)
+
+        if contender.curves:
+            others = [lesson for lesson in lessons.values() if lesson is not main]
+            refits = fit(
+                contender,
+                layers,
+                [(each, scaling, knob) for each in others],
+                data.seed,
+                rules.steps,
+            )
+            for (rows, size), lesson in lessons.items():
+                fitted = predict if lesson is main else next(refits)
+                tests = {rows: data.test} | ({"out of range": stress} if rows == "clean" else {})
+                curves += [
+                    about | {"condition": name, "n_train": size, "error": error(fitted, test)}
+                    for name, test in tests.items()
+                ]
+    return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions)
+
+
+def _engineers_checks(
+    data: Dataset, stress: Rows, limits: Sequence[float]
+) -> Callable[[Predict], dict[str, float]]:
+    """Errors on the test rows. Violations also on the stressed rows, where there are more."""
+    physics = Physics(data.grid) if data.grid.equations else None
+    x, y = (np.vstack(pair) for pair in zip(data.test, stress, strict=True))
+    ordinary, n = np.s_[: len(data.test.x)], y.shape[1] // 2
+
+    def violations(state: np.ndarray) -> dict[str, np.ndarray]:
+        vm = state[:, :n].round(8)  # a set point may lie on a limit
+        found = {"voltage": (vm < limits[0]) | (vm > limits[-1])}
+        return found | ({"loading": physics.loading_percent(state) > 100} if physics else {})
+
+    real = violations(y)
+
+    def check(predict: Predict) -> dict[str, float]:
+        state = predict(x)
+        row: dict[str, float] = {}
+        for name, part in zip(("vm", "va"), np.hsplit(abs(state - y)[ordinary], 2), strict=True):
+            row |= {f"{name}_mean": part.mean(), f"{name}_worst": part.max()}
+        row["mismatch_mva"] = (
+            physics.mismatch_mva(state[ordinary], y[ordinary]).mean() if physics else np.nan
+        )
+        for name, raised in violations(state).items():
+            row |= {
+                f"{name}_real": real[name].sum(),
+                f"{name}_missed": (real[name] & ~raised).sum(),
+            }
+            row[f"{name}_false"] = (raised & ~real[name]).sum()
+        return row
+
+    return check
+
+
+def _circuit_runs(
+    contender: Contender, layers: list[Layer] | None, rows: int, steps: int
+) -> dict[str, float]:
+    """The circuits that hardware would run to train once, and to predict one case."""
+    if contender.side != "quantum":
+        return {}
+    if not layers:  # a kernel takes a circuit for each pair of rows
+        return {"circuits_to_train": rows * (rows - 1) / 2, "circuits_per_case": rows}
+    circuits = [(k, layer) for k, layer in enumerate(layers) if isinstance(layer, Quantum)]
+    shifted = sum(layer.n_weights + (k > 0) * layer.n_inputs for k, layer in circuits)
+    to_train = steps * BATCH * (len(circuits) + 2 * shifted)
+    return {"circuits_to_train": to_train, "circuits_per_case": len(circuits)}

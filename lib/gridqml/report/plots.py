@@ -1,0 +1,60 @@
+"""The plots that several chapters share."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.markers import MarkerStyle
+from mpl_toolkits.mplot3d import Axes3D
+
+from gridqml.report.intervals import interval
+from gridqml.report.style import BLUE, ORANGE, palette
+
+
+def dots(
+    ax: plt.Axes, data: pd.DataFrame, x: str, y: str = "model", hue: str = "model", log: bool = True
+) -> None:
+    """A row for each value of ``y``: a dot for each seed, and the mean with its 95% interval."""
+    colours = palette(data[hue])
+    groups = list(data.groupby(y, sort=False))
+    for row, (_, group) in enumerate(groups):
+        colour, mean = colours[group[hue].iloc[0]], interval(group[x], log)
+        heights = row + np.linspace(-0.18, 0.18, len(group))
+        ax.scatter(group[x], heights, s=14, color=colour, alpha=0.45, linewidths=0)
+        ax.plot([mean.low, mean.high], [row, row], color=colour)
+        ax.plot(mean.value, row, "D", color=colour)
+    ax.set(xscale="log" if log else "linear", ylim=(len(groups) - 0.5, -0.5))
+    ax.set_yticks(range(len(groups)), [str(name) for name, _ in groups])
+
+
+def lines(
+    ax: plt.Axes, data: pd.DataFrame, x: str, y: str, hue: str = "model", log: bool = True
+) -> None:
+    """A line for each value of ``hue``: the mean over seeds, in a band for its 95% interval."""
+    colours = palette(data[hue])
+    for name, group in data.groupby(hue, sort=False):
+        means = {at: interval(samples, log) for at, samples in group.groupby(x)[y]}
+        value, low, high = zip(*means.values(), strict=True)
+        marker = "o" if len(means) < 20 else ""
+        ax.plot(list(means), value, marker=marker, color=colours[name], label=name)
+        ax.fill_between(list(means), low, high, color=colours[name], alpha=0.18, linewidth=0)
+    ax.set_yscale("log" if log else "linear")
+
+
+def labelled(ax: plt.Axes, points: np.ndarray, labels: np.ndarray, size: float = 22) -> None:
+    """Samples (rows, 2), marked as normal (label 0) or as false data (label 1)."""
+    for label, (name, colour, marker) in enumerate([("normal", BLUE, "o"), ("false", ORANGE, "X")]):
+        x, y = points[labels == label].T
+        ax.scatter(x, y, size, colour, marker=MarkerStyle(marker), label=name, lw=0, zorder=3)
+
+
+def bloch_sphere(ax: Axes3D, zoom: float = 1.4) -> None:
+    """An empty Bloch sphere with its three axes."""
+    u, v = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
+    sphere = np.cos(u) * np.sin(v), np.sin(u) * np.sin(v), np.cos(v)
+    ax.plot_wireframe(*sphere, color="0.85", linewidth=0.6, rstride=4, cstride=4)
+    for end, name in zip(np.eye(3), "XYZ", strict=True):
+        ax.plot(*np.c_[-end, end], color="0.5", linewidth=0.8)
+        ax.text(*(1.2 * end), f"${name}$", ha="center")
+    ax.set_box_aspect((1, 1, 1), zoom=zoom)
+    ax.view_init(16, 28)
+    ax.set_axis_off()

@@ -1,0 +1,226 @@
+"""Grid files as people save them, and files that must be refused."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandapower as pp
+import pandapower.networks as pn
+import pytest
+import scipy.io
+from pandapower.control import ContinuousTapControl
+
+from gridqml.grid import base_cases, load_grid, networks, solve
+
+OTHERS = Path(__file__).parents[3] / "shared" / "data" / "grids"
+
+# Gaps in the ids; a tap, a shift and charging on the low side; a branch that is switched off.
+BUS = [
+    [10, 3, 0, 0, 0, 0, 1, 1, 0, 20, 1, 1.1, 0.9],
+    [4, 1, 30, 10, 0, 5, 1, 1, 0, 110, 1, 1.1, 0.9],
+    [7, 1, 20, -5, 0, 0, 1, 1, 0, 110, 1, 1.1, 0.9],
+]
+GEN = [[10, 0, 0, 99, -99, 1.02, 100, 1, 99, 0]]
+BRANCH = [
+    [10, 4, 0.01, 0.1, 0.04, 0, 0, 0, 0.95, 3, 1, -360, 360],
+    [4, 7, 0.02, 0.08, 0.02, 0, 0, 0, 0, 0, 1, -360, 360],
+    [10, 7, 0.01, 0.05, 0, 0, 0, 0, 0, 0, 0, -360, 360],
+]
+
+
+def case_text(after=""):
+    tables = "".join(
+        f"mpc.{name} = [ % a comment; with ] in it\n"
+        + "".join("\t".join(map(str, row)) + ";\n" for row in table)
+        + "];\n"
+        for name, table in (("bus", BUS), ("gen", GEN), ("branch", BRANCH))
+    )
+    head = "function mpc = tiny\n% Müller's case\nmpc.version = '2';\nmpc.baseMVA = 100;\n"
+    return f"{head}{tables}mpc.bus_name = {{'a; 5%'; 'b'; 'c'}};\n{after}"
+
+
+def base_flow(source):
+    grid = load_grid(source)
+    flow = solve(grid, *base_cases(grid)[:2], method="newton")
+    return np.array([flow.vm_pu[0], flow.va_degree[0]])
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    (tmp_path / "tiny.m").write_text(case_text(), "utf-8")
+    return tmp_path / "tiny.m"
+
+
+def test_a_matpower_case_obeys_matpowers_own_branch_model(tiny):
+    vm, va = base_flow(tiny)
+    assert load_grid(tiny).net.bus.index.tolist() == [10, 4, 7]
+    voltage, current = vm * np.exp(1j * np.radians(va)), np.zeros(3, complex)
+    for (a, b), (r, x, charge), ratio in [
+        ((0, 1), BRANCH[0][2:5], 0.95 * np.exp(1j * np.radians(3))),
+        ((1, 2), BRANCH[1][2:5], 1),
+    ]:
+        inner = voltage[a] / ratio
+        series = (inner - voltage[b]) / (r + 1j * x)
+        current[a] += (series + 0.5j * charge * inner) / np.conj(ratio)
+        current[b] += -series + 0.5j * charge * voltage[b]
+    current[1] += 0.05j * voltage[1]
+    np.testing.assert_allclose(
+        100 * (voltage * current.conj())[1:], [-30 - 10j, -20 + 5j], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("cp1252"),
+        lambda text: text.replace("\t", ", ").replace("0.9;\n", "0.9; ").encode(),
+        lambda text: text.replace("\t110", " ... more\n110").encode(),
+        lambda text: (text + "%{\nmpc.baseMVA = 1;\n%}\nend\n").encode(),
+    ],
+    ids=["windows", "latin", "commas", "continued", "block comment"],
+)
+def test_a_case_reads_the_same_however_it_is_saved(tiny, save, monkeypatch):
+    monkeypatch.chdir(tiny.parent)
+    Path("Réseau sud.M").write_bytes(save(case_text()))
+    np.testing.assert_array_equal(base_flow("Réseau sud.M"), base_flow(tiny))
+
+
+def test_mat_files(tiny):
+    case = {"baseMVA": 100, "bus": BUS, "gen": GEN, "branch": BRANCH}
+    for contents in ({"mpc": case}, {"other": case}, case):
+        scipy.io.savemat(tiny.with_suffix(".MAT"), contents, appendmat=False)
+        np.testing.assert_array_equal(base_flow(tiny.with_suffix(".MAT")), base_flow(tiny))
+
+
+def test_the_distribution_cases_conversions(tiny):
+    tiny.write_text(
+        case_text("""define_constants;
+        Vbase = mpc.bus(1, BASE_KV) * 1e3; Sbase = mpc.baseMVA * 1e6;
+        mpc.branch(:, [BR_R BR_X]) = mpc.branch(:, [BR_R BR_X]) / (Vbase^2 / Sbase);
+        mpc.bus(:, [PD, QD]) = mpc.bus(:, [PD, QD]) / 1e3;
+        pf = 0.8;
+        mpc.bus(:, QD) = mpc.bus(:, PD) * sin(acos(pf));
+        mpc.bus(:, PD) = mpc.bus(:, PD) * pf;"""),
+        "utf-8",
+    )
+    net = load_grid(tiny).net
+    np.testing.assert_allclose(net.load[["p_mw", "q_mvar"]], [[0.024, 0.018], [0.016, 0.012]])
+    assert net.line.r_ohm_per_km[0] == pytest.approx(0.02 / 20**2 * 110**2)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "mpc.bus(2, 3) = 99;",
+        "mpc.bus(:, [PD, QD]) = mpc.bus(:, [PD, QD]) * 2;",
+        "mpc = scale_load(2, mpc);",
+        "mpc.gen = [1 2] * 3;",
+        "mpc.gen = [mpc.gen; 1 2];",
+        "mpc.baseMVA = [10];",
+        "if true, mpc.baseMVA = 1; end",
+        "[PQ, PV, REF, NONE, BUS_I, BUS_TYPE, QD, PD] = idx_bus;",
+    ],
+)
+def test_any_other_statement_is_refused_with_its_line(tiny, statement):
+    tiny.write_text(case_text(statement), "utf-8")
+    with pytest.raises(ValueError, match="line 19 ") as caught:
+        load_grid(tiny)
+    assert statement[:7] in str(caught.value)
+
+
+@pytest.mark.skipif(not OTHERS.exists(), reason="other people's grid files are absent")
+@pytest.mark.parametrize(
+    ("name", "load_mw", "lowest"),
+    [
+        ("case14", 259, 1.01),
+        ("case33bw", 3.715, 0.91309),
+        ("case69", 3.802, 0.90919),
+        ("case141", 11.945, 0.92786),
+        ("case118", 4242, 0.94300),
+        ("pglib_opf_case30_ieee", 283.4, 0.95414),
+    ],
+)
+def test_other_peoples_cases(name, load_mw, lowest):
+    net, (vm, va) = load_grid(OTHERS / f"{name}.m").net, base_flow(OTHERS / f"{name}.m")
+    assert net.load.p_mw.sum() == pytest.approx(load_mw, abs=5e-4)
+    assert vm.min() == pytest.approx(lowest, abs=5e-6)
+    if name == "case14":
+        assert (vm[-1], va[-1]) == pytest.approx((1.03553, -16.0336), abs=5e-5)
+    if name == "case69":
+        assert net.res_line.pl_mw.sum() == pytest.approx(0.22499, abs=5e-6)
+
+
+@pytest.fixture(scope="module")
+def saved():
+    net = pn.example_simple()
+    ContinuousTapControl(net, 0, 1.0)
+    return net
+
+
+def test_pandapowers_files(saved, tmp_path):
+    pp.to_excel(saved, str(tmp_path / "a.xlsx"))
+    excel = (tmp_path / "a.xlsx").rename(tmp_path / "é 1.XLSX")
+    windows = tmp_path / "é 1.JSON"
+    windows.write_bytes(pp.to_json(saved).replace("\n", "\r\n").encode("utf-8-sig"))
+    for path in (excel, windows):
+        np.testing.assert_allclose(base_flow(path), base_flow(saved), atol=1e-9)
+
+
+@pytest.mark.parametrize("where", ["top", "table", "escaped", "excel"])
+def test_a_module_that_a_file_names_is_never_imported(saved, tmp_path, monkeypatch, where):
+    (tmp_path / "planted.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    document, path = json.loads(pp.to_json(saved)), tmp_path / "net.json"
+    entry = {"_module": "planted", "_class": "Thing", "_object": "{}"}
+    if where == "top":
+        document["_object"]["extra"] = entry
+    else:
+        table = json.loads(document["_object"]["controller"]["_object"])
+        table["data"][0][0] = entry
+        text = json.dumps(table).replace(
+            "_module", "\\u005fmodule" if where == "escaped" else "_module"
+        )
+        document["_object"]["controller"]["_object"] = text
+    path.write_text(json.dumps(document))
+    if where == "excel":
+        net, path = pn.case9(), tmp_path / "net.xlsx"
+        net.bus["geo"] = json.dumps(entry)
+        pp.to_excel(net, str(path))
+    with pytest.raises(ValueError, match=r"planted\.Thing"):
+        load_grid(path)
+    assert "planted" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "reason"),
+    [
+        ("a.json", "[1, 2]", "not a grid"),
+        ("a.json", '{"_module": "pandapower.aux', "Cannot read a grid"),
+        ("a.xlsx", "text", "Cannot read a grid"),
+        ("a.mat", "text", "Cannot read a grid"),
+        ("a.m", "% nothing", "not a MATPOWER case"),
+        ("a.m", case_text()[:150], "never closes"),
+        ("a.p", "", "formats are"),
+        ("absent.json", None, "no file"),
+    ],
+)
+def test_what_is_not_a_grid(tmp_path, name, contents, reason):
+    if contents is not None:
+        (tmp_path / name).write_text(contents, "utf-8")
+    with pytest.raises(ValueError, match=reason):
+        load_grid(tmp_path / name)
+
+
+def test_grids_that_we_do_not_solve(monkeypatch):
+    net = pn.case9()
+    pp.create_asymmetric_load(net, 4, p_a_mw=1)
+    with pytest.raises(ValueError, match="unbalanced"):
+        load_grid(net)
+    net.asymmetric_load["in_service"] = net.load["in_service"] = False
+    with pytest.raises(ValueError, match="no loads"):
+        load_grid(net)
+    pp.create_buses(net, networks.MAX_BUSES, 1)
+    with pytest.raises(ValueError, match="the limit is 10,000"):
+        load_grid(net)
