@@ -12,10 +12,11 @@ from qiskit_machine_learning.gradients import ParamShiftEstimatorGradient
 from qiskit_machine_learning.neural_networks import EstimatorQNN
 from timing import Race
 
+from gridqml.fdi import Waveforms, geometric_difference, projected_gram, rbf_gram
 from gridqml.grid import load_grid, make_dataset, sample_loads, solve
 from gridqml.learn import NN, Run, sweep, train
 from gridqml.learn.layers import Draws, initial_weights
-from gridqml.quantum import QuantumLayer, power_flow_circuit
+from gridqml.quantum import QuantumFeatures, QuantumLayer, power_flow_circuit
 
 
 def circuit() -> Race:
@@ -108,4 +109,33 @@ def stack_against_itself() -> Race:
     return Race(work, "one by one in gridqml", 0, lambda: train(runs, epochs), loop, looped / 200)
 
 
-RACES = [circuit, power_flows, stack, stack_against_itself]
+def _difference(shuffled: bool) -> Race:
+    family, rng = Waveforms(1), np.random.default_rng(0)
+    rows = family.rows(family.draw(rng, 1)[0])
+    rows = rng.permutation(rows) if shuffled else rows
+    grams = classical, quantum = rbf_gram(rows), projected_gram(QuantumFeatures()(rows))
+
+    def dense() -> float:
+        values, vectors = np.linalg.eigh(quantum)
+        root = vectors * values.clip(0) ** 0.5 @ vectors.T
+        matrix = root @ np.linalg.solve(classical + 1e-3 * np.eye(len(rows)), root)
+        return np.linalg.eigvalsh(matrix)[-1] ** 0.5
+
+    np.testing.assert_allclose(geometric_difference(*grams), dense(), atol=1e-6, rtol=0)
+    work = (
+        f"One geometric difference, 1,000 points {'shuffled' if shuffled else 'in order of time'}"
+    )
+    return Race(
+        work, "the dense formula with eigh", 15, lambda: geometric_difference(*grams), dense
+    )
+
+
+def difference() -> Race:
+    return _difference(shuffled=False)
+
+
+def difference_shuffled() -> Race:
+    return _difference(shuffled=True)
+
+
+RACES = [circuit, power_flows, stack, stack_against_itself, difference, difference_shuffled]

@@ -1,0 +1,19 @@
+"""False data in waveforms: kernels, the labels that they make, and the search for waveforms."""
+
+from gridqml.fdi.evolution import Fitness, Search, search
+from gridqml.fdi.geometry import family_differences, geometric_difference, label_scores, make_labels
+from gridqml.fdi.kernels import projected_gram, rbf_gram
+from gridqml.fdi.waveforms import Waveforms
+
+__all__ = [
+    "Fitness",
+    "Search",
+    "Waveforms",
+    "family_differences",
+    "geometric_difference",
+    "label_scores",
+    "make_labels",
+    "projected_gram",
+    "rbf_gram",
+    "search",
+]

@@ -1,0 +1,155 @@
+"""Searches for the waveform with the largest geometric difference (Eq. 7)."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.optimize import Bounds, differential_evolution, minimize
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from gridqml.cache import remembered
+from gridqml.fdi.geometry import RIDGE, top_direction
+from gridqml.fdi.kernels import projected_gram, rbf_gram
+from gridqml.fdi.waveforms import BOUND, Waveforms
+from gridqml.quantum import QuantumFeatures
+
+GRADIENT_COST = 3
+"""How many evaluations one g with its gradient counts as."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The best waveform that a search found.
+
+    Attributes:
+        rows: Its samples (points, 2).
+        history: The best g so far, after each evaluation.
+    """
+
+    theta: np.ndarray
+    rows: np.ndarray
+    history: np.ndarray
+
+
+class _Spent(Exception):
+    """The budget of evaluations has run out."""
+
+
+class Fitness:
+    """g of a waveform θ, between RBF on its samples and the projected kernel on their features."""
+
+    def __init__(self, family: Waveforms, features: QuantumFeatures, ridge: float = RIDGE) -> None:
+        self.family, self._features, self._ridge = family, features, ridge
+
+    def __call__(self, theta: np.ndarray) -> float:
+        """G^Q is never inverted, so single precision gives g to about 1e-6, in less time."""
+        rows = self.family.rows(theta)
+        quantum = projected_gram(torch.from_numpy(self._features(rows)).float()).numpy()
+        return top_direction(rbf_gram(rows), quantum, self._ridge, 1e-4)[0]
+
+    def with_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        """g and its gradient. That of u is not needed: dg² = uᵀ (dG^Q − g² dG^C) u."""
+        variable = torch.tensor(theta, requires_grad=True)
+        rows = self.family.rows(variable)
+        classical, quantum = rbf_gram(rows), projected_gram(self._features(rows))
+        g, u = top_direction(
+            classical.detach().numpy(), quantum.detach().numpy(), self._ridge, 1e-8
+        )
+        w = torch.from_numpy(u)
+        (w @ quantum @ w - g**2 * (w @ classical @ w)).backward()
+        assert variable.grad is not None
+        return g, variable.grad.numpy() / (2 * g)
+
+
+class _Budget:
+    """Counts a search's evaluations, keeps its best waveform, and stops it."""
+
+    def __init__(self, evaluations: int, progress: tqdm) -> None:
+        self.history: list[float] = []
+        self.theta, self._evaluations, self._progress = np.empty(0), evaluations, progress
+
+    def record(self, theta: np.ndarray, g: float, cost: int = 1) -> float:
+        best = self.history[-1] if self.history else -np.inf
+        if g > best:
+            self.theta, best = theta.copy(), g
+        self.history += [best] * min(cost, self._evaluations - len(self.history))
+        self._progress.update(len(self.history) - self._progress.n)
+        if len(self.history) == self._evaluations:
+            raise _Spent
+        return g
+
+
+def _evolve(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
+    limits = BOUND * fitness.family.deviations
+    differential_evolution(
+        lambda theta: -budget.record(theta, fitness(theta)),
+        Bounds(-limits, limits),
+        strategy="rand1bin",
+        mutation=0.5,
+        init=fitness.family.draw(rng),  # popsize would multiply the number of dimensions
+        maxiter=10**9,
+        tol=0,
+        polish=False,
+        rng=rng,
+    )
+
+
+def _draw(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
+    for theta in fitness.family.draw(rng):
+        budget.record(theta, fitness(theta))
+
+
+def _draw_uniformly(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
+    limits = BOUND * fitness.family.deviations
+    theta = rng.uniform(-limits, limits)
+    budget.record(theta, fitness(theta))
+
+
+def _climb(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
+    deviations = fitness.family.deviations
+
+    def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
+        g, gradient = fitness.with_gradient(z * deviations)
+        return -budget.record(z * deviations, g, GRADIENT_COST), -gradient * deviations
+
+    start = fitness.family.draw(rng, 1)[0] / deviations
+    minimize(loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(-BOUND, BOUND))
+
+
+METHODS = {
+    "differential evolution": _evolve,
+    "random search": _draw,
+    "uniform random search": _draw_uniformly,
+    "gradient ascent": _climb,
+}
+
+
+@remembered
+def search(
+    family: Waveforms,
+    seed: int,
+    evaluations: int,
+    method: str = "differential evolution",
+    time: float = 1.0,
+    ridge: float = RIDGE,
+) -> Search:
+    """Spend ``evaluations`` of g on one of ``METHODS``. The result is kept on disk.
+
+    ``seed`` draws the search, and the wall of ``QuantumFeatures(2, seed, time)``. Random search
+    draws as the first population is drawn, and its uniform twin anywhere within the bounds.
+    Gradient ascent is L-BFGS-B. A method that ends early starts again.
+    """
+    if method not in METHODS:
+        raise ValueError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
+    if evaluations < 1:
+        raise ValueError(f"A search needs 1 evaluation or more, not {evaluations}.")
+    fitness = Fitness(family, QuantumFeatures(2, seed, time), ridge)
+    rng = np.random.default_rng([seed, 11, family.harmonics])
+    progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)
+    budget = _Budget(evaluations, progress)
+    with progress, threadpool_limits(1), suppress(_Spent):
+        while True:
+            METHODS[method](fitness, budget, rng)
+    return Search(budget.theta, family.rows(budget.theta), np.array(budget.history))
