@@ -10,13 +10,19 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
-launch_buttons:
-  thebe: false
-
 sphinx:
-  extra_extensions:
-    - sphinx-mathjax-offline  # so that equations need no network
   config:
+    # Jupyter Book's own list, less sphinx-thebe, whose script loads twice and then fails.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline  # so that equations need no network
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_show_copyright: false

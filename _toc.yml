@@ -15,10 +15,22 @@ parts:
       - file: notebooks/06_qcnn
       - file: notebooks/07_comparison
       - file: notebooks/08_feeder_33
+  - caption: II. False data
+    numbered: 1
+    chapters:
+      - file: notebooks/09_quantum_data
+      - file: notebooks/10_kernel_labelling
+      - file: notebooks/11_waveform_evolution
+      - file: notebooks/12_detection
+  - caption: III. Beyond the papers
+    numbered: 1
+    chapters:
+      - file: notebooks/13_fair_trial
   - caption: Manual
     chapters:
       - file: book/reference/commands
       - file: book/reference/parameters
+      - file: book/reference/own-grid
       - file: book/reference/claims
       - file: book/reference/library
       - file: book/reference/performance

@@ -7,6 +7,9 @@ smoke:
     epochs: 3
     starts: 2
     learning_rates: [1.0e-4, 1.0e-2]
+    points: 100
+    evaluations: 4
+    n_jobs: 1
   01_power_flow:
     n_checks: 3
   03_nn_sensitivity:
@@ -26,10 +29,27 @@ smoke:
     train_sizes: [128, 512]
   08_feeder_33:
     input_spans: [1]
+  10_kernel_labelling:
+    samples: 20
+  11_waveform_evolution:
+    race_points: 100
+    race_evaluations: 60
+    long_search: 6
+  12_detection:
+    folds: 2
+    reading_evaluations: 2
+    times: [10]
+    shots: 32
+  13_fair_trial:
+    n_train: 96
+    curve_sizes: [32, 96]
+    budget: 2
+    steps: 6
 
 full:
   all:
     n_seeds: 20
+    evaluations: 2000
   05_shots_and_noise:
     shot_counts: [16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384]
     noise_levels: [0.02, 0.04, 0.06, 0.08, 0.1]
@@ -37,3 +57,16 @@ full:
     corruption_levels: [0.01, 0.025, 0.05, 0.075, 0.1]
     train_sizes: [128, 256, 384, 512]
     learning_rates: [1.5e-4, 5.0e-4, 1.0e-3, 3.0e-3, 1.0e-2]
+  10_kernel_labelling:
+    n_seeds: 100
+  11_waveform_evolution:
+    n_seeds: 5
+    race_evaluations: 5000
+    long_search: 10000
+  12_detection:
+    n_seeds: 5
+    reading_evaluations: 500
+  13_fair_trial:
+    n_seeds: 10
+    budget: 10
+    steps: 2560

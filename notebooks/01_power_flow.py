@@ -36,7 +36,7 @@ from gridqml.parameters import Count, Network, Seed, check
 from gridqml.report import escape, number, say, show_figure, show_table, use_style
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # draws the load scenarios
 n_checks: Count = 30  # scenarios that are checked against pandapower, on each grid
 
@@ -56,12 +56,18 @@ grids = {name: load_grid(name) for name in dict.fromkeys(["4-bus", "33-bus", net
 grid = grids[network]
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.6), width_ratios=[2, 5])
+# Each row of buses: its first and last bus, and where it starts.
+rows = [(0, 17, 0, 0), (18, 21, 1, -1), (22, 24, 2, 1), (25, 32, 5, 1)]
+layouts = {
+    "4-bus": {0: (0, 1), 1: (1, 1), 2: (0, 0), 3: (1, 0)},
+    "33-bus": {bus: (x + bus - a, y) for a, b, x, y in rows for bus in range(a, b + 1)},
+}
+figure, axes = plt.subplots(1, 2, figsize=(7.8, 2.3), width_ratios=[1, 4.5])
 voltages = []
-for ax, name, size in zip(axes, ["4-bus", "33-bus"], [420, 170], strict=True):
+for ax, name, size in zip(axes, ["4-bus", "33-bus"], [300, 150], strict=True):
     net = grids[name].net
     graph = nx.Graph(pp.topology.create_nxgraph(net))
-    places = nx.kamada_kawai_layout(graph)
+    places = layouts[name]
     slack = list(net.ext_grid.bus)
     nx.draw_networkx_edges(graph, places, ax=ax, edge_color="0.45")
     for buses, shape in ((slack, "s"), ([bus for bus in graph if bus not in slack], "o")):
@@ -70,10 +76,11 @@ for ax, name, size in zip(axes, ["4-bus", "33-bus"], [420, 170], strict=True):
     for bus, place in places.items():
         ink = "black" if net.res_bus.vm_pu[bus] > 0.955 else "white"
         ax.annotate(bus + 1, place, ha="center", va="center", fontsize=7.5, color=ink)
-    ax.set(title=f"{name}: {number(net.load.p_mw.sum())} MW of load", aspect="equal")
+    ax.set_title(f"{name}: {net.load.p_mw.sum():g} MW")
+    ax.margins(x=0.2 if name == "4-bus" else 0, y=0.15)
     ax.set_axis_off()
     voltages.append(net.res_bus[["vm_pu", "va_degree"]].assign(grid=name, bus=net.bus.index + 1))
-figure.colorbar(nodes, ax=axes, label="Voltage magnitude (pu)", shrink=0.8)
+figure.colorbar(nodes, ax=axes, label="Voltage (pu)", pad=0.01)
 show_figure(
     figure,
     "grids",
@@ -125,9 +132,9 @@ def newton_raphson(admittance: np.ndarray, injected: np.ndarray, steps: int = 6)
         voltage = v * np.exp(1j * delta)
         terms = voltage[:, None] * np.conj(admittance * voltage)  # the terms of both sums
         power = terms.sum(axis=1)
-        slopes = np.hstack(
-            [(1j * (np.diag(power) - terms))[:n, :n], ((np.diag(power) + terms) / v)[:n, :n]]
-        )  # by δ, then by v
+        by_angle = 1j * (np.diag(power) - terms)
+        by_magnitude = (np.diag(power) + terms) / v
+        slopes = np.hstack([by_angle[:n, :n], by_magnitude[:n, :n]])
         mismatch = (power - injected)[:n]
         step = np.linalg.solve(np.r_[slopes.real, slopes.imag], np.r_[mismatch.real, mismatch.imag])
         delta[:n] -= step[:n]

@@ -43,7 +43,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 8  # independent repeats
 corruption: Share = 0.1  # the share of training rows that are corrupted
@@ -86,7 +86,7 @@ v, delta = pool.y[:, :n], pool.y[:, n:]
 
 # %% tags=["hide-input"]
 shown = np.sort(np.argsort(v.mean(axis=0))[np.unique([0, n // 2, n - 1])])
-buses = [f"bus {bus + 1}" for bus in loads.bus.iloc[grid.load_rows[shown]]]
+buses = [f"bus {bus + 1}" for bus in grid.load_buses[shown]]
 quantities = {"p_pu": pool.x[:, :n], "vm_pu": v, "va_degree": delta}
 tidy = pd.DataFrame({name: values[:, shown].ravel() for name, values in quantities.items()})
 tidy["load"] = np.tile(buses, len(v))
@@ -99,7 +99,7 @@ sns.move_legend(axes[0], "upper right", title=None)
 show_figure(
     figure,
     "pool",
-    f"The pool's loads and voltages at {len(shown)} of the {n} loads. "
+    f"The pool's loads and voltages at {', '.join(buses)}. "
     f"{len(v):,} of the 5,000 scenarios have a solution, and only those become rows.",
     tidy,
 )

@@ -60,7 +60,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 5  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
@@ -132,7 +132,7 @@ declare(claims.values())
 # h_k = \max(0,\ h_{k-1} W_k + b_k), \qquad \mathrm{MSE} = \frac{1}{2nN} \sum_{j=1}^{N} \lVert f(x_j) - y_j \rVert^2 .
 # $$
 #
-# The first and last hidden layers have $2n$ units, and the others $4n$. The optimiser is Adam, on batches of 16 rows. Three settings steer it: the *learning rate* is the size of a step, *weight decay* pulls the weights towards zero, and *dropout* silences a random share of the units at each step.
+# The first and last hidden layers have $2n$ units, and the others $4n$; on a grid larger than the paper's we stop at 64 and 128. The optimiser is Adam, on batches of 16 rows. Three settings steer it: the *learning rate* is the size of a step, *weight decay* pulls the weights towards zero, and *dropout* silences a random share of the units at each step.
 #
 # We train on the [corrupted rows](02_datasets.ipynb), with the paper's settings unless we say otherwise. `sweep` lists a run for every combination, and `train` steps all networks of one shape together, as one stack of matrices.
 
@@ -212,13 +212,14 @@ say(
 # %% [markdown]
 # ### What depth is doing here
 #
-# The map is [nearly a plane](02_datasets.ipynb), so any of these networks can represent it. But the targets are far from zero, where a fresh network's outputs lie, and Adam moves each weight by about the learning rate per step. So depth may matter only through how fast a network travels. To separate the two, we remove the journey: we standardise features and labels on the training rows, and use Adam's usual rate of $10^{-3}$.
+# The map is [nearly a plane](02_datasets.ipynb), so any of these networks can represent it. But the targets are far from zero, where a fresh network's outputs lie, and Adam moves each weight by about the learning rate per step. So depth may matter only through how fast a network travels. To separate the two, we remove the journey: we standardise features and labels on the training rows, and use Adam's usual rate of $10^{-3}$ with no weight decay.
 
 # %%
 standardised = [
     NN(each.hidden_layers, standardised=True, name="Standardised NN") for each in networks
 ]
-eased = score(train(sweep(standardised, noisy, learning_rate=1e-3), epochs, n_jobs=n_jobs))
+runs = sweep(standardised, noisy, learning_rate=1e-3, weight_decay=0)
+eased = score(train(runs, epochs, n_jobs=n_jobs))
 
 # %% tags=["hide-input"]
 both = pd.concat([default[default.model == "NN"], eased])
@@ -262,6 +263,8 @@ for ax, dropout in zip(axes[0], dropouts, strict=True):
     sns.heatmap(cells, norm=scale, cmap="viridis_r", cbar=False, ax=ax, **numbers)
     ax.set(title=f"Dropout {100 * dropout:g}%", xlabel="Learning rate", ylabel=None)
     ax.tick_params(labelsize=7.5)
+    ax.tick_params("x", rotation=45)
+    ax.tick_params("y", rotation=0)
 axes[0, 0].set_ylabel("Weight decay")
 figure.colorbar(ax.collections[0], ax=axes, label="Validation MSE")
 show_figure(

@@ -54,6 +54,7 @@ from gridqml.parameters import (
 from gridqml.quantum import QuantumLayer, power_flow_circuit
 from gridqml.report import (
     COLOURS,
+    bloch_sphere,
     compared,
     dots,
     interval,
@@ -112,19 +113,12 @@ paths = {
     "$R_y(w)$: the weight": np.array([bloch(a, w * s) for s in t]),
 }
 figure, ax = plt.subplots(figsize=(6.2, 3.6), subplot_kw={"projection": "3d"})
-u, v = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
-sphere = np.cos(u) * np.sin(v), np.sin(u) * np.sin(v), np.cos(v)
-ax.plot_wireframe(*sphere, color="0.85", linewidth=0.6, rstride=4, cstride=4)
-for end, name in zip(np.eye(3), ["$X$", "$Y$", "$Z$: always 0"], strict=True):
-    ax.plot(*np.c_[-end, end], color="0.5", linewidth=0.8)
-    ax.text(*(1.2 * end), name, ha="center")
-ax.text(0, 0, -1.3, "always 1", ha="center")
+bloch_sphere(ax)
+ax.text(0, 0.2, 1.1, "always 0")
+ax.text(0, 0.2, -1.25, "always 1")
 for name, path in paths.items():
     (line,) = ax.plot(*path.T, linewidth=2.5, label=name)
     ax.scatter(*path[-1], color=line.get_color(), s=30)
-ax.set_box_aspect((1, 1, 1), zoom=1.4)
-ax.view_init(16, 28)
-ax.set_axis_off()
 figure.legend(loc="outside right center")
 show_figure(
     figure,
@@ -235,17 +229,15 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 3))
 left.plot(wave.w, wave.z)
 left.plot(wave.w[[20, 60]], wave.z[[20, 60]], "o", markersize=7, label="shifted by ±π/2")
 near = np.array([-0.7, 0.7])
-left.plot(
-    w[6] + near, wave.z[40] + shifted[6] * near, color="black", label="the slope that they give"
-)
+left.plot(w[6] + near, wave.z[40] + shifted[6] * near, color="black", label="their slope")
 left.set(xlabel="Weight $w_6$ (radians)", ylabel=r"$\langle Z_0 \rangle$")
-left.legend()
+left.legend(loc="lower right", fontsize=8)
 right.bar(range(12), autograd, label="autograd")
 right.plot(range(12), shifted, "o", color="C1", label="parameter shift")
 right.set(
     xlabel="Weight $k$", ylabel=r"$\partial \langle Z_0 \rangle / \partial w_k$", xticks=range(12)
 )
-right.legend()
+right.legend(loc="upper left", fontsize=8)
 show_figure(
     figure,
     "parameter_shift",
@@ -389,7 +381,7 @@ for ax, name in zip(axes, ["as printed", "ranges by the rule"], strict=True):
     ax.axline((y[0, column],) * 2, slope=1, color="black", linewidth=1)
     ax.set(title=f"Tuned, {name}", xlabel="True angle (degrees)")
     slopes.append(number(np.polyfit(points.true_degree, points[name], 1)[0]))
-axes[0].set_ylabel("Predicted angle (degrees)")
+axes[0].set(ylabel="Predicted angle (degrees)", ylim=axes[0].get_xlim())
 outside = np.mean([(abs(each.test.y[:, n:]) > 8).any(axis=1) for each in datasets])
 show_figure(
     figure,

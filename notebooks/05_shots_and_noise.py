@@ -66,11 +66,7 @@ epochs: Epochs = 1000  # passes over the training rows
 corruption: Share = 0.1  # the share of training rows that are corrupted
 shots: Shots = 1024  # measurements per circuit, in training and under noise
 shot_counts: ShotCounts = [16, 64, 256, 1024, 4096, 16384]  # 16 and 1,024 are always tried
-noise_levels: Shares = [
-    0.025,
-    0.05,
-    0.1,
-]  # levels of each hardware error; 0 and 0.1 are always tried
+noise_levels: Shares = [0.025, 0.05, 0.1]  # of each error; 0 and 0.1 are always tried
 test_rows: Count = 256  # how many of the 256 test rows go through Aer
 n_jobs: Jobs = 1  # processes to train on
 
@@ -200,7 +196,7 @@ show_figure(
     sampling,
 )
 note = (
-    "It is level only on a linear axis: four times the shots always halve the error. At 1,024 "
+    "It looks level on a linear axis only: by the law, four times the shots halve it. At 1,024 "
     f"shots the sampling MSE alone is {number(interval(by_shots[1024] / mse['linear']).value)} "
     "times linear regression's whole test MSE."
 )
@@ -241,7 +237,7 @@ curves = pd.DataFrame(
     index=pd.RangeIndex(1, epochs + 1, name="epoch"),
 )
 figure, ax = plt.subplots(figsize=(6.4, 3.1))
-ax.plot(curves.iloc[:, :n_seeds], color=COLOURS["QNN"], alpha=0.6, linewidth=1.5)
+ax.plot(curves.iloc[:, :n_seeds], color=COLOURS["QNN"], alpha=0.6, linewidth=3)
 ax.plot(curves.iloc[:, n_seeds:], color="black", linewidth=0.7)
 ax.legend(ax.lines[::n_seeds], [f"{shots:,} shots", "exact"])
 ax.set(xlabel="Epoch", ylabel="Training MSE (pu² and degrees²)", ylim=(0, None))
@@ -249,8 +245,7 @@ show_figure(
     figure,
     "training",
     "Training with shots and without, from the same first weights, for each seed. The test MSE "
-    f"with shots is {interval(mse['shots'] / mse['exact'])} times that without. "
-    "Adam averages many gradients, and their sampling errors largely cancel.",
+    f"with shots is {interval(mse['shots'] / mse['exact'])} times that without.",
     curves.reset_index(),
 )
 

@@ -35,6 +35,7 @@ from gridqml.learn import (
     QCNN,
     choose,
     count_weights,
+    hidden_widths,
     learned,
     score,
     sweep,
@@ -70,7 +71,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 5  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
@@ -121,6 +122,7 @@ declare([claim])
 grid = load_grid(network)
 datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
 width = datasets[0].train.x.shape[1]
+narrow, wide = hidden_widths(width)  # 2n and 4n, up to 64 and 128
 
 
 class Arctan(Module):
@@ -129,14 +131,14 @@ class Arctan(Module):
 
 
 def three_layers(n_in: int) -> list[Module]:
-    sizes = [(n_in, width), (width, 2 * width), (2 * width, width)]
+    sizes = [(n_in, narrow), (narrow, wide), (wide, narrow)]
     return [module for size in sizes for module in (Linear(*size), ReLU())]
 
 
 def hybrid(circuit: Module) -> Sequential:
-    join = [] if width == 6 else [Linear(width, 6)]
+    join = [] if narrow == 6 else [Linear(narrow, 6)]
     encoder = Sequential(*three_layers(width), *join, Arctan())
-    return Sequential(encoder, circuit, Sequential(*three_layers(6), Linear(width, width)))
+    return Sequential(encoder, circuit, Sequential(*three_layers(6), Linear(narrow, width)))
 
 
 torch.manual_seed(seed)
@@ -152,7 +154,7 @@ for k, (place, size, ys) in enumerate(zip(places, sizes, heights, strict=True)):
     if size:
         colour = "0.35" if k in (0, 8) else COLOURS["NN"]
         ax.scatter([place] * len(ys), ys, s=55, color=colour, zorder=3)
-        ax.text(place, -7.2, f"{size * width}", ha="center")
+        ax.text(place, -7.2, f"{width if k in (0, 8) else size * narrow}", ha="center")
     if size and k < 8 and sizes[k + 1]:
         pairs = np.array([(a, b) for a in ys for b in heights[k + 1]]).T
         ax.plot(places[k : k + 2], pairs, color="0.8", linewidth=0.4)

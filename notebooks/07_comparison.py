@@ -73,7 +73,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 8  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
@@ -134,7 +134,7 @@ declare(claims.values())
 # %% [markdown]
 # ## The experiment
 #
-# The default reading gives all three networks the settings that the paper states for its [NN](03_nn_sensitivity.ipynb). The circuits of the [QNN](04_qnn.ipynb) and the [QCNN](06_qcnn.ipynb) are trained and tested with [shots](05_shots_and_noise.ipynb) and parameter-shift gradients. Beside them stand the [baselines](02_datasets.ipynb), and a small classical network as a practitioner would set it up: standardised, with its learning rate chosen on the validation rows.
+# The default reading gives all three networks the settings that the paper states for its [NN](03_nn_sensitivity.ipynb). The circuits of the [QNN](04_qnn.ipynb) and the [QCNN](06_qcnn.ipynb) are trained and tested with [shots](05_shots_and_noise.ipynb) and parameter-shift gradients. Beside them stand the [baselines](02_datasets.ipynb), and a small classical network as a practitioner would set it up: standardised, with its learning rate and weight decay chosen on the validation rows.
 
 # %%
 grid = load_grid(network)
@@ -157,12 +157,12 @@ every_level = at(*corruption_levels, corruption, 0.01, 0.1)
 fits = train(sweep(models, every_level), epochs, n_jobs=n_jobs)
 
 small = NN(hidden_layers=2, standardised=True, name="Standardised NN")
-practical = run(sweep(small, every_level, learning_rate=learning_rates))
+practical = run(sweep(small, every_level, learning_rate=learning_rates, weight_decay=[0, 3e-3]))
 default = pd.concat([score(fits), choose(practical, by=["corruption"])], ignore_index=True)
 headline = default[default.corruption == corruption]
 
 # %% [markdown]
-# The paper leaves several things open, and a verdict should not hang on our guess. So we run the other readings too, with exact gradients to save time. Each changes one thing, and takes the remaining models from the default.
+# The paper leaves several things open, and a verdict should not hang on our guess. So we run the other readings too, with exact gradients to save time. Each takes the models that it does not change from the default. One gives the quantum models the best of all these trials and leaves the NN untuned, which is as kind to the paper as we can be.
 
 # %%
 exact, ends, one = [NN(), QNN(), QCNN()], at(corruption, 0.01, 0.1), at(corruption)
@@ -173,10 +173,13 @@ tried = run(
     + sweep(QNN(ranges="rule"), ends, learning_rate=learning_rates, trial="ranges")
     + sweep([QNN(encoding=2), QCNN(encoding=2)], one, trial="encoding")
     + sweep(QCNN(extra_layer=True), one, trial="layers")
+    + sweep(NN(hidden_layers=0, name="Linear regression"), one, trial="descent")
 )
 trial = {name: tried[tried.trial == name] for name in ["rates", "starts", "entries", "ranges"]}
 untuned = trial["rates"][trial["rates"].learning_rate == 1.5e-4]
 tuned = choose(trial["rates"], by=["model", "corruption"])
+quantum = tried.query("model in ['QNN', 'QCNN'] and corruption == @corruption")
+at_best = choose(quantum[quantum.trial != "entries"])  # of all those trials, by validation rows
 
 changes = {
     "exact gradients": untuned,
@@ -189,6 +192,8 @@ changes = {
     "QNN ranges by the rule, and tuned": choose(trial["ranges"], by=["corruption"]),
     "doubled encoding": tried[tried.trial == "encoding"],
     "seven classical layers in the QCNN": tried[tried.trial == "layers"],
+    "only the quantum models at their best": at_best,
+    "linear regression trained by Adam": tried[tried.trial == "descent"],
 }
 
 # %% [markdown]
@@ -251,6 +256,10 @@ def verdicts(*keys: str) -> None:
                 f"In {stalls[model]} of {n_seeds} seeds the {model} does not halve the mean "
                 "predictor's error, and a model that does not learn is trivially robust and stable."
             )
+        if key == "ranking-voltage":
+            magnitude = headline.pivot(index="seed", columns="model", values="vm_mae")
+            ratio = interval(magnitude["Mean"] / magnitude["NN"]).value
+            note = f"A model that only predicts the mean has {number(ratio)}."
         records.append(show_verdict(claims[key], samples[key], parameters, readings[key], note))
 
 
@@ -404,17 +413,13 @@ show_figure(
 # %% [markdown]
 # ## What would it take to get the paper's ratios?
 #
-# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and [ours passes through that level](03_nn_sensitivity.ipynb) early in its training. So we stop our NN early, at several points, and hold the two quantum models at their best.
+# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, which [we set beside our own training curves](03_nn_sensitivity.ipynb). To see what a weaker NN would do to the ratios, we stop our NN early, at several points, and hold the two quantum models at their best.
 
 # %%
 stops = sorted({max(1, round(share * epochs)) for share in [0.05, 0.1, 0.15, 0.2, 0.3, 0.5]})
 early = [score(train(sweep(NN(), one), stop)).assign(stop=stop) for stop in stops]
 early = pd.concat([*early, headline[headline.model == "NN"].assign(stop=epochs)])
-
-quantum = tried[
-    (tried.model != "NN") & (tried.corruption == corruption) & (tried.trial != "entries")
-]
-best = choose(quantum).pivot(index="seed", columns="model", values="test_mse")
+best = at_best.pivot(index="seed", columns="model", values="test_mse")
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7, 3.2))

@@ -58,7 +58,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "33-bus"  # the grid: 4-bus, 33-bus or a name from pandapower.networks
+network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 5  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
@@ -66,7 +66,7 @@ shots: OptionalShots = 1024  # measurements of the QCNN's circuit; none is exact
 corruption: Share = 0.1  # the share of training rows that are corrupted
 heavy_load: LoadFactor = 2.0  # the loads under under-voltage, as a multiple of the base case
 reverse_flow: LoadFactor = -1.0  # the same under over-voltage; a negative load is generation
-input_spans: Spans = [0.3, 1.0]  # ranges of the scaled QNN's inputs, chosen on validation rows
+input_spans: Spans = [0.3, 1.0, 3.0]  # of the scaled QNN's inputs; validation rows choose
 n_jobs: Jobs = 1  # processes to train on
 
 # %% tags=["remove-cell"]
@@ -195,6 +195,8 @@ for dataset in datasets:
     for condition, factor in conditions.items():
         p_mw, q_mvar = sample_loads(grid, 128, rng)
         extremes[condition, dataset.seed] = make_rows(grid, factor * p_mw, factor * q_mvar)
+if not any(len(rows.x) for rows in extremes.values()):
+    raise ValueError("No extreme case has a solution. Set heavy_load and reverse_flow nearer to 1.")
 
 for (name, each), fit in fits.items():
     for condition in conditions:
@@ -206,7 +208,7 @@ worst = pd.DataFrame(worst, columns=["model", "seed", "condition", "worst_vm_mse
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7.8, 3.6))
-buses, profiles = grid.net.bus.index[grid.load_buses] + 1, []
+buses, profiles = pd.Index(grid.load_buses + 1), []
 styles = {"NN": "-", "QCNN": "--", "Standardised NN": "-", "Standardised QCNN": "--"}
 styles |= {"Mean": ":", "Linear regression": ":"}
 for ax, condition in zip(axes, conditions, strict=True):
@@ -264,7 +266,7 @@ _ = show_verdict(extreme_claim, largest["QCNN"] / largest["NN"], parameters, rea
 # The paper suggests using a prediction as the [solver's](01_power_flow.ipynb) starting point. We count the steps that each start needs on the ordinary test rows, with a new Jacobian at every step, until the voltages are within $10^{-10}$ of the solution. One more start needs no training at all: the solution of the base case.
 
 # %%
-base = grid.net.res_bus.loc[grid.net.bus.index, ["vm_pu", "va_degree"]].to_numpy().T
+base = grid.base_voltage
 
 
 def steps(x: np.ndarray, start: np.ndarray | None) -> float:
