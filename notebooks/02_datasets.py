@@ -86,7 +86,7 @@ v, delta = pool.y[:, :n], pool.y[:, n:]
 
 # %% tags=["hide-input"]
 shown = np.sort(np.argsort(v.mean(axis=0))[np.unique([0, n // 2, n - 1])])
-buses = [f"bus {bus + 1}" for bus in grid.load_buses[shown]]
+buses = [f"bus {bus}" for bus in grid.bus_numbers[grid.load_buses[shown]]]
 quantities = {"p_pu": pool.x[:, :n], "vm_pu": v, "va_degree": delta}
 tidy = pd.DataFrame({name: values[:, shown].ravel() for name, values in quantities.items()})
 tidy["load"] = np.tile(buses, len(v))
@@ -141,7 +141,7 @@ show_table(
 # %% [markdown]
 # ## Corruption
 #
-# Real records hold faulty readings. The paper imitates them by picking some of the training data and adding $\pm r$, with $r$ uniform up to 1 for a feature and up to 0.1 for a label. We read its level as a share of the *rows*; [the comparison](07_comparison.ipynb) also tries a share of the entries. Its headline results name no level, so we take 10%, the highest that it studies. Validation and test rows stay clean.
+# Real records hold faulty readings. The paper imitates them by picking some of the training data and adding $\pm r$, with $r$ uniform up to 1 for a feature and up to 0.1 for a label. We read its level as a share of the *rows*; [the comparison](07_comparison.ipynb) also tries a share of the entries. Its headline results name no level, so by default we take 10%, the highest that it studies. Validation and test rows stay clean.
 #
 # Those sizes suit the 4-bus system only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
 
@@ -209,7 +209,7 @@ say(
 )
 
 # %% [markdown]
-# The plane does as well as it does because the loads stay on the flat part of the [nose curve](01_power_flow.ipynb). We can see how much is left for a nonlinear model by changing the spread of the loads.
+# A plane does well for as long as the loads stay on the flat part of the [nose curve](01_power_flow.ipynb). We can see how much is left for a nonlinear model by changing the spread of the loads.
 
 # %%
 residuals = []

@@ -82,6 +82,7 @@ use_style()
 
 # %% tags=["hide-input"]
 paper = {"network": "4-bus", "epochs": 1000, "corruption": 0.1}
+decades = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]
 claims = {
     "depth": Claim(
         "pf-depth",
@@ -109,7 +110,7 @@ claims = {
         "Test MSE, those settings ÷ the ones that the validation rows choose",
         paper_value=1,
         tolerance=0.1,
-        requires=paper,
+        requires=paper | {"learning_rates": decades, "weight_decays": decades},
     ),
     "level": Claim(
         "pf-nn-mse",

@@ -82,6 +82,9 @@ n_jobs: Jobs = 1  # processes to train on
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_style()
+grid = load_grid(network)
+# An engine that cannot take these shots, or a circuit of this width, is refused now.
+_ = QNN(engine=engine, shots=shots).layers(2 * len(grid.load_rows))
 
 # %% [markdown]
 # ## A qubit is a pair of phasors
@@ -202,7 +205,7 @@ assert np.allclose(by_hand, layer(torch.tensor(a)).detach(), atol=1e-12)
 #
 # 1. A laptop evaluates it at any width, so it offers no quantum speed-up.
 # 2. The features enter only through $\cos(\arctan x) = 1/\sqrt{1 + x^2}$. So $f(x) = f(-x)$: the circuit cannot tell a load from a generator, and it is flat near $x = 0$.
-# 3. Every term *shrinks* towards zero as the loads grow, while a real voltage angle grows in size. With a range centred on 0°, the circuit pulls the wrong way.
+# 3. With this encoding each of the two terms *shrinks* towards zero as the loads grow, while a real voltage angle grows in size. On a range centred on 0°, only a near cancellation of the terms can follow it, and that leaves too little to reach the angle's level.
 #
 # ## Gradients on a quantum computer
 #
@@ -294,11 +297,10 @@ show_table(
 # Now the paper's experiment: 128 [corrupted rows](02_datasets.ipynb), Adam, batches of 16. The paper names no learning rate for the QNN, so we start with the one that it gives for its classical network. By default we use exact expectation values here; the [next chapter](05_shots_and_noise.ipynb) shows what measuring them changes.
 
 # %%
-grid = load_grid(network)
 datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
 
-model = QNN(encoding=encoding, engine=engine, shots=shots)
-runs = sweep([model, MEAN, LINEAR], datasets, learning_rate=learning_rate)
+qnn = QNN(encoding=encoding, engine=engine, shots=shots)
+runs = sweep([qnn, MEAN, LINEAR], datasets, learning_rate=learning_rate)
 fits = train(runs, epochs, n_jobs=n_jobs)
 scores = score(fits)
 mse = scores.pivot(index="seed", columns="model", values="test_mse")
@@ -388,7 +390,12 @@ show_figure(
     "predictions",
     "Predicted against true angle at the bus that lags most, on the first seed's test rows. A "
     f"perfect model would follow the line, with a slope of 1; these have {slopes[0]} and "
-    f"{slopes[1]}. Over all seeds, {outside:.0%} of the test rows have an angle beyond ±8°.",
+    f"{slopes[1]}."
+    + (
+        f" Over all seeds, {outside:.0%} of test rows have an angle beyond ±8°."
+        if network == "4-bus"
+        else ""
+    ),
     points,
 )
 

@@ -196,7 +196,7 @@ show_figure(
     sampling,
 )
 note = (
-    "It looks level on a linear axis only: by the law, four times the shots halve it. At 1,024 "
+    "The sampling law makes this true of any circuit, and the error never stops falling. At 1,024 "
     f"shots the sampling MSE alone is {number(interval(by_shots[1024] / mse['linear']).value)} "
     "times linear regression's whole test MSE."
 )
@@ -252,7 +252,7 @@ show_figure(
 # %% [markdown]
 # ## Four hardware errors
 #
-# The paper names four errors and a level from 0 to 10%, but does not define them further. Ours, at level $\varepsilon$:
+# The paper names four errors and a level from 0 to 10%, and refers elsewhere for their definitions. Its text does not say what its Fig. 11 shows; we take the claim to be that they do harm. Our errors, at level $\varepsilon$:
 #
 # | Error | What happens | One qubit's $\langle Z \rangle = \cos\theta$, after $R_y(\theta)$, becomes |
 # |---|---|---|

@@ -235,10 +235,12 @@ def statistics(changed: pd.DataFrame) -> dict[str, pd.Series]:
     return ratios
 
 
+for_all = [name for name in changes if name.endswith(("for all", "corrupted"))]
 samples, readings = statistics(default), {key: {} for key in claims}
 for name, changed in changes.items():
     for key, values in statistics(changed).items():
-        was_run = values.notna().any() and (key != "data-size" or "entries" not in name)
+        # The NN on 512 rows has the default settings only, so no reading "for all" covers it.
+        was_run = values.notna().any() and not (key == "data-size" and name in for_all)
         if was_run and not np.allclose(values, samples[key], rtol=1e-9):
             readings[key][name] = values
 

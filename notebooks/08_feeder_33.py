@@ -85,7 +85,7 @@ extreme_claim = Claim(
     "The magnitude MSE of the worst case, QCNN ÷ NN",
     paper_value=0.34,
     null=1,
-    requires=paper,
+    requires=paper | {"heavy_load": 2.0, "reverse_flow": -1.0},
 )
 start_claim = Claim(
     "pf-warm-start",
@@ -208,7 +208,7 @@ worst = pd.DataFrame(worst, columns=["model", "seed", "condition", "worst_vm_mse
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7.8, 3.6))
-buses, profiles = pd.Index(grid.load_buses + 1), []
+buses, profiles = pd.Index(grid.bus_numbers[grid.load_buses]), []
 styles = {"NN": "-", "QCNN": "--", "Standardised NN": "-", "Standardised QCNN": "--"}
 styles |= {"Mean": ":", "Linear regression": ":"}
 for ax, condition in zip(axes, conditions, strict=True):

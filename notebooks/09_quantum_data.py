@@ -102,7 +102,9 @@ show_figure(
 # \qquad H_{jk} = X_j X_k + Y_j Y_k + Z_j Z_k .
 # $$
 #
-# The two interactions are meant to act at once. Alternating them in ten short *Trotter steps* approximates that. The paper's print has lost the plus signs in $H$, which we restore, and we take the time $t$ to be 1.
+# Read this from the right. $|000\rangle$ is the starting state, a vector of eight complex numbers, and everything to its left is an $8 \times 8$ matrix. $X_j$, $Y_j$ and $Z_j$ are here the *Pauli matrices* of qubit $j$, whose averages are its three coordinates on the Bloch sphere. $H$ is an energy, and $e^{-\mathrm{i}tH}$ moves a state forward in time under it, as $e^{At}$ does for a linear circuit.
+#
+# The two interactions are meant to act at once. Alternating them in ten short *Trotter steps* approximates that. The paper's print has lost the plus signs in $H$, which we restore, and by default we take the time $t$ to be 1.
 
 # %%
 features = QuantumFeatures(columns=2, seed=seed, time=time)
@@ -168,7 +170,7 @@ show_figure(
 # %% [markdown]
 # ## What the device does to time
 #
-# The paths wind round and round, and one identity says why. $H_{jk}$ equals $2\,\mathrm{SWAP} - 1$, so an interaction of strength $x$ swaps two qubits back and forth, and returns them whenever $tx$ has grown by $\pi/2$. The device folds the time axis up like a coil.
+# The paths wind round and round, and one identity says why. $H_{jk}$ equals $2\,\mathrm{SWAP} - 1$, where SWAP exchanges the two qubits' states. So an interaction of strength $x$ swaps two qubits back and forth, and returns them whenever $tx$ has grown by $\pi/2$. The device folds the time axis up like a coil.
 
 # %%
 distances = np.linalg.norm(bloch[:, None] - bloch, axis=-1)

@@ -160,7 +160,7 @@ show_figure(
 # g^2 = \left\lVert \sqrt{G^Q}\, (G^C + r I)^{-1} \sqrt{G^Q} \right\rVert, \qquad l = \sqrt{G^Q}\, v .
 # $$
 #
-# The samples with $l$ above its median are called false, and then 5% of the labels are flipped. We make two repairs. As printed, the root in Eq. 1 also covers $v$, which cannot be meant. And the paper has no ridge $r$, without which $G^C$ cannot be inverted; we return to that below.
+# The samples with $l$ above its median are called false, and then a few labels are flipped, 5% in the paper. We make two repairs. As printed, the root in Eq. 1 also covers $v$, which cannot be meant. And the paper has no ridge $r$, without which $G^C$ cannot be inverted; we return to that below.
 
 # %%
 values, vectors = np.linalg.eigh(quantum)
@@ -226,7 +226,7 @@ show_figure(
 # %% [markdown]
 # ## Random in one space, grouped in the other?
 #
-# An eye is easily fooled by 30 points, so we measure it. Each sample in turn is held out, and gets the majority label of its three nearest neighbours. Labels that form groups score well, and random ones score about 50%.
+# An eye is easily fooled by so few points, so we measure it. Each sample in turn is held out, and gets the majority label of its three nearest neighbours. Labels that form groups score well, and random ones score 50% or a little less, because the held-out sample's class is then the smaller one.
 
 
 # %%
@@ -244,7 +244,8 @@ def trial(each: int, count: int = samples, unit: float = 1, swap: bool = False) 
     labels = make_labels(*(grams[::-1] if swap else grams), each, flips, ridge)
     spaces = {"Quantum features": features, "(x, y)": rows}
     spaces["(x, y), standardised"] = StandardScaler().fit_transform(rows)
-    return {name: accuracy(space, labels) for name, space in spaces.items()}
+    shuffled = {"Shuffled labels": accuracy(rows, np.random.default_rng(each).permutation(labels))}
+    return {name: accuracy(space, labels) for name, space in spaces.items()} | shuffled
 
 
 settings = {
@@ -269,23 +270,23 @@ tidy = pd.concat(results, names=["setting", "seed"]).melt(
 tidy = tidy.reset_index().assign(
     model=lambda t: t.space.where(t.space == "Quantum features", "Nearest neighbours")
 )
-figure, axes = plt.subplots(2, 2, figsize=(7.6, 3.8), sharex=True, sharey=True)
+figure, axes = plt.subplots(2, 2, figsize=(7.6, 4.2), sharex=True, sharey=True)
 for ax, (name, group) in zip(axes.flat, tidy.groupby("setting", sort=False), strict=True):
     dots(ax, group, "accuracy", "space", log=False)
-    ax.axvline(50, color="0.4", linestyle=":")
     ax.set_title(name.capitalize())
 figure.supxlabel("Held-out accuracy (%)", size="medium")
 show_figure(
     figure,
     "separation",
-    "The accuracy of three nearest neighbours in each space. Small dots are seeds, and the dotted "
-    "line is chance. In seconds the time spans only 0.2, so both kernels see little but $y$; the "
+    "The accuracy of three nearest neighbours in each space. Small dots are seeds, and shuffled "
+    "labels show chance. In seconds the time spans only 0.2, so both kernels see little but $y$; the "
     "second panel counts it in cycles of the wave instead. With the mirror labels the gain of the "
     f"quantum features is {interval(gains.pop('mirror labels'), log=False)} points.",
     tidy.drop(columns="model"),
 )
 plain = interval(results["default"]["(x, y)"], log=False)
-note = f"On (x, y) the accuracy is {plain}%, where random labels would give 50%."
+chance = results["default"]["Shuffled labels"].mean()
+note = f"On (x, y) the accuracy is {plain}%, where random labels give {chance:.0f}%."
 _ = show_verdict(claim, gains.pop("default"), parameters, gains, note)
 
 # %% [markdown]
@@ -351,6 +352,6 @@ say(
 # %% tags=["solution"]
 say(
     f"Its $g$ against RBF is {number(geometric_difference(classical, fidelity, ridge))}, beside "
-    f"{number(g)}. It is linear in the density matrix, so its rank is limited by the number of "
+    f"{number(g)}. It is a plain inner product of the states, so its rank is limited by the number of "
     f"qubits: here {(spectra['Fidelity'] > 1e-10).sum()} of its {samples} eigenvalues are above $10^{{-10}}$."
 )

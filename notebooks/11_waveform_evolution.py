@@ -68,7 +68,7 @@ evaluations: Evaluations = 500  # of g, in each of those searches
 long_search: OptionalEvaluations = None  # evaluations of one further, longer search
 race_wavelength: Wavelength = 1.0  # where the searches are compared
 race_points: Points = 300  # samples of a waveform there
-race_evaluations: Evaluations = 750  # of g, for each search there
+race_evaluations: Evaluations = 500  # of g, for each search there
 noise: Noise = "printed"  # ε inside the sum, as Eq. 4 prints it, or added once
 spread: Spread = "deviation"  # what 1 / (2m + 1) is of the coefficients
 ridge: Ridge = 1e-3  # added to the classical Gram matrix's diagonal
@@ -106,7 +106,7 @@ declare([claim])
 #
 # The shortest wavelength $\lambda$ is set by hand. The search varies $\theta = (a, b, \varepsilon)$, a vector of over a thousand numbers. It starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations. Our copy of the paper lacks its Table 1, so those sizes and the population of 50 are second hand, from a public reproduction.
 #
-# Look at where $\varepsilon_i$ stands. Inside the sum it is counted $m$ times, so a short wavelength also means much more noise. The text suggests that it is added once. We follow the print, and try both.
+# Look at where $\varepsilon_i$ stands. Inside the sum it is counted $m$ times, so a short wavelength also means much more noise. The text suggests that it is added once. By default we follow the print, and we try both.
 
 # %%
 seeds = draw_seeds(seed, n_seeds)
@@ -152,7 +152,7 @@ say(
 #
 # ## Against other searches
 #
-# A search has earned its place if it beats guessing. *Random search* keeps drawing waveforms as the first population was drawn, and keeps the best. Its *uniform* twin draws anywhere within the bounds. And $g$ is a smooth function of $\theta$, so one can simply climb it. With $u$ the top solution of $G^Q u = g^2 (G^C + rI)\, u$, scaled so that $u^\top (G^C + rI)\, u = 1$,
+# The paper compares its search with no other, so this test is ours: a search has earned its place if it beats guessing. To afford the repeats, it runs on fewer points than the paper's 1,000. *Random search* keeps drawing waveforms as the first population was drawn, and keeps the best. Its *uniform* twin draws anywhere within the bounds. And $g$ is a smooth function of $\theta$, so one can simply climb it. With $u$ the top solution of $G^Q u = g^2 (G^C + rI)\, u$, scaled so that $u^\top (G^C + rI)\, u = 1$,
 #
 # $$
 # \mathrm{d}(g^2) = u^\top \left( \mathrm{d}G^Q - g^2\, \mathrm{d}G^C \right) u ,
@@ -220,13 +220,16 @@ show_figure(
     ),
     curves,
 )
-note = f"Each search had {race_evaluations:,} evaluations, in {len(theta):,} dimensions."
+note = (
+    f"Each search had {race_evaluations:,} evaluations on {race_points:,} points. The paper's had six "
+    "hours on 1,000 points, and a longer search may do better."
+)
 _ = show_verdict(claim, evolved / best("random search"), parameters, readings, note)
 
 # %% [markdown]
 # ## The evolved waveforms
 #
-# Now the paper's three searches, at its size. Their results are kept on disk, so the [next chapter](12_detection.ipynb) does not repeat them.
+# Now the paper's three searches, on its number of points but with a far smaller budget than its six hours. Their results are kept on disk, so the [next chapter](12_detection.ipynb) does not repeat them.
 
 # %%
 families = [Waveforms(each, points, noise=noise, spread=spread) for each in wavelengths[::-1]]

@@ -18,7 +18,7 @@
 # %% [markdown]
 # # The detection gap
 #
-# Here is the paper's result: on its evolved waveforms, a network that sees quantum features detects false data up to 25 points more accurately than the same network on the raw samples. We recompute its Tables 2 to 4, from section 7 of Nader, Dubois and Kundur. Then we ask what a referee would: where does the gap come from, and does it survive a better classical learner?
+# Here is the paper's result: on its evolved waveforms, a network that sees quantum features detects false data more accurately than the same network on the raw samples, by over 25 points at the shortest wavelength. We recompute its Tables 2 to 4, from section 7 of Nader, Dubois and Kundur. Then we ask what a referee would: where does the gap come from, and does it survive a better classical learner?
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -79,7 +79,7 @@ n_seeds: SeedCount = 5  # independent repeats
 wavelengths: Wavelengths = [1.0, 2.5, 5.0]  # a waveform is evolved for each; these three always
 points: Points = 1000  # samples of each waveform
 evaluations: Evaluations = 500  # of g, in each search
-reading_evaluations: Evaluations = 100  # of g, in each search under another reading
+reading_evaluations: Evaluations = 75  # of g, in each search under another reading
 epochs: Epochs = 500  # passes over the training rows
 folds: Folds = 10  # of the cross-validation
 noise: Noise = "printed"  # ε inside the sum, as Eq. 4 prints it, or added once
@@ -105,9 +105,9 @@ paper = {"points": 1000, "epochs": 500, "folds": 10, "flips": 0.05}
 common = {"log": False, "requires": paper}
 # fmt: off
 claims = [
-    Claim("fdi-gap-5", "Paper 2, Table 2", "At λ = 5 quantum features are about 7 points more accurate", "The gap at λ = 5", 7, 0, **common),
+    Claim("fdi-gap-5", "Paper 2, section 7, Table 2", "At λ = 5 quantum features are about 7 points more accurate", "The gap at λ = 5", 7, 0, **common),
     Claim("fdi-gap-2.5", "Paper 2, Table 3 (second hand)", "At λ = 2.5 they are about 20 points more accurate", "The gap at λ = 2.5", 20, 0, **common),
-    Claim("fdi-gap-1", "Paper 2, abstract, Table 4", "At λ = 1 they are over 25 points more accurate", "The gap at λ = 1", 25, 0, or_more=True, **common),
+    Claim("fdi-gap-1", "Paper 2, abstract, section 7", "At λ = 1 they are over 25 points more accurate", "The gap at λ = 1", 25, 0, or_more=True, **common),
     Claim("fdi-trend", "Paper 2, section 7", "A shorter wavelength widens the gap", "The gap at λ = 1 − that at λ = 5", 18, 0, **common),
     Claim("fdi-stable", "Paper 2, section 7", "With quantum features the accuracy hardly depends on the wavelength", "That accuracy at λ = 1 − at λ = 5, in points", 0, tolerance=5, **common),
 ]
@@ -126,6 +126,10 @@ families = [
     for each in sorted({*wavelengths, 1, 2.5, 5})
 ]
 CLASSICAL, QUANTUM = "Classical network", "Quantum features"
+
+
+def detect(posed: list[Task]) -> pd.DataFrame:
+    return train_detectors(posed, epochs, n_jobs=n_jobs).drop(columns=["truth", "scores"])
 
 
 def evolve(families: list[Waveforms], budget: int) -> dict[tuple[float, int], np.ndarray]:
@@ -149,8 +153,9 @@ def tasks(waveforms: dict, setting: str, split: str = "fifth", time: float = 1) 
         about = {"setting": setting, "wavelength": wavelength, "time": time}
         about["g"] = geometric_difference(*grams, ridge)
         for train, test in splits(labels, each, split):
+            held = np.array_split(train, 5)[2] if split == "block" else None  # to validate on
             for model, x in [(CLASSICAL, rows), (QUANTUM, features)]:
-                posed.append(Task(x, labels, train, test, each, about | {"model": model}))
+                posed.append(Task(x, labels, train, test, each, about | {"model": model}, held))
     return posed
 
 
@@ -165,12 +170,12 @@ def splits(labels: np.ndarray, each: int, split: str) -> list:
 
 
 evolved = evolve(families, evaluations)
-folded = train_detectors(tasks(evolved, "default", "folds"), epochs, n_jobs=n_jobs)
+folded = detect(tasks(evolved, "default", "folds"))
 
 # %% [markdown]
 # ## The paper's tables
 #
-# *Precision* is the share of alarms that are right, *recall* is the share of false samples that are caught, and F1 is their harmonic mean. Because of the flipped labels, no detector can expect more than 95% accuracy.
+# *Precision* is the share of alarms that are right, *recall* is the share of false samples that are caught, and F1 is their harmonic mean. Because of the flipped labels, no detector can expect to be perfect: the paper's 5% cap it near 95%. Our copy of the paper lacks its tables, so their values are second hand, from a public reproduction.
 
 # %% tags=["hide-input"]
 metrics = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -198,17 +203,14 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
         pd.DataFrame(table, columns=[f"λ = {wavelength}", *metrics.values()]),
         f"table_{index}",
         f"The paper's Table {index}. Ours are the mean; standard deviation; and median absolute "
-        f"deviation over {folds} folds, each averaged over the seeds."
-        + (
-            " The paper's values are second hand, from a public reproduction." if index == 2 else ""
-        ),
+        f"deviation over {folds} folds, each averaged over the seeds. The paper's are second hand.",
         folded[folded.wavelength == wavelength],
     )
 
 # %% [markdown]
 # ## Other readings, and the controls
 #
-# Three readings could change the result: where $\varepsilon$ stands in Eq. 4, whether $1/(2m+1)$ is a deviation or a variance, and whether the folds are shuffled or are stretches of time. We run each with a shorter search and one held-out split per seed. The controls further down run here too: waveforms that were never evolved, and a device that evolves for longer.
+# Three readings could change the result: where $\varepsilon$ stands in Eq. 4, whether $1/(2m+1)$ is a deviation or a variance, and whether the folds are shuffled or are stretches of time. We run each with one held-out split per seed, and the first two with a shorter search. So that neither is mistaken for the reading's effect, we run the default on one split too, and with no search at all. The controls further down run here too: waveforms that were never evolved, and a device that evolves for longer.
 
 # %%
 other_noise = {"printed": "once", "once": "printed"}[noise]
@@ -225,7 +227,7 @@ posed += tasks(evolve(families, 1), "never evolved")  # the first random draw
 shortest = {key: rows for key, rows in evolved.items() if key[0] == 1}
 for time in times:
     posed += tasks(shortest, "longer evolution", time=time)
-held_out = train_detectors(posed, epochs, n_jobs=n_jobs)
+held_out = detect(posed)
 
 
 # %%
@@ -242,6 +244,7 @@ def statistics(accuracy: pd.DataFrame) -> list[pd.Series]:
 
 default = accuracies(folded, "default")
 others = {name: accuracies(held_out, name) for name in [*readings, "a stretch of time is held out"]}
+others["the default, on one split"] = accuracies(held_out, "evolved")
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(7.8, 3.9))
@@ -254,7 +257,7 @@ gaps = {
 gaps = pd.concat(gaps, names=["reading"]).melt(value_name="gap", ignore_index=False).reset_index()
 lines(
     right,
-    gaps[gaps.reading != "a stretch of time is held out"],
+    gaps[gaps.reading.isin(["default", *readings])],
     "wavelength",
     "gap",
     hue="reading",
@@ -285,6 +288,7 @@ records = [
         statistics(default)[k],
         parameters,
         {name: statistics(table)[k] for name, table in others.items()},
+        f"Each search had {evaluations:,} evaluations.",
     )
     for k, claim in enumerate(claims)
 ]
@@ -362,7 +366,7 @@ say(
 # %% [markdown]
 # ## Is the classical learner a fair one?
 #
-# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. Standardising may hurt it too, because it squeezes the long time axis. So we add three textbook learners on $(x, y)$: nearest neighbours, an RBF support-vector machine (SVM) and gradient boosting. A fifth of the training rows chooses each one's settings, whether to standardise, and which of the three is *best*.
+# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. So we add three textbook learners on $(x, y)$: nearest neighbours, an RBF support-vector machine (SVM) and gradient boosting. A fifth of the training rows, which is itself a stretch of time where the test is, chooses each one's settings, whether to standardise, and which of the three is *best*.
 
 # %%
 wanted = ["evolved", "a stretch of time is held out", "longer evolution"]
@@ -371,10 +375,10 @@ raw = [
     for task in posed
     if task.columns["model"] == CLASSICAL and task.columns["setting"] in wanted
 ]
-rivals = train_rivals(raw, n_jobs)
+rivals = train_rivals(raw, n_jobs).drop(columns=["truth", "scores"])
 
 keys = ["setting", "wavelength", "time", "seed"]
-best = rivals.loc[rivals.groupby(keys).validation_accuracy.idxmax()].assign(model="Best classical")
+best = rivals.loc[rivals.groupby(keys).validation_score.idxmax()].assign(model="Best classical")
 everyone = pd.concat([held_out, rivals, best], ignore_index=True)
 
 # %% tags=["hide-input"]
@@ -403,7 +407,7 @@ show_figure(
 )
 
 # %% [markdown]
-# The same objection applies to $g$, which compares the quantum kernel with one classical kernel of one width. Huang et al., whose measure it is, take the *smallest* $g$ over a family: the linear kernel, and RBF at nine widths. They also place the ridge differently, in a way that leaves out patterns which a kernel cannot fit at all. A very stiff kernel scores low for that reason alone, so we give the smallest $g$ in both forms.
+# The same objection applies to $g$, which compares the quantum kernel with one classical kernel of one width. Huang et al., whose measure it is, take the *smallest* $g$ over a family: the linear kernel, and RBF at nine widths. They also place the ridge differently, in a way that leaves out patterns which a kernel cannot fit at all. A kernel that can fit very little, such as the linear one, scores low for that reason alone, so we give the smallest $g$ in both forms.
 
 # %%
 jobs = [
@@ -440,7 +444,12 @@ stiffest = family.huang.groupby(["wavelength", "seed"]).idxmin().str[2].mode()[0
 show_table(
     pd.DataFrame(
         table[::-1],
-        columns=["λ", "The paper's g", "Smallest over the family", "The same, in Huang's form"],
+        columns=[
+            "λ",
+            "Against RBF with γ = 1",
+            "Smallest over the family",
+            "The same, in Huang's form",
+        ],
     ),
     "smallest_g",
     "The geometric difference against one classical kernel, and against the best of ten. In "
@@ -476,7 +485,7 @@ measured = [
         entries, in_parallel(QuantumFeatures.measure, jobs, n_jobs), strict=True
     )
 ]
-measured = train_detectors(measured, epochs, n_jobs=n_jobs)
+measured = detect(measured)
 
 # %% tags=["hide-input"]
 timed = shown[shown.setting.isin(["evolved", "longer evolution"]) & (shown.wavelength == 1)]
@@ -502,12 +511,12 @@ show_figure(
 
 # %% tags=["remove-input"]
 longer = accuracies(everyone, "longer evolution", by="time")
-strongest = np.maximum(longer["Best classical"], longer[CLASSICAL])
+strongest = longer["Best classical"]
 leads = {time: interval(longer[QUANTUM][time] - strongest[time], log=False) for time in times}
 survivors = [f"{time:g}" for time, lead in leads.items() if lead.low > 0]
 with_noise = 100 * measured.pivot(index="seed", columns="measured", values="accuracy")
 say(
-    "Over the better of the classical network and the best tuned learner, the quantum features lead by "
+    "Over the classical learner that the validation rows chose, the quantum features lead by "
     + "; ".join(f"{lead} points at $t$ = {time:g}" for time, lead in leads.items())
     + (
         f". The gap is clear of zero at $t$ = {', '.join(survivors)}. "
@@ -525,9 +534,9 @@ say(
 # %% [markdown]
 # ## What a gap means here
 #
-# The labels were made from the quantum features, so a learner that is handed those features has been told where to look. A gap measures the worth of that knowledge, against learners that have to find the pattern from a thousand samples.
+# The labels were made from the quantum features, so a learner that is handed those features has been told where to look. A gap measures the worth of that knowledge, against learners that have to find the pattern from the samples.
 #
-# It does not measure the worth of a quantum computer. The device has three qubits, and every exact feature on this page was computed classically, in about a millisecond per waveform. A classical defender who knows the device can do the same, and then *is* the quantum learner. An advantage would need a device too large to simulate, or one whose state cannot be predicted from its inputs. Neither the paper nor this chapter tests that.
+# It does not measure the worth of a quantum computer. The device has three qubits, and every exact feature on this page was computed classically. A classical defender who knows the device can do the same, and then *is* the quantum learner. An advantage would need a device too large to simulate, or one whose state cannot be predicted from its inputs. Neither the paper nor this chapter tests that.
 #
 # ## Exercises
 #
@@ -543,7 +552,7 @@ for task in (task for task in exact if task.columns["model"] == QUANTUM):
     for name, device in devices.items():
         x = QuantumFeatures(2, *device)(shortest[1, task.seed])
         twins.append(replace(task, x=x, columns={"device": name}))
-twins = train_detectors(twins, epochs, n_jobs=n_jobs).groupby("device").accuracy
+twins = detect(twins).groupby("device").accuracy
 say(
     f"At $t$ = {longest:g} the true device gives {interval(longer[QUANTUM][longest], log=False)}%, "
     + ", and ".join(f"{name} {interval(100 * values, log=False)}%" for name, values in twins)

@@ -43,10 +43,9 @@ from gridqml.grid import (
     Dataset,
     Physics,
     Rows,
-    base_cases,
     load_grid,
     read_profiles,
-    sample_loads,
+    sample_cases,
     solve,
     state_rows,
 )
@@ -119,7 +118,7 @@ use_style()
 #
 # A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Without a file of profiles, the loads are [drawn as in the paper](02_datasets.ipynb). With one, the rows are split by time: the first 60% train, the next 20% validate and the last 20% test, and each seed picks its rows from within those blocks.
 #
-# A last set of rows has heavier loads than any model was trained for. We take the largest of a few factors at which the grid still has solutions.
+# A last set of rows, *out of range*, is the test rows with heavier loads. We take the largest of a few factors at which the grid still has solutions.
 
 # %%
 grid = load_grid(network)
@@ -132,7 +131,7 @@ def draw(rng: np.random.Generator) -> list[Cases]:
     """Cases to train, to validate and to test on."""
     counts = [max(n_train, *curve_sizes), 128, 256]
     if profiles is None:
-        return [Cases(*sample_loads(grid, k, rng), *base_cases(grid, k)[2:]) for k in counts]
+        return [sample_cases(grid, k, rng) for k in counts]
     times = np.arange(len(profiles.cases.p_mw))
     blocks = np.split(times, [len(times) * 3 // 5, len(times) * 4 // 5])
     return [
@@ -160,6 +159,7 @@ data, stress = make_data(seeds[0])
 
 # %% tags=["remove-input"]
 net, n = grid.net, len(grid.state_buses)
+beyond = stress.x[:, :n].sum(axis=1) > data.train.x[:n_train, :n].sum(axis=1).max()
 source = "The loads are drawn at random."
 if profiles:
     source = (
@@ -171,7 +171,8 @@ say(
     f"{len(net.sgen):,} static generators. Buses without supply, which are left out: "
     f"{np.isnan(grid.base_voltage[0]).sum()}. So a row has {2 * n:,} features and {2 * n:,} outputs. "
     f"{source} The main trial trains on {min(n_train, len(data.train.x)):,} rows, and the rows out "
-    f"of range have {overload:g} times the load."
+    f"of range have {overload:g} times the load. In {np.mean(beyond):.0%} of them the total exceeds "
+    "that of every training row."
     + (
         ""
         if grid.equations
@@ -185,7 +186,7 @@ say(
 #
 # The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb) regression learn a plane from data alone.
 #
-# The map is nearly a plane, and a flexible model wastes its effort in finding that plane again. So the nonlinear models start from Huber's plane, and learn only what it leaves over:
+# The map is nearly a plane, and a flexible model wastes its effort in finding that plane again. So our own nonlinear models, classical and quantum, start from Huber's plane, and learn only what it leaves over:
 #
 # $$
 # f(x) = \text{plane}(x) + \text{model}(x).
@@ -229,12 +230,12 @@ contenders = [
 # %% [markdown]
 # ## The quantum side
 #
-# The paper's [QNN](04_qnn.ipynb) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Part I found what holds them back, and our two further models are built to remove it.
+# The paper's [QNN](04_qnn.ipynb) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no plane to start from. Part I found what holds them back, and our two further models are built to remove it.
 #
 # - The **re-uploading QNN** has a trainable linear map before its circuit, so it chooses its own input scaling. It feeds the inputs in three times, between entangling layers, so that it can form products of them. A linear read-out lets every qubit reach every bus.
 # - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(a) | \psi(b) \rangle|^2$, as its kernel. It has no gradients that could vanish.
 #
-# Both start from the same plane as their classical rivals. Neither circuit has a closed form, so both must be narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
+# Both start from the same plane as their classical rivals. Neither circuit has the closed form that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
 
 
 # %%
@@ -296,7 +297,7 @@ show_figure(
 # %% [markdown]
 # ## Is it the circuit that helps?
 #
-# If a quantum model does well, the credit may belong to the classical parts around it. So each gets two *ablations*. One loses its entangling gates, and with them all that is hard to simulate. In the other, a classical layer with as many weights replaces the circuit; for the kernel, that is RBF on the same components. This *twin* is an ordinary classical model, and competes as one.
+# If a quantum model does well, the credit may belong to the classical parts around it. So each gets two *ablations*. One loses its entangling gates, so that its qubits no longer interact. In the other, a classical layer with as many weights replaces the circuit; for the kernel, that is RBF on the same components. This *twin* is an ordinary classical model, and competes as one.
 
 # %%
 bare = networks(lambda circuit, arctan: Quantum(circuit.unentangled(), arctan))
@@ -322,7 +323,7 @@ contenders += [
 # %% [markdown]
 # ## The trial
 #
-# Every model gets the same budget of settings, and the validation rows pick one. A setting is a value of the model's one knob, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's knob is its learning rate, and every network takes the same number of steps. Both kinds of kernel also pick their ridge, by leaving out training rows.
+# Every model gets the same budget of settings, and the validation rows pick one. A setting is a value of the model's one knob, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The knob's values take the two scalings in turn. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's knob is its learning rate, and every network takes the same number of steps. Both kinds of kernel also pick their ridge, by leaving out training rows.
 #
 # The score is the RMS error as a percentage of the voltages' own spread, with magnitudes and angles weighted alike. Predicting the mean scores about 100.
 
@@ -522,7 +523,7 @@ say(
     f"of their errors is {duel}. {winner} {lead} times the error of the runner-up, *{escape(second)}*."
     f"\n\n{usable} The batched solver is exact, and takes "
     f"{number(min(seconds.values()) / typical.seconds_per_case[first])} times as long as *{escape(first)}*."
-    f"\n\nEvery circuit here was simulated exactly on this computer, so even a win would be one for "
+    f"\n\nNone of these circuits is hard to simulate, so even a win would be one for "
     "the circuit's *form*, and not yet a reason to use quantum hardware."
 )
 
@@ -540,11 +541,20 @@ say(
 )
 
 # %% [markdown]
-# **2.** Did the paper's QNN prefer the uncentred scaling, as its symmetry suggests?
+# **2.** Were the knobs' ranges wide enough? A model that keeps choosing an end of its range might do better beyond it.
 
 # %% tags=["solution"]
-picks = scores[scores.model == "QNN"].scaling
-say(f"It chose the uncentred scaling in {(picks == 'uncentred').sum()} of {len(picks)} seeds.")
+ends = {
+    c.name: np.isclose(scores[scores.model == c.name].knob.values[:, None], c.knob)
+    for c in contenders
+}
+say(
+    " ".join(
+        f"*{escape(name)}* chose an end in {ends[name].any(axis=1).sum()} of {n_seeds} seeds."
+        for name in (classical, quantum)
+    )
+    + " If that is most of them, widen its `knob`, and its rival's too."
+)
 
 # %% [markdown]
 # ## The data

@@ -18,7 +18,7 @@ def assert_matches_pandapower(grid, method="auto", cases=3, spread=0.1):
     assert flow.converged.all()
     for case in range(cases):
         net.load["p_mw"], net.load["q_mvar"] = p[case], q[case]
-        pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-10, max_iteration=50)
+        pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-9, max_iteration=50)
         result = net.res_bus.loc[net.bus.index]
         np.testing.assert_allclose(flow.vm_pu[case], result.vm_pu, rtol=0, atol=1e-8)
         np.testing.assert_allclose(flow.va_degree[case], result.va_degree, rtol=0, atol=1e-6)
@@ -54,6 +54,19 @@ def test_agrees_with_pandapower(name, method):
     assert_matches_pandapower(grid, method, spread=0.3 if "bus" in name else 0.1)
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["create_kerber_landnetz_kabel_1", "ieee_european_lv_asymmetric", "create_cigre_network_hv",
+     "case300", "iceland", "case1354pegase"],
+)  # fmt: skip
+def test_pandapowers_networks_from_low_voltage_to_transmission(name):
+    if "asymmetric" in name:
+        with pytest.raises(ValueError, match="unbalanced"):
+            load_grid(name)
+    else:
+        assert_matches_pandapower(load_grid(name), cases=1, spread=0.01)
+
+
 @pytest.mark.parametrize("method", ["auto", "newton"])
 def test_an_untidy_network(method):
     net = pn.case14()
@@ -68,6 +81,8 @@ def test_an_untidy_network(method):
     for bus in (fused, island, dead, 9):
         pp.create_load(net, bus, 2, -1)
     pp.create_sgen(net, 10, 3, 1, scaling=0.5)
+    pp.create_storage(net, 11, -2, 10, 0.5)
+    pp.create_switch(net, 12, 11, "b", closed=False)
     grid = load_grid(net)
     assert grid.equations is not None
     assert len(grid.load_rows) == len(net.load) - 3

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from gridqml.learn import Task, train_detectors, train_rivals
-from gridqml.learn.detectors import _cross_entropy, _probabilities
+from gridqml.learn import Task, recall_at, train_detectors, train_rivals
+from gridqml.learn.detectors import _cross_entropy, _logits
 
 
 def task(seed, scale=1.0):
@@ -29,7 +29,7 @@ def test_the_network_learns_and_its_metrics_are_right():
     tasks = [task(0), task(1, scale=1e4)]
     scores = train_detectors(tasks, epochs=60)
     assert scores.a.tolist() == [0, 1] and (scores.accuracy > 0.9).all()
-    predicted, truth = _probabilities(tasks[1:], 60, 128)[0] > 0.5, tasks[1].labels[300:] == 1
+    predicted, truth = _logits(tasks[1:], 60, 128)[0] > 0, tasks[1].labels[300:] == 1
     assert scores.accuracy[1] == np.mean(predicted == truth)
     assert scores.precision[1] == pytest.approx(truth[predicted].mean())
     assert scores.recall[1] == pytest.approx(predicted[truth].mean())
@@ -39,10 +39,16 @@ def test_test_rows_reach_neither_the_scaler_nor_the_training():
     first = task(0)
     x, labels = first.x.copy(), first.labels.copy()
     x[350:], labels[300:] = 1e6, 0
-    both = _probabilities([first, replace(first, x=x, labels=labels)], 5, 128)
+    both = _logits([first, replace(first, x=x, labels=labels)], 5, 128)
     np.testing.assert_allclose(both[0][:50], both[1][:50], rtol=1e-6)
 
 
 def test_each_rival_finds_the_scale_that_it_needs():
     scores = train_rivals([task(0, scale=1e4)])
     assert len(scores) == 3 and (scores.accuracy > 0.9).all()
+
+
+def test_recall_at_a_false_alarm_rate():
+    truth = np.repeat([0, 1], [100, 4])
+    assert recall_at(truth, np.r_[np.arange(100), 200, 97.5, 90.5, -1], 0.05) == 0.5
+    assert recall_at(truth, np.zeros(104), 0.05) == pytest.approx(0.05)

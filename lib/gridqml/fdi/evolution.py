@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gridqml.cache import remembered
-from gridqml.fdi.geometry import RIDGE, top_direction
+from gridqml.fdi.geometry import RIDGE, top_direction, waveform_difference
 from gridqml.fdi.kernels import projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
@@ -47,7 +47,7 @@ class Fitness:
         """G^Q is never inverted, so single precision gives g to about 1e-6, in less time."""
         rows = self.family.rows(theta)
         quantum = projected_gram(torch.from_numpy(self._features(rows)).float()).numpy()
-        return top_direction(rbf_gram(rows), quantum, self._ridge, 1e-4)[0]
+        return waveform_difference(rows, quantum, self._ridge)
 
     def with_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """g and its gradient. That of u is not needed: dg² = uᵀ (dG^Q − g² dG^C) u."""

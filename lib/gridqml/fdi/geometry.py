@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.linalg import blas
@@ -19,6 +21,7 @@ from gridqml.fdi.kernels import rbf_gram
 RIDGE = 1e-3
 MAX_POINTS = 10_000
 _DENSE_POINTS = 64
+_NEGLIGIBLE = 1e-15
 
 Solve = Callable[[np.ndarray, int], np.ndarray]
 
@@ -88,7 +91,7 @@ def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
     A narrow kernel on samples in order of time is zero, to rounding, away from the diagonal.
     Then only that band is factorised.
     """
-    n, tiny = len(gram), 1e-15 * gram.diagonal().max()
+    n, tiny = len(gram), _NEGLIGIBLE * gram.diagonal().max()
     band = int((np.arange(n) - ((gram > tiny) | (gram < -tiny)).argmax(1)).max(initial=0))
     try:
         if band > n // 2:
@@ -97,18 +100,32 @@ def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
             dense = linalg.cholesky(shifted, lower=True, overwrite_a=True, check_finite=False)
             return lambda w, trans: blas.dtrsv(dense, w, lower=1, trans=trans)
         rows = np.zeros((n, band + 1))
-        windows = np.lib.stride_tricks.sliding_window_view(gram.ravel(), band + 1)[:: n + 1]
-        rows[: len(windows)] = windows  # entries past the matrix's edge are never read
+        windows = sliding_window_view(gram.ravel(), band + 1)[:: n + 1]
+        rows[: len(windows)] = windows
         for k in range(len(windows), n):
             rows[k, : n - k] = gram[k, k:]
-        rows[:, 0] += ridge
-        banded = linalg.cholesky_banded(rows.T, overwrite_ab=True, lower=True, check_finite=False)
-        return lambda w, trans: blas.dtbsv(band, banded, w, lower=1, trans=trans)
+        return _banded_cholesky(rows, ridge)
     except linalg.LinAlgError:
         raise ValueError(
             f"gram_classical + {ridge:g} · I is not positive definite. Is it a Gram matrix? "
             "If so, raise the ridge."
         ) from None
+
+
+def _banded_cholesky(rows: np.ndarray, ridge: float) -> Solve:
+    """``rows[i, k]`` is the entry (i, i + k). Those past the matrix's edge are never read."""
+    rows[:, 0] += ridge
+    banded = linalg.cholesky_banded(rows.T, overwrite_ab=True, lower=True, check_finite=False)
+    return lambda w, trans: blas.dtbsv(len(banded) - 1, banded, w, lower=1, trans=trans)
+
+
+def waveform_difference(rows: np.ndarray, quantum: np.ndarray, ridge: float) -> float:
+    """g against RBF with γ = 1, for samples (x, y) at even steps of x. It forms only the band."""
+    x, y = rows.T
+    lags = x[(x - x[0]) ** 2 < -np.log(_NEGLIGIBLE)] - x[0]
+    exponent = sliding_window_view(np.pad(y, (0, len(lags) - 1)), len(lags)) - y[:, None]
+    band = torch.from_numpy(exponent).square_().add_(torch.from_numpy(lags**2)).neg_().exp_()
+    return _top_direction(_banded_cholesky(band.numpy(), ridge), quantum, 1e-4)[0]
 
 
 def _checked(

@@ -1,6 +1,7 @@
 """Grids, their power flow, and the datasets made from it."""
 
-from gridqml.grid.cases import Cases, Physics, base_cases, state_rows
+from gridqml.grid.cases import Cases, Physics, base_cases, sample_cases, state_rows
+from gridqml.grid.estimation import Meters
 from gridqml.grid.networks import Grid, load_grid
 from gridqml.grid.power_flow import PowerFlow, solve
 from gridqml.grid.profiles import read_profiles
@@ -10,6 +11,7 @@ __all__ = [
     "Cases",
     "Dataset",
     "Grid",
+    "Meters",
     "Physics",
     "PowerFlow",
     "Rows",
@@ -19,6 +21,7 @@ __all__ = [
     "make_dataset",
     "make_rows",
     "read_profiles",
+    "sample_cases",
     "sample_loads",
     "solve",
     "state_rows",

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import splu
 from gridqml.grid.equations import Equations, polar
 from gridqml.grid.networks import Grid
 from gridqml.grid.power_flow import solve
-from gridqml.grid.scenarios import Rows, voltages
+from gridqml.grid.scenarios import Rows, sample_loads, voltages
 
 
 class Cases(NamedTuple):
@@ -35,6 +35,11 @@ def base_cases(grid: Grid, count: int = 1) -> Cases:
     """The base case, ``count`` times."""
     columns = (grid.net[table][name] for table in ("load", "sgen") for name in ("p_mw", "q_mvar"))
     return Cases(*(np.tile(column.to_numpy(float), (count, 1)) for column in columns))
+
+
+def sample_cases(grid: Grid, count: int, rng: np.random.Generator, spread: float = 0.3) -> Cases:
+    """Loads from ``sample_loads``, with the static generators at their base values."""
+    return Cases(*sample_loads(grid, count, rng, spread), *base_cases(grid, count)[2:])
 
 
 def state_rows(grid: Grid, cases: Cases) -> Rows:
@@ -73,7 +78,7 @@ class Physics:
         angle[: equations.n_free], magnitude[: equations.n_pq] = np.split(step, [equations.n_free])
         return self._base.y - np.r_[magnitude[self._nodes], np.degrees(angle[self._nodes])].T
 
-    def _voltage(self, y: np.ndarray) -> np.ndarray:
+    def voltage(self, y: np.ndarray) -> np.ndarray:
         """At every node (nodes, rows). No current leaves those that are not buses."""
         equations, (vm, va) = self._equations, np.hsplit(y, 2)
         voltage = np.repeat(equations.base, len(y), 1)
@@ -88,7 +93,7 @@ class Physics:
         """For each row, the largest error at any bus in the p or q that its voltages imply."""
         first, second = (
             v * (self._equations.admittance @ v).conj()
-            for v in map(self._voltage, (predicted, true))
+            for v in map(self.voltage, (predicted, true))
         )
         error = first - second
         error.imag[self._equations.n_pq :] = 0  # a generator supplies whatever q it takes
@@ -96,5 +101,5 @@ class Physics:
 
     def loading_percent(self, y: np.ndarray) -> np.ndarray:
         """The current in each line in service, as a share of its rating: (rows, lines)."""
-        ends = abs(self._equations.line_loading @ self._voltage(y))
+        ends = abs(self._equations.line_loading @ self.voltage(y))
         return np.maximum(*np.vsplit(ends, 2)).T

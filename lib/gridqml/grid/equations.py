@@ -32,6 +32,8 @@ class Equations:
     load_to_node: sparse.csr_array  # (nodes, loads), from MW to per unit, with each load's scaling
     sgen_to_node: sparse.csr_array  # (nodes, static generators), likewise
     line_loading: sparse.csr_array  # (2 · lines, nodes), from voltages to each end's current in %
+    line_currents: sparse.csr_array  # (lines, nodes), from voltages to the current at its start
+    line_starts: np.ndarray  # (lines,), the node there
     zip_shares: np.ndarray | None  # (2, nodes, 1): constant current, then impedance; P + jQ
     base: np.ndarray  # (nodes, 1), the base case's complex voltage
     flat_angle: np.ndarray  # (nodes, 1): the slack's angle, turned by the transformers' shifts
@@ -136,6 +138,7 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     pull = susceptance[:n_free, n_free:] @ flat[n_free:] + np.ravel(shift).real[order][:n_free]
     flat[:n_free] = spsolve(susceptance[:n_free, :n_free], -pull)
 
+    lines = _lines(net)[1]
     return Equations(
         admittance=sparse.csr_array(case["Ybus"])[order][:, order],
         n_pq=len(case["pq"]),
@@ -145,6 +148,8 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         load_to_node=load_to_node,
         sgen_to_node=sgen_to_node,
         line_loading=_line_loading(net)[:, order],
+        line_currents=sparse.csr_array(case["Yf"])[lines][:, order],
+        line_starts=node_of[case["branch"][lines, 0].real.astype(int)],
         zip_shares=shares[order].T[..., None] if shares.any() else None,
         base=case["V"][order, None],
         flat_angle=flat[:, None],
@@ -152,11 +157,15 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     )
 
 
-def _line_loading(net: pandapowerNet) -> sparse.csr_array:
-    case = net._ppc["internal"]
+def _lines(net: pandapowerNet) -> tuple[np.ndarray, np.ndarray]:
+    """Which lines are in service, and their rows among pandapower's branches."""
+    in_service = net._ppc["internal"]["branch_is"]
     first, last = net._pd2ppc_lookups["branch"].get("line", (0, 0))
-    live = case["branch_is"][first:last]
-    rows = (np.cumsum(case["branch_is"]) - 1)[first:last][live]
+    return in_service[first:last], (np.cumsum(in_service) - 1)[first:last][in_service[first:last]]
+
+
+def _line_loading(net: pandapowerNet) -> sparse.csr_array:
+    case, (live, rows) = net._ppc["internal"], _lines(net)
     rating_ka = (net.line.max_i_ka * net.line.df * net.line.parallel).to_numpy(float)[live]
     ends = []
     for end, admittance in enumerate((case["Yf"], case["Yt"])):

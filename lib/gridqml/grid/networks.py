@@ -47,6 +47,11 @@ class Grid:
         return self.net.bus.index.get_indexer(self.net.load.bus)[self.load_rows]
 
     @property
+    def bus_numbers(self) -> np.ndarray:
+        """What a reader calls each row of ``net.bus``: its id, but from 1 on the paper's grids."""
+        return self.net.bus.index.to_numpy() + (self.name in ("4-bus", "33-bus"))
+
+    @property
     def base_voltage(self) -> np.ndarray:
         """The base case's ``vm_pu`` and ``va_degree``: (2, rows of ``net.bus``)."""
         return self.net.res_bus.loc[self.net.bus.index, ["vm_pu", "va_degree"]].to_numpy(float).T

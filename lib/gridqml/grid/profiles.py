@@ -44,6 +44,8 @@ def read_profiles(grid: Grid, path: str | Path) -> Profiles:
                 table, row, reactive, factor = _match(net, name, unit)
                 if (table, row, reactive) in columns:
                     raise ValueError("repeats an earlier one.")
+                if sheet.cells.iloc[:, k].isna().all():
+                    raise ValueError("is empty.")
             except ValueError as error:
                 raise ValueError(f"The column {name or k + 1!r} of {path} {error}") from None
             columns[table, row, reactive] = factor * sheet.numbers(k)

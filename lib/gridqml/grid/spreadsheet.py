@@ -15,12 +15,16 @@ import pandas as pd
 
 MAX_BYTES = 2**30
 _HEAD_LINES = 200
-_VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-eETZ]*(?:[AP]M|UTC)?")  # a number, or a time
+_MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+# A number, or a time.
+_VALUE = re.compile(rf"[-+−]?[.,]?\d(?:[\d\s.,:/+\-eETZ]|{_MONTH})*(?:[AP]M|UTC)?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[GMkmµμun]?(?:s|V|A|W|VA|var|Hz)|pu|p\.u\.|%|-|h|min|(?:second|volt|amp(?:ere)?)s?",
     re.IGNORECASE,
 )
-_TIME = re.compile(r"t|time.*|date.*|zeit.*|datum.*|hours?|seconds?|x-axis", re.IGNORECASE)
+_TIME = re.compile(
+    r"t([\s_/].*)?|time.*|date.*|zeit.*|datum.*|hours?|seconds?|x-axis", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,13 @@ class Sheet:
             fault = f"{str(cells[bad.idxmax()])!r} in column {cells.name!r} is not a number"
             raise self.refuse(bad.idxmax(), f"{fault} with the decimal mark {self.decimal!r}.")
         return values.to_numpy(float)
+
+    def is_text(self, column: int) -> bool:
+        """Whether a column holds words and no number at all, as one of remarks does."""
+        cells = self.cells.iloc[:, column]
+        if cells.dtype.kind in "if":
+            return False
+        return not any(_VALUE.match(str(cell).strip()) for cell in cells.dropna())
 
     def time_columns(self) -> list[int]:
         """The column that is named as a time or holds timestamps, or a date and a time of day."""
@@ -99,80 +110,104 @@ class Sheet:
 
 def read_sheet(path: Path) -> Sheet:
     """Read a ``.xlsx`` workbook's first sheet, or any other file as delimited text."""
-    data = _as_utf8(path)
+    data = _as_text(path)
     head = [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
-    sniffer, delimiter = csv.Sniffer(), ","
-    sniffer.preferred = ["\t", ";", ","]  # decimal commas are as regular as delimiters
-    with suppress(csv.Error):  # one column
-        sample = [line for line in head if _VALUE.match(line.lstrip(' \t",;'))][-20:]
-        delimiter = sniffer.sniff("".join(sample), "\t;,").delimiter
-
+    delimiter = _delimiter(head)
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
     numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     rows = {line: row for line, row in numbered if any(row)}
-    filled = {line: [cell for cell in row if cell] for line, row in rows.items()}
-    several = any(len(cells) > 1 for cells in filled.values())
-    starts = [
-        n for n, cells in filled.items() if _VALUE.fullmatch(cells[0]) and len(cells) > several
-    ]
-    above = [row for line, row in rows.items() if starts and line < starts[0]]
+
+    start = _first_data_line(rows)
+    above = [row for line, row in rows.items() if line < start]
     if not above:
-        raise ValueError(
-            f"{path} holds no table: a row of column names, with rows of numbers below."
-        )
+        raise ValueError(f"{path} holds no table: a row of names, with rows of numbers below.")
     has_units = len(above) > 1 and all(_UNIT.fullmatch(cell) for cell in above[-1] if cell)
     has_units = has_units and sum(map(bool, above[-2])) >= sum(map(bool, above[-1]))
     header, unit_row = above[-2:] if has_units else (above[-1], [])
 
-    body = data[sum(len(line.encode()) for line in head[: starts[0] - 1]) :]
+    body = data[sum(len(line.encode()) for line in head[: start - 1]) :]
     decimal = _decimal_mark(path, body, delimiter)
-    width = max(len(row) for line, row in rows.items() if line >= starts[0] or row is header)
+    width = max(len(row) for line, row in rows.items() if line >= start or row is header)
     try:
         cells = pd.read_csv(
             io.BytesIO(data),
             sep=delimiter,
             decimal=decimal,
-            skiprows=starts[0] - 1,
+            skiprows=start - 1,
             names=range(width),
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        raise ValueError(
-            f"{path} has an uneven row. {str(error).partition('error: ')[2]}"
-        ) from None
-    cells = cells.set_axis(cells.index + starts[0]).dropna(how="all")
+        where = str(error).partition("error: ")[2]
+        raise ValueError(f"{path} has an uneven row. {where}") from None
+    cells = cells.set_axis(cells.index + start).dropna(how="all")
 
-    names, units = [], []
-    for k, (name, unit) in enumerate(
-        zip(header + [""] * width, unit_row + [""] * width, strict=False)
-    ):
-        if k < width and not name and cells[k].isna().all():
-            del cells[k]
-        elif k < width:
-            match = re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", name)
-            split = match and not unit and _UNIT.fullmatch(match[2])
-            names.append(match[1] if match and split else name)
-            units.append(match[2] if match and split else unit.strip("()[]"))
-    return Sheet(path, cells.set_axis(names, axis=1), units, decimal)
+    header, unit_row = ([*row, *[""] * width] for row in (header, unit_row))
+    kept = [k for k in range(width) if header[k] or cells[k].notna().any()]
+    names, units = zip(*(_name_and_unit(header[k], unit_row[k]) for k in kept), strict=True)
+    return Sheet(path, cells[kept].set_axis(list(names), axis=1), list(units), decimal)
 
 
-def _as_utf8(path: Path) -> bytes:
+def _delimiter(head: list[str]) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", ","]  # decimal commas are as regular as delimiters
+    sample = [line for line in head if _VALUE.match(line.lstrip(' \t",;'))][-20:]
+    with suppress(csv.Error):
+        return sniffer.sniff("".join(sample), "\t;,").delimiter
+    return ","  # there is one column
+
+
+def _first_data_line(rows: dict[int, list[str]]) -> int:
+    """The first row that starts with a number or a time and is no title line, or else 0."""
+    lines, filled = list(rows), [[cell for cell in row if cell] for row in rows.values()]
+    values = [[bool(_VALUE.fullmatch(cell)) for cell in row] for row in filled]
+    least = 1 + any(len(row) > 1 for row in filled)
+    for k, (row, following) in enumerate(zip(values, [*values[1:], [True]], strict=False)):
+        dated_title = len(following) > 1 and not any(following)  # the header is still to come
+        if row[0] and len(row) >= least and not dated_title:
+            # Numbers with a bad time, under a row of as many names, are data and no header.
+            bad = k > 1 and len(values[k - 1]) == len(values[k - 2]) > 1 and all(values[k - 1][1:])
+            return lines[k - 1 if bad and not _TIME.fullmatch(filled[k - 1][0]) else k]
+    return 0
+
+
+def _name_and_unit(header: str, unit: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", header)
+    if match and not unit and _UNIT.fullmatch(match[2]):
+        return match[1], match[2]
+    return header, unit.strip("()[]-")
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's contents, unless it is absent or too large."""
     if not path.is_file():
         raise ValueError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB.")
+    return path.read_bytes()
+
+
+def as_utf8(path: Path, contents: bytes) -> bytes:
+    """Text in any usual encoding, with Unix line ends."""
+    text = charset_normalizer.from_bytes(
+        contents, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if text is None:
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return text.output().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _as_text(path: Path) -> bytes:
+    contents = read_bytes(path)
+    if path.suffix.lower() != ".xlsx":
+        return as_utf8(path, contents)
     try:
-        if path.suffix.lower() == ".xlsx":
-            sheet = pd.read_excel(path, header=None, engine="openpyxl")
-            return sheet.to_csv(sep="\t", header=False, index=False).encode()
+        sheet = pd.read_excel(io.BytesIO(contents), header=None, engine="openpyxl")
     except Exception as error:  # a damaged workbook raises nearly anything
         raise ValueError(f"{path} is not an Excel workbook: {error}") from None
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise ValueError(f"{path} is not text. Save it as CSV or .xlsx.")
-    return text.output().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return sheet.to_csv(sep="\t", header=False, index=False).encode()
 
 
 def _decimal_mark(path: Path, body: bytes, delimiter: str) -> str:

@@ -1,7 +1,7 @@
 """Classical, quantum and hybrid models, trained as stacks."""
 
 from gridqml.learn.contenders import Contender
-from gridqml.learn.detectors import Task, train_detectors, train_rivals
+from gridqml.learn.detectors import Task, alarm_scores, recall_at, train_detectors, train_rivals
 from gridqml.learn.layers import Dense, Layer, Quantum, Twin, hidden
 from gridqml.learn.models import (
     HUBER,
@@ -40,12 +40,14 @@ __all__ = [
     "Run",
     "Task",
     "Twin",
+    "alarm_scores",
     "choose",
     "count_weights",
     "hidden",
     "hidden_widths",
     "in_parallel",
     "learned",
+    "recall_at",
     "run_trial",
     "score",
     "sweep",

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import precision_recall_fscore_support
-from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
+from sklearn.metrics import precision_recall_fscore_support, roc_curve
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -46,6 +47,7 @@ class Task:
     Attributes:
         train, test: Positions of rows.
         columns: What sets this task apart, as columns of the results.
+        validation: Those of the training rows that choose settings; by default a random fifth.
     """
 
     x: np.ndarray
@@ -54,6 +56,7 @@ class Task:
     test: np.ndarray
     seed: int
     columns: dict[str, object] = field(default_factory=dict)
+    validation: np.ndarray | None = None
 
 
 def train_detectors(
@@ -64,7 +67,8 @@ def train_detectors(
     Adam runs at its usual rate of 1e-3, on features standardised on the training rows.
 
     Returns:
-        A row for each task: its columns, ``seed``, ``accuracy``, ``precision``, ``recall``, ``f1``.
+        A row for each task: its columns, ``seed``, ``accuracy``, ``precision``, ``recall``, ``f1``,
+        and arrays over the test rows: ``truth``, and ``scores``, which are above 0 for an alarm.
     """
     alike = defaultdict(list)
     for task in tasks:
@@ -72,15 +76,15 @@ def train_detectors(
     stacks = [
         group[k : k + _STACK] for group in alike.values() for k in range(0, len(group), _STACK)
     ]
-    results = in_parallel(_probabilities, [(stack, epochs, batch_size) for stack in stacks], n_jobs)
-    chances = {
+    results = in_parallel(_logits, [(stack, epochs, batch_size) for stack in stacks], n_jobs)
+    logits_of = {
         t: p for pair in zip(stacks, results, strict=True) for t, p in zip(*pair, strict=True)
     }
-    return pd.DataFrame([_row(task, chances[task] > 0.5) for task in tasks])
+    return pd.DataFrame([_row(task, logits_of[task]) for task in tasks])
 
 
-def _probabilities(tasks: Sequence[Task], epochs: int, batch_size: int) -> list[np.ndarray]:
-    """The chance of false data in each test row, from a stack of networks."""
+def _logits(tasks: Sequence[Task], epochs: int, batch_size: int) -> list[np.ndarray]:
+    """The log-odds of false data in each test row, from a stack of networks."""
     layers = [*hidden(tasks[0].x.shape[1], 128, 64, 32, 16), Dense(16, 1, hidden=False)]
     scaled = [StandardScaler().fit(t.x[t.train]).transform(t.x).astype(np.float32) for t in tasks]
     x = np.stack([rows[task.train] for rows, task in zip(scaled, tasks, strict=True)])
@@ -88,38 +92,64 @@ def _probabilities(tasks: Sequence[Task], epochs: int, batch_size: int) -> list[
     # Folds of one seed start from different weights.
     members = [Member(task.seed + (int(task.test[0]) << 48), 1e-3) for task in tasks]
     weights, _ = train_stack(layers, members, x, y, _cross_entropy, epochs, batch_size)
-    chances = []
+    logits_of = []
     for k, task in enumerate(tasks):
         logits, _ = forward(layers, pick(weights, k), scaled[k][None, task.test], Draws([0]))
-        chances.append(expit(logits).ravel())
-    return chances
+        logits_of.append(logits.ravel())
+    return logits_of
 
 
 def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.logaddexp(0, logits) - labels * logits, expit(logits) - labels
 
 
-def train_rivals(tasks: Sequence[Task], n_jobs: int = 1) -> pd.DataFrame:
-    """Each of ``RIVALS`` on each task, tuned on a fifth of the training rows and then refitted.
+def train_rivals(
+    tasks: Sequence[Task],
+    n_jobs: int = 1,
+    names: Sequence[str] = tuple(RIVALS),
+    by: str = "accuracy",
+) -> pd.DataFrame:
+    """Some of ``RIVALS`` on each task, tuned ``by`` a scikit-learn score and then refitted.
 
     Returns:
-        The columns of ``train_detectors``, with ``model`` and ``validation_accuracy``.
+        The columns of ``train_detectors``, with ``model`` and ``validation_score``.
     """
-    jobs = [(task, name) for task in tasks for name in RIVALS]
-    return pd.DataFrame(in_parallel(_rival, jobs, n_jobs))
+    return pd.DataFrame(
+        in_parallel(_rival, [(t, name, by) for t in tasks for name in names], n_jobs)
+    )
 
 
-def _rival(task: Task, name: str) -> dict[str, object]:
+def _rival(task: Task, name: str, by: str) -> dict[str, object]:
     learner, grid = RIVALS[name]
     split = StratifiedShuffleSplit(1, test_size=0.2, random_state=task.seed % 2**32)
-    tuned = GridSearchCV(Pipeline([("scale", "passthrough"), ("learn", learner)]), grid, cv=split)
+    if task.validation is not None:
+        split = PredefinedSplit(np.isin(task.train, task.validation) - 1)
+    pipeline = Pipeline([("scale", "passthrough"), ("learn", learner)])
+    tuned = GridSearchCV(pipeline, grid, cv=split, scoring=by)
     tuned.fit(task.x[task.train], task.labels[task.train])
-    row = _row(task, tuned.predict(task.x[task.test]))
-    return row | {"model": name, "validation_accuracy": tuned.best_score_}
+    row = _row(task, alarm_scores(tuned, task.x[task.test]))
+    return row | {"model": name, "validation_score": tuned.best_score_}
 
 
-def _row(task: Task, predicted: np.ndarray) -> dict[str, object]:
-    truth = task.labels[task.test]
-    scores = precision_recall_fscore_support(truth, predicted, average="binary", zero_division=0)
-    row = task.columns | {"seed": task.seed, "accuracy": np.mean(predicted == truth)}
-    return row | dict(zip(["precision", "recall", "f1"], scores[:3], strict=True))
+def alarm_scores(classifier: BaseEstimator, x: np.ndarray) -> np.ndarray:
+    """A fitted classifier's leaning towards false data. Above 0 it raises the alarm."""
+    if hasattr(classifier, "decision_function"):
+        return classifier.decision_function(x)
+    return classifier.predict_proba(x)[:, 1] - 0.5
+
+
+def recall_at(truth: np.ndarray, scores: np.ndarray, false_alarms: float) -> float:
+    """The share of false data that is caught where that share of normal data raises an alarm.
+
+    Tied scores are split at random, which is a straight line between two points of the ROC curve.
+    """
+    rates, recalls, _ = roc_curve(truth, scores)
+    return float(np.interp(false_alarms, rates, recalls))
+
+
+def _row(task: Task, scores: np.ndarray) -> dict[str, object]:
+    truth, alarms = task.labels[task.test], scores > 0
+    rates = precision_recall_fscore_support(truth, alarms, average="binary", zero_division=0)
+    row = task.columns | {"seed": task.seed, "accuracy": np.mean(alarms == truth)}
+    row |= dict(zip(["precision", "recall", "f1"], rates[:3], strict=True))
+    return row | {"truth": truth, "scores": scores}

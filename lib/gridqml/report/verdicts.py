@@ -27,7 +27,7 @@ def declare(claims: Iterable[Claim]) -> None:
     )
     required = {name: value for claim in claims for name, value in claim.requires.items()}
     settings = ", ".join(f"`{name} = {value!r}`" for name, value in required.items())
-    say(f"{markdown_table(table)}\n\nA verdict needs the paper's settings: {settings}.")
+    say(f"{markdown_table(table)}\n\nA verdict needs these settings: {settings}.")
 
 
 def show_verdict(
