@@ -26,11 +26,14 @@ parts:
     numbered: 1
     chapters:
       - file: notebooks/13_fair_trial
+      - file: notebooks/14_recordings
+      - file: notebooks/15_stealthy_attacks
   - caption: Manual
     chapters:
       - file: book/reference/commands
       - file: book/reference/parameters
       - file: book/reference/own-grid
+      - file: book/reference/own-recording
       - file: book/reference/claims
       - file: book/reference/library
       - file: book/reference/performance

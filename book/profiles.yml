@@ -45,6 +45,12 @@ smoke:
     curve_sizes: [32, 96]
     budget: 2
     steps: 6
+  14_recordings:
+    window: 400
+    shares: [0.05, 0.5]
+  15_stealthy_attacks:
+    snapshots: 100
+    attack_sizes: [2, 8]
 
 full:
   all:

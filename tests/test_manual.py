@@ -1,3 +1,4 @@
+import html
 import re
 import shutil
 import subprocess
@@ -8,6 +9,8 @@ import numpy as np
 import pandapower as pp
 import pandapower.networks as pn
 import pandas as pd
+
+from gridqml.fdi import example_recording
 
 MANUAL = Path(__file__).parents[1] / "book" / "reference"
 
@@ -51,3 +54,23 @@ def test_a_readers_own_grid_profiles_and_models_reach_every_table(tmp_path):
     assert "vm_pu_bus_77" not in rows and rows.notna().all().all() and rows.p_mw_bus_5.max() < 5
     page = (tmp_path / "out/html/notebooks/13_fair_trial.html").read_text("utf-8")
     assert "<strong>&lt;my&gt; grid*.json</strong>" in page and "which are left out: 1." in page
+
+
+def test_a_readers_recording_in_any_unit_with_any_names(tmp_path):
+    names = ["=1+1", "$\\bad{$ <b>*x*</b>"]
+    volts = example_recording(1, 0.2).iloc[:, :2].set_axis(names, axis=1)
+    volts.iloc[7, 0] = np.nan
+    command = [Path(sys.executable).with_name("gridqml"), "run", "recordings", "--profile", "smoke"]
+    running = []
+    for unit, factor in (("V", 1), ("kV", 1e-3)):
+        (factor * volts).to_csv(tmp_path / f"{unit}.csv")
+        options = ["-p", "recording", f"{unit}.csv", "-p", "shares", "0.5", "--out", unit]
+        running.append(subprocess.Popen([*command, *options], cwd=tmp_path))
+    assert [process.wait() for process in running] == [0, 0]
+
+    first, second = (tmp_path / unit / "results/14_recordings" for unit in ("V", "kV"))
+    for name in ("pipeline.csv", "rare.csv", "attacks.csv"):
+        assert (first / name).read_text() == (second / name).read_text()
+    assert list(pd.read_csv(first / "recording.csv")) == ["time_s", "'=1+1", names[1]]
+    page = (tmp_path / "V/html/notebooks/14_recordings.html").read_text("utf-8")
+    assert html.escape(names[1]) in page and "for that reason: 1." in page

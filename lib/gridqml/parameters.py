@@ -4,6 +4,7 @@ A parameters cell names an alias from here (``epochs: Epochs = 1000``), because 
 a line whose annotation holds ``|`` or a ``Literal``.
 """
 
+import warnings
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,15 @@ def _table_file(path: str) -> str:
     return path
 
 
+def _recording_file(path: str) -> str:
+    from gridqml.fdi import read_recording
+
+    if path:
+        with warnings.catch_warnings(action="ignore"):  # the page reports missing samples
+            read_recording(path)
+    return path
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     return sorted(set(values))
 
@@ -46,6 +56,13 @@ Count = Annotated[int, Field(ge=1, le=100_000)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Network = Annotated[str, AfterValidator(_known_grid)]
 TableFile = Annotated[str, AfterValidator(_table_file)]
+Recording = Annotated[str, AfterValidator(_recording_file)]
+Channels = Annotated[list[str], Field(max_length=6)]
+Window = Annotated[int, Field(ge=200, le=5000)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Rate = Annotated[float, Field(gt=0, le=0.5)]
+Rates = Annotated[list[Rate], _SEVERAL, _SORTED]
+Snapshots = Annotated[int, Field(ge=100, le=5000)]
 Engine = Literal["exact", "aer", "qiskit"]
 Encoding = Annotated[int, Field(ge=1, le=2)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -104,7 +121,7 @@ def _readings(value: Any) -> list[Any]:
         if value.lower() in ("none", "null"):
             readings.append(None)
         with suppress(yaml.YAMLError):  # this loader leaves NO and 1e-3 as text, for pydantic
-            readings.append(yaml.load(value, yaml.BaseLoader) or value)
+            readings.append(yaml.load(value, yaml.BaseLoader) if value.startswith("[") else value)
         with suppress(ValueError):
             readings.append(float(value))
     return [*readings, [value]]

@@ -3,17 +3,20 @@
 from gridqml.fdi.evolution import Fitness, Search, search
 from gridqml.fdi.geometry import family_differences, geometric_difference, label_scores, make_labels
 from gridqml.fdi.kernels import projected_gram, rbf_gram
+from gridqml.fdi.recordings import example_recording, read_recording
 from gridqml.fdi.waveforms import Waveforms
 
 __all__ = [
     "Fitness",
     "Search",
     "Waveforms",
+    "example_recording",
     "family_differences",
     "geometric_difference",
     "label_scores",
     "make_labels",
     "projected_gram",
     "rbf_gram",
+    "read_recording",
     "search",
 ]

@@ -1,5 +1,6 @@
 """A build: check the parameters, execute what changed, gather the results, render the pages."""
 
+import glob
 import hashlib
 import json
 import os
@@ -116,8 +117,10 @@ def _key(chapter: Chapter, values: Mapping[str, Any]) -> str:
     )
     digest = hashlib.sha256(repr([fingerprint(), cells, settings]).encode())
     for value in settings.values():
-        if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113 (any text is safe here)
-            digest.update(Path(value).read_bytes())
+        if isinstance(value, str) and os.path.isfile(value := os.path.expanduser(value)):  # noqa: PTH111, PTH113 (any text is safe here)
+            path = Path(value)  # a COMTRADE file's samples lie beside it, under the same name
+            for file in sorted(path.parent.glob(f"{glob.escape(path.stem)}.*")) or [path]:
+                digest.update(file.read_bytes() if file.is_file() else b"")
     return digest.hexdigest()
 
 

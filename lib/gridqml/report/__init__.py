@@ -1,7 +1,7 @@
 """Tables, figures, claims and verdicts."""
 
 from gridqml.report.claims import VERDICTS, Claim, judge
-from gridqml.report.intervals import compared, interval, number
+from gridqml.report.intervals import champion, compared, interval, number
 from gridqml.report.output import escape, offer, say, show_figure, show_table
 from gridqml.report.plots import bloch_sphere, dots, labelled, lines
 from gridqml.report.style import COLOURS, use_style
@@ -12,6 +12,7 @@ __all__ = [
     "VERDICTS",
     "Claim",
     "bloch_sphere",
+    "champion",
     "compared",
     "declare",
     "dots",

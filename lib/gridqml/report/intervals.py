@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
@@ -43,6 +44,20 @@ def compared(first: ArrayLike, second: ArrayLike) -> str:
     if ratio.high < 1:
         return "lower than"
     return "higher than" if ratio.low > 1 else "not clearly different from"
+
+
+def champion(scores: pd.DataFrame, what: str) -> str:
+    """A sentence that names the column with the highest mean, or says that none leads clearly.
+
+    ``scores`` holds percentages, with a row for each seed and a column for each model.
+    """
+    first, second = scores.mean().nlargest(2).index
+    lead = interval(scores[first] - scores[second], log=False)
+    opening = "The best is" if lead.low > 0 else "There is no clear winner. The highest is"
+    return (
+        f"{opening} *{first}*, with {interval(scores[first], log=False)}% {what}. It leads "
+        f"*{second}* by {lead} points."
+    )
 
 
 def number(value: float | None) -> str:

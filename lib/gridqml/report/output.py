@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
@@ -77,5 +78,19 @@ def offer(data: pd.DataFrame, name: str, caption: str) -> None:
 def _caption(name: str, caption: str, data: pd.DataFrame | None, **options: Any) -> None:
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"A result's name may hold letters, digits, _ and - only, not {name!r}.")
-    attached = {} if data is None else {"name": name, "csv": data.to_csv(index=False, **options)}
+    attached = (
+        {} if data is None else {"name": name, "csv": _inert(data).to_csv(index=False, **options)}
+    )
     say(f'<div class="caption">\n\n{caption}\n\n</div>', **attached)
+
+
+def _inert(data: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+
+    def quoted(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    data = data.rename(columns=quoted)
+    for k in np.flatnonzero(data.dtypes == "object"):
+        data.isetitem(k, data.iloc[:, k].map(quoted))
+    return data

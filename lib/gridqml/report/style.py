@@ -31,6 +31,12 @@ COLOURS = {
     "Nearest neighbours": ORANGE,
     "RBF SVM": GREEN,
     "Gradient boosting": PURPLE,
+    "Sinusoid's residual": BLACK,
+    "Residual on all channels": GREY,
+    "Residual test": BLACK,
+    "Distance from normal": SKY,
+    "Projected kernel": VERMILION,
+    "Fidelity kernel": "#7B2D8E",
 }
 
 VERDICT_COLOURS = {

@@ -1,0 +1,425 @@
+# ---
+# jupyter:
+#   gridqml:
+#     cost: 12
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # False data in a recording
+#
+# Part II used invented waveforms, as many false samples as true ones, and labels built for the quantum learner. What is left of its gap on a three-phase recording, when attacks are rare, and when the attacker has never heard of the quantum device? This chapter takes up what Nader, Dubois and Kundur name as future work.
+#
+# To run it on [a recording of your own](../book/reference/own-recording.md), type `gridqml run recordings -p recording fault.cfg -p channels "[Va, Vb, Vc]"`.
+
+# %% tags=["hide-input"]
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.signal import lombscargle
+from sklearn.metrics import average_precision_score, precision_recall_curve
+
+from gridqml.fdi import (
+    example_recording,
+    geometric_difference,
+    label_scores,
+    make_labels,
+    projected_gram,
+    rbf_gram,
+    read_recording,
+)
+from gridqml.learn import Task, recall_at, train_detectors, train_rivals
+from gridqml.parameters import (
+    Channels,
+    Epochs,
+    Jobs,
+    Rate,
+    Rates,
+    Recording,
+    Seconds,
+    Seed,
+    SeedCount,
+    Window,
+    check,
+    draw_seeds,
+)
+from gridqml.quantum import QuantumFeatures
+from gridqml.report import (
+    COLOURS,
+    champion,
+    dots,
+    escape,
+    interval,
+    lines,
+    number,
+    say,
+    show_figure,
+    show_table,
+    use_style,
+)
+
+# %% tags=["parameters"]
+recording: Recording = ""  # a COMTRADE, CSV or Excel file; if empty, a generated one
+channels: Channels = []  # up to six channel names; if empty, the first three that vary
+window_start: Seconds = 0.0  # where the window begins, after the recording's first sample
+window: Window = 1200  # how many samples it holds
+seed: Seed = 0  # redraws everything but the recording
+n_seeds: SeedCount = 5  # independent repeats
+epochs: Epochs = 150  # passes over the training rows
+shares: Rates = [0.01, 0.05, 0.2, 0.5]  # shares of the samples that are false
+attack_size: Rate = 0.1  # of the wave's amplitude
+false_alarms: Rate = 0.01  # the share of normal samples that may raise an alarm
+n_jobs: Jobs = 2  # processes to train on
+
+# %% tags=["remove-cell"]
+parameters = check(globals())
+use_style()
+
+# %% [markdown]
+# ## The recording
+#
+# A Gram matrix grows with the square of the samples, so we work on a window of them. Each channel is divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. Time is stretched to run from −10 to 10, as in the paper.
+
+# %%
+with warnings.catch_warnings(action="ignore"):  # missing samples are reported below
+    whole = read_recording(recording) if recording else example_recording(0)
+
+names = list(dict.fromkeys(channels)) or list(whole.columns[whole.max() > whole.min()][:3])
+if unknown := [name for name in names if name not in whole]:
+    raise ValueError(
+        f"There is no channel {unknown[0]!r}. The channels are: {list(whole.columns)}."
+    )
+
+part = whole.loc[whole.index[0] + window_start :, names].iloc[:window]
+samples = part.dropna()
+if len(samples) < 200:
+    raise ValueError(f"The window holds {len(samples)} complete samples, and 200 are needed.")
+if flat := [name for name in names if np.ptp(samples[name]) == 0] or not names:
+    raise ValueError(f"A channel is constant within the window: {flat}. Choose others, or move it.")
+
+time = samples.index.to_numpy() - samples.index[0]
+y = ((samples - samples.mean()) / (2**0.5 * samples.std())).to_numpy().round(7)
+x = (20 * time / time[-1] - 10).round(7)
+seeds = draw_seeds(seed, n_seeds)
+
+# %% tags=["hide-input"]
+figure, (top, bottom) = plt.subplots(2, figsize=(7.6, 4.6))
+outline = whole[names[0]].groupby(np.arange(len(whole)) * min(len(whole), 800) // len(whole))
+starts = whole.index[np.r_[0, outline.size().cumsum()[:-1]]]
+top.fill_between(starts, outline.min(), outline.max(), color="C0", linewidth=0.6)
+top.axvspan(samples.index[0], samples.index[-1], color="0.5", alpha=0.25)
+top.set_ylabel(
+    f"{names[0]} ({whole.attrs['units'][names[0]] or 'no unit given'})", parse_math=False
+)
+drawn = bottom.plot(samples.index, y, linewidth=0.8)
+bottom.set(xlabel="Time (s)", ylabel="Scaled reading")
+for text in figure.legend(
+    drawn, [f" {name}" for name in names], loc="outside lower center", ncols=3
+).texts:
+    text.set_parse_math(False)
+source = f"The file {escape(Path(recording).name)}" if recording else "The generated recording"
+show_figure(
+    figure,
+    "recording",
+    "The whole of the first channel with the window shaded, and the window itself. "
+    f"{source} has {len(whole):,} samples. The window holds {len(samples):,} of them, from "
+    f"{samples.index[0]:.4g} to {samples.index[-1]:.4g} s, for {', '.join(map(escape, names))}. "
+    f"Missing values in those channels: {whole[names].isna().sum().sum():,}. Samples left out of the "
+    f"window for that reason: {len(part) - len(samples):,}.",
+    samples.reset_index(allow_duplicates=True),
+)
+
+# %% [markdown]
+# ## Splitting by time
+#
+# Neighbouring samples are nearly equal. With a random split, almost every test sample has a twin in the training set, and a detector can pass by remembering. So we cut the window into 15 blocks of time, and deal out whole blocks: five to test, and ten to train, of which three choose settings. We keep the random split as well, to see how much it flatters.
+
+# %%
+block = np.arange(len(y)) * 15 // len(y)
+
+
+def pose(
+    inputs: np.ndarray, labels: np.ndarray, each: int, split: str = "blocks", **about: object
+) -> Task:
+    """Deal until each part holds both kinds of sample."""
+    rng = np.random.default_rng([each, 14])
+    for _ in range(1000):
+        dealt = rng.permutation(15)[block] if split == "blocks" else rng.permutation(block)
+        parts = [
+            np.flatnonzero((low <= dealt) & (dealt < high))
+            for low, high in [(0, 5), (5, 8), (8, 15)]
+        ]
+        if all(np.ptp(labels[rows]) for rows in parts):
+            test, validation, rest = parts
+            return Task(
+                inputs,
+                labels,
+                np.union1d(validation, rest),
+                test,
+                each,
+                about | {"split": split},
+                validation,
+            )
+    raise ValueError("The false samples fall into too few blocks. Raise the window or the shares.")
+
+
+# %% [markdown]
+# ## The paper's pipeline
+#
+# First the [labels](10_kernel_labelling.ipynb) and the [two networks](12_detection.ipynb) as the paper has them, beside a tuned support-vector machine (SVM). With several channels a row has more columns, and the [device](09_quantum_data.ipynb) gets a qubit more for each.
+
+# %%
+widths = {"one channel": 1} | ({f"{len(names)} channels": len(names)} if len(names) > 1 else {})
+posed, differences, hardness = [], [], {}
+for used, count in widths.items():
+    rows = np.c_[x, y[:, :count]]
+    for each in seeds:
+        features = QuantumFeatures(1 + count, each)(rows)
+        grams = rbf_gram(rows), projected_gram(features)
+        labels = make_labels(*grams, each)
+        differences.append((used, each, geometric_difference(*grams)))
+        hardness[each] = rows, features, label_scores(*grams)
+        for model, inputs in [("Classical network", rows), ("Quantum features", features)]:
+            posed += [
+                pose(inputs, labels, each, split, model=model, used=used)
+                for split in ["blocks", "random"]
+            ]
+
+raw = [task for task in posed if task.columns["model"] == "Classical network"]
+pipeline = pd.concat(
+    [train_detectors(posed, epochs, n_jobs=n_jobs), train_rivals(raw, n_jobs, ["RBF SVM"])]
+)
+pipeline = pipeline.assign(percent=100 * pipeline.accuracy).drop(columns=["truth", "scores"])
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(
+    len(widths), 2, figsize=(7.6, 0.6 + 1.4 * len(widths)), sharex=True, sharey=True, squeeze=False
+)
+for ax, ((used, split), rows) in zip(
+    axes.flat, pipeline.groupby(["used", "split"], sort=False), strict=True
+):
+    dots(ax, rows, "percent", log=False)
+    ax.set_title(
+        f"{used.capitalize()}, {'split by blocks' if split == 'blocks' else 'split at random'}"
+    )
+figure.supxlabel("Accuracy (%)", size="medium")
+g = pd.DataFrame(differences, columns=["used", "seed", "g"]).groupby("used", sort=False).g
+show_figure(
+    figure,
+    "pipeline",
+    "Accuracy on labels that were built for the quantum features. Small dots are seeds, and bars are "
+    f"95% intervals. The geometric difference is {' and '.join(f'{interval(v)} on {k}' for k, v in g)}.",
+    pipeline,
+)
+
+# %% [markdown]
+# ## Rare attacks
+#
+# Real attacks are rare, and then accuracy is useless: a detector that never raises an alarm scores 99%. We call only the samples with the highest label scores false, on all the channels and with no flips. Two measures replace accuracy. The *precision–recall curve* shows how many alarms are right as more of the attacks are caught. The *recall at a fixed false-alarm rate* is the share that is caught with the alarm set so that just that share of the normal test samples trips it.
+
+# %%
+posed = []
+for each, (rows, features, scores) in hardness.items():
+    for share in shares:
+        labels = (scores >= np.quantile(scores, 1 - share)).astype(int)
+        for model, inputs in [("Classical network", rows), ("Quantum features", features)]:
+            posed.append(pose(inputs, labels, each, model=model, percent=100 * share))
+
+
+def rated(results: pd.DataFrame) -> pd.DataFrame:
+    pairs = list(zip(results.truth, results.scores, strict=True))
+    caught = [100 * recall_at(*pair, false_alarms) for pair in pairs]
+    return results.assign(
+        caught=caught, average_precision=[average_precision_score(*pair) for pair in pairs]
+    )
+
+
+raw = [task for task in posed if task.columns["model"] == "Classical network"]
+svm = train_rivals(raw, n_jobs, ["RBF SVM"], by="average_precision")
+rare = rated(pd.concat([train_detectors(posed, epochs, n_jobs=n_jobs), svm]))
+
+# %% tags=["hide-input"]
+ends = sorted({rare.percent.min(), rare.percent.max()}, reverse=True)
+figure, axes = plt.subplots(1, len(ends) + 1, figsize=(7.8, 3.2))
+recalls = np.linspace(0.02, 1, 50)
+for ax, percent in zip(axes, ends, strict=False):
+    for model, rows in rare[rare.percent == percent].groupby("model", sort=False):
+        curves = [
+            precision_recall_curve(*pair) for pair in zip(rows.truth, rows.scores, strict=True)
+        ]
+        precision = np.array([[p[r >= level].max() for level in recalls] for p, r, _ in curves])
+        ax.plot(recalls, precision.T, color=COLOURS[model], linewidth=0.5, alpha=0.3)
+        ax.plot(recalls, precision.mean(axis=0), color=COLOURS[model])
+    ax.set(title=f"{percent:g}% false", xlabel="Recall", ylabel="Precision", ylim=(0, 1.03))
+lines(axes[-1], rare, "percent", "caught", log=False)
+axes[-1].set(xscale="log", xlabel="False samples (%)", ylabel="Caught (%)", ylim=(0, 103))
+axes[-1].set_xticks(rare.percent.unique(), [f"{p:g}" for p in rare.percent.unique()])
+axes[-1].set_title(f"At {100 * false_alarms:g}% false alarms")
+figure.legend(loc="outside lower center", ncols=3)
+fewest = min(truth.sum() for truth in rare.truth)
+show_figure(
+    figure,
+    "rare",
+    "Precision against recall at the largest and the smallest share, with a thin line for each seed, "
+    f"and the share that is caught. A test set holds as few as {fewest} false samples, so the rare "
+    "end is noisy.",
+    rare.drop(columns=["truth", "scores"]),
+)
+
+# %% [markdown]
+# ## Attacks that were not built for the detector
+#
+# A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways. To give every detector a fair start, we first find the grid's frequency, and replace the time by the phase within the cycle.
+
+# %%
+spectrum = abs(np.fft.rfft(y[:, 0]))
+nearby = (1 + spectrum[1:].argmax() + np.linspace(-0.9, 0.9, 361)) / time[-1]
+frequency = nearby[lombscargle(time, y[:, 0], 2 * np.pi * nearby).argmax()].round(6)
+phase = (2 * np.pi * frequency * time).round(7)
+
+wave, burst = y[:, 0], np.arange(len(y)) * 150 // len(y)
+into_burst = (np.arange(len(y)) * 150 / len(y)) % 1
+late = (2 * np.pi + attack_size) / (2 * np.pi * frequency)  # a cycle, and a little more
+attacks = {
+    "Scaling": (1 + attack_size) * wave,
+    "Bias": wave + attack_size,
+    "Ramp": wave + 2 * attack_size * into_burst,
+    "Replay": np.interp(
+        time - late, time, wave, period=max(1, frequency * time[-1] // 1) / frequency
+    ).round(7),
+    "Harmonic": wave + attack_size * np.sin(3 * phase),
+}
+
+# %% [markdown]
+# Each learner sees the phase and all the channels. The quantum entry is the same SVM, with the same tuning, on the device's features of those. The last detectors learn no attack at all. One fits a sinusoid to the normal training samples, and raises the alarm when a sample strays from it. Given several channels, another adds them to that fit, so that a sag which they share is no surprise.
+
+# %%
+posed = []
+for each in seeds:
+    labels = (np.random.default_rng([each, 15]).permutation(150)[burst] < 30).astype(int)
+    for attack, forged in attacks.items():
+        rows = np.c_[
+            phase % (2 * np.pi) / 4, np.where(labels, forged, wave), y[:, 1:]
+        ]  # a cycle is π/2
+        splits = ["blocks", "random"] if attack == "Ramp" else ["blocks"]
+        posed += [pose(rows, labels, each, split, attack=attack) for split in splits]
+
+
+sinusoid = np.c_[np.ones(len(y)), np.cos(phase), np.sin(phase)]
+bases = {"Sinusoid's residual": sinusoid}
+if len(names) > 1:
+    bases["Residual on all channels"] = np.c_[sinusoid, y[:, 1:]]
+
+
+def residual(task: Task, name: str) -> dict:
+    normal, basis = task.train[task.labels[task.train] == 0], bases[name]
+    error = task.x[:, 1] - basis @ np.linalg.lstsq(basis[normal], task.x[normal, 1])[0]
+    found = {"truth": task.labels[task.test], "scores": abs(error[task.test])}
+    return task.columns | found | {"model": name, "seed": task.seed}
+
+
+mapped = [replace(task, x=QuantumFeatures(task.x.shape[1], task.seed)(task.x)) for task in posed]
+results = [
+    train_rivals(mapped, n_jobs, ["RBF SVM"], by="average_precision").assign(
+        model="Quantum features"
+    ),
+    train_rivals(posed, n_jobs, by="average_precision"),
+    pd.DataFrame([residual(task, name) for name in bases for task in posed]),
+]
+real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(
+    2, 5, figsize=(7.8, 4), sharey="row", sharex="row", height_ratios=[1, 2]
+)
+cycle = time < 1 / frequency
+for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True):
+    top.plot(time[cycle] * frequency, wave[cycle], color="0.5", linewidth=1)
+    top.plot(time[cycle] * frequency, forged[cycle], color="black", linewidth=1)
+    top.set(title=attack, xticks=[], yticks=[])
+    dots(bottom, real[(real.attack == attack) & (real.split == "blocks")], "caught", log=False)
+    bottom.set(xlim=(-5, 105), xticks=[0, 50, 100])
+figure.supxlabel(f"Caught at {100 * false_alarms:g}% false alarms (%)", size="medium")
+show_figure(
+    figure,
+    "attacks",
+    "The five attacks, in black over one true cycle in grey, and how many of the forged samples "
+    f"each detector catches. The fitted frequency is {frequency:.2f} Hz. Where an attack leaves a "
+    "sample nearly unchanged, no detector that looks at one sample can catch it.",
+    real,
+)
+
+# %% [markdown]
+# ## How much a random split flatters
+
+# %% tags=["hide-input"]
+table = []
+for task, rows, measure in [
+    ("The paper's labels: accuracy", pipeline[pipeline.used == list(widths)[-1]], "percent"),
+    ("The ramp: share caught", real[real.attack == "Ramp"], "caught"),
+]:
+    for model, own in rows.groupby("model", sort=False):
+        both = own.pivot(index="seed", columns="split", values=measure)
+        table.append(
+            (task, model, both.blocks.mean(), interval(both.random - both.blocks, log=False))
+        )
+show_table(
+    pd.DataFrame(
+        table, columns=["Task", "Detector", "By blocks (%)", "A random split adds (points)"]
+    ),
+    "flattery",
+    "What each detector seems to gain when neighbouring samples leak, with 95% intervals.",
+)
+
+# %% [markdown]
+# ## The result
+
+# %% tags=["remove-input"]
+built = pipeline[(pipeline.split == "blocks") & (pipeline.used == list(widths)[-1])]
+caught = real[real.split == "blocks"].pivot_table("caught", "seed", "model")
+say(
+    "**On labels built for the quantum features.** "
+    f"{champion(built.pivot(index='seed', columns='model', values='percent'), 'accuracy')}\n\n"
+    f"**On the five real attacks, averaged.** {champion(caught, 'caught')} The quantum "
+    f"features differ from the same SVM without them by "
+    f"{interval(caught['Quantum features'] - caught['RBF SVM'], log=False)} points.\n\n"
+    "The seeds redraw the device, the attacks and the split, but share one window of one recording. "
+    "So these intervals say nothing about another."
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** A sag or a switching event is no attack, but it strays from the sinusoid too. How large must an attack be to stand out from this window's own disturbances?
+
+# %% tags=["solution"]
+own = abs(wave - sinusoid @ np.linalg.lstsq(sinusoid, wave)[0])
+say(
+    f"Half of the true samples lie within {number(np.median(own))} of the sinusoid. But the alarm has "
+    f"to stand at {number(np.quantile(own, 1 - false_alarms))} to keep to the false-alarm rate, and "
+    f"our attacks have a size of {attack_size:g}. Move the window with `window_start`, and compare."
+)
+
+# %% [markdown]
+# **2.** At one false sample in a thousand, what share of the best detector's alarms would be right?
+
+# %% tags=["solution"]
+recall = caught.mean().max() / 100
+say(
+    f"{0.001 * recall / (0.001 * recall + 0.999 * false_alarms):.0%}. When attacks are rare, the "
+    "false-alarm rate decides whether anyone listens."
+)

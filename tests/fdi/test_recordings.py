@@ -1,0 +1,156 @@
+"""Recordings as instruments and spreadsheets save them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gridqml.fdi import read_recording
+from gridqml.grid import spreadsheet
+
+OTHERS = Path(__file__).parents[3] / "shared" / "data" / "recordings"
+TIME = np.arange(8) / 1000
+COUNTS = np.array([[0, 70, 100, 71, 3, -70, -100, -71], [5, 4, 3, 2, 1, 0, -1, -2]]).T
+EXPECTED = pd.DataFrame(COUNTS * [0.5, 0.25] + [0, 1], pd.Index(TIME, name="time_s"), ["Va", "Ia"])
+
+
+def configuration(kind):
+    channels = "1,Va,,,V,0.5,0,0,-32767,32767,1,1,P\n2,Ia,,,A,0.25,1,0,-32767,32767,1,1,P\n"
+    dates = "01/01/2026,00:00:00.000000\n" * 2
+    return f"Süd,relay,1999\n2,2A,0D\n{channels}50\n1\n1000,8\n{dates}{kind}\n1\n"
+
+
+def samples(kind, counts=COUNTS):
+    if kind == "ASCII":
+        return "".join(
+            f"{k + 1},{1000 * k},{a},{b}\r\n" for k, (a, b) in enumerate(counts)
+        ).encode()
+    return np.array(
+        [(k + 1, 1000 * k, *row) for k, row in enumerate(counts)], "<u4,<u4,<i2,<i2"
+    ).tobytes()
+
+
+def save_comtrade(folder, kind, data):
+    (folder / "a.CFG").write_bytes(configuration(kind).replace("\n", "\r\n").encode("cp1252"))
+    (folder / "a.dat").write_bytes(data)
+    return folder / "a.CFG"
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "BINARY"])
+def test_comtrade_in_two_files_and_in_one(tmp_path, kind):
+    head = f"--- file type: CFG ---\n{configuration(kind)}--- file type: DAT {kind}: 96 ---\n"
+    (tmp_path / "b.cff").write_bytes(head.encode("utf-8-sig") + samples(kind))
+    for path in (save_comtrade(tmp_path, kind, samples(kind)), tmp_path / "b.cff"):
+        pd.testing.assert_frame_equal(read_recording(path), EXPECTED)
+        assert read_recording(path).attrs["units"] == {"Va": "V", "Ia": "A"}
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "BINARY"])
+def test_a_truncated_or_absent_dat(tmp_path, kind):
+    for data in (samples(kind, COUNTS[:5]), samples(kind)[:-5], b""):
+        with pytest.raises(ValueError, match=r"a\.dat is truncated"):
+            read_recording(save_comtrade(tmp_path, kind, data))
+    (tmp_path / "a.dat").unlink()
+    with pytest.raises(ValueError, match=r"no a\.dat"):
+        read_recording(tmp_path / "a.CFG")
+
+
+def test_text_in_a_dat_is_refused_with_its_line(tmp_path):
+    with pytest.raises(ValueError, match="line 4 "):
+        read_recording(save_comtrade(tmp_path, "ASCII", samples("ASCII").replace(b",71,", b",x,")))
+
+
+@pytest.mark.parametrize(("kind", "mark"), [("ASCII", 99999), ("BINARY", -32768), ("CSV", None)])
+def test_a_missing_sample_is_reported_and_is_no_zero(tmp_path, kind, mark):
+    if kind == "CSV":
+        (path := tmp_path / "a.csv").write_text(EXPECTED.replace(35.5, np.nan).to_csv())
+    else:
+        path = save_comtrade(tmp_path, kind, samples(kind, np.where(COUNTS == 71, mark, COUNTS)))
+    with pytest.warns(UserWarning, match="missing samples.*'Va': 1"):
+        pd.testing.assert_frame_equal(read_recording(path), EXPECTED.replace(35.5, np.nan))
+
+
+@pytest.mark.skipif(not OTHERS.exists(), reason="other people's recordings are absent")
+@pytest.mark.parametrize(
+    ("name", "shape", "last"),
+    [
+        ("keating_1999.CFG", (2048, 8), 0.066662),
+        ("real_1999_bin.cfg", (8000, 24), 4.9952),
+        ("sample_2013_ascii.cff", (40, 4), 39 / 1200),
+    ],
+)
+def test_other_peoples_recordings(name, shape, last):
+    frame = read_recording(OTHERS / name)
+    assert frame.shape == shape and frame.index[-1] == pytest.approx(last, rel=1e-5)
+
+
+def timed(name, values):
+    return EXPECTED.set_axis(pd.Index(values, name=name))
+
+
+STAMPS = pd.Timestamp("2026-03-04 23:59:59.996") + pd.to_timedelta(np.arange(8), "ms")
+SAVED = {
+    "dated": "2026-03-04,12:00:00\n" + EXPECTED.to_csv(),
+    "month names": timed("when", STAMPS).to_csv(date_format="%d %b %Y %H:%M:%S.%f"),
+    "clean": EXPECTED.to_csv(),
+    "german": "\ufeff" + EXPECTED.to_csv(sep=";", decimal=",", lineterminator="\r\n"),
+    "tabs": EXPECTED.to_csv(sep="\t"),
+    "quoted": timed("t", TIME).to_csv(decimal=","),
+    "scope": "Model,DSO 2000\nSample rate,1000\n2026-03-04\n\n"
+    + EXPECTED.to_csv().replace("\n", "\ns,V,A\n", 1),
+    "gaps": EXPECTED.to_csv().replace("\n", ",\n\n,,,\n"),
+    "ms": timed("Time (ms)", 1e3 * TIME).to_csv(),
+    "us": timed("t_us", 1e6 * TIME).to_csv(),
+    "unit row": timed("Time", 1e3 * TIME).to_csv().replace("\n", "\n(ms),(V),(A)\n", 1),
+    "stamps": timed("when", STAMPS).to_csv(),
+    "german stamps": timed("Zeit", STAMPS).to_csv(
+        sep=";", decimal=",", date_format="%d.%m.%Y %H:%M:%S,%f"
+    ),
+    "american stamps": timed("when", STAMPS).to_csv(date_format="%m/%d/%Y %H:%M:%S.%f"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
+    (tmp_path / "a.CSV").write_bytes(SAVED[name].encode())
+    pd.testing.assert_frame_equal(read_recording(tmp_path / "a.CSV"), EXPECTED)
+
+
+def test_a_column_of_remarks_is_no_channel(tmp_path):
+    EXPECTED.assign(Remarks=["checked", None] * 4).to_csv(tmp_path / "a.csv")
+    with pytest.warns(UserWarning, match="left out.*Remarks"):
+        pd.testing.assert_frame_equal(read_recording(tmp_path / "a.csv"), EXPECTED)
+
+
+def test_excel_with_a_title(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame(["Feeder 7"]).to_excel(book, header=False, index=False)
+        timed("Time [ms]", 1e3 * TIME).to_excel(book, startrow=2)
+    pd.testing.assert_frame_equal(read_recording(tmp_path / "a.xlsx"), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("time_s", "sample", "no time column.*'sample', 'Va', 'Ia'"),
+        ("time_s", "time (fortnights)", "unit 'fortnights'"),
+        ("0.003,", "0.001,", "line 5: the time runs backwards"),
+        ("0.003,", "0.002,", "line 5: the time stands still"),
+        ("0.003,", ",", "line 5: the time is missing"),
+        ("35.5", "overload", "line 5: 'overload' in column 'Va'"),
+        ("0.0,0.0,", "0.0,oops,", "line 2: 'oops'"),
+        ("0.0,0.0,", "oops,0.0,", "line 2: 'oops'"),
+    ],
+)
+def test_refusals(tmp_path, old, new, reason):
+    (tmp_path / "a.csv").write_text(SAVED["clean"].replace(old, new, 1))
+    with pytest.raises(ValueError, match=reason):
+        read_recording(tmp_path / "a.csv")
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate(spreadsheet.MAX_BYTES + 1)
+    with pytest.raises(ValueError, match="limit of 1 GB"):
+        read_recording(tmp_path / "a.csv")
