@@ -552,6 +552,7 @@ say(
     " ".join(
         f"*{escape(name)}* chose an end in {ends[name].any(axis=1).sum()} of {n_seeds} seeds."
         for name in (classical, quantum)
+        if name != "Linearised"  # it has no knob
     )
     + " If that is most of them, widen its `knob`, and its rival's too."
 )

@@ -232,10 +232,13 @@ show_figure(
 # Real attacks are rare, and then accuracy is useless: a detector that never raises an alarm scores 99%. We call only the samples with the highest label scores false, on all the channels and with no flips. Two measures replace accuracy. The *precision–recall curve* shows how many alarms are right as more of the attacks are caught. The *recall at a fixed false-alarm rate* is the share that is caught with the alarm set so that just that share of the normal test samples trips it.
 
 # %%
-posed = []
+posed, clustered = [], 0
 for each, (rows, features, scores) in hardness.items():
     for share in shares:
         labels = (scores >= np.quantile(scores, 1 - share)).astype(int)
+        if min(len(np.unique(block[labels == kind])) for kind in (0, 1)) < 3:
+            clustered += 1  # too few blocks hold one kind to train, validate and test on it
+            continue
         for model, inputs in [("Classical network", rows), ("Quantum features", features)]:
             posed.append(pose(inputs, labels, each, model=model, percent=100 * share))
 
@@ -276,7 +279,8 @@ show_figure(
     "rare",
     "Precision against recall at the largest and the smallest share, with a thin line for each seed, "
     f"and the share that is caught. A test set holds as few as {fewest} false samples, so the rare "
-    "end is noisy.",
+    "end is noisy. Pairs of a seed and a share that were left out, because their false samples fell "
+    f"into fewer than three blocks: {clustered}.",
     rare.drop(columns=["truth", "scores"]),
 )
 
@@ -288,7 +292,9 @@ show_figure(
 # %%
 spectrum = abs(np.fft.rfft(y[:, 0]))
 nearby = (1 + spectrum[1:].argmax() + np.linspace(-0.9, 0.9, 361)) / time[-1]
-frequency = nearby[lombscargle(time, y[:, 0], 2 * np.pi * nearby).argmax()].round(6)
+frequency = nearby[
+    lombscargle(time, y[:, 0], 2 * np.pi * nearby, floating_mean=True).argmax()
+].round(6)
 phase = (2 * np.pi * frequency * time).round(7)
 
 wave, burst = y[:, 0], np.arange(len(y)) * 150 // len(y)
