@@ -132,10 +132,9 @@ def test_the_base_jacobian_alone_gets_as_near_as_newton(name, monkeypatch):
 
 def test_a_singular_jacobian_spares_the_other_cases(four):
     equations = four.equations
-    vm, va, demand = np.ones((4, 3)), np.zeros((4, 3)), np.ones((4, 3), complex)
+    vm, va, demand = np.ones((4, 3)), np.zeros((4, 3)), np.ones((2, 4, 3))
     vm[:, 1] = 1e-200
-    mismatch = equations.mismatch(vm, va, demand)
-    step = _newton_step(equations.jacobian, vm, va, demand, mismatch)
+    step = _newton_step(equations.jacobian, vm, va, demand, np.ones((6, 3)))
     assert np.isnan(step).all(0).tolist() == [False, True, False]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pandapower.auxiliary import pandapowerNet
 from pandapower.pypower import idx_bus
 from pandapower.pypower.makeBdc import makeBdc
@@ -35,7 +36,7 @@ class Equations:
     line_loading: sparse.csr_array  # (2 · lines, nodes), from voltages to each end's current in %
     line_currents: sparse.csr_array  # (lines, nodes), from voltages to the current at its start
     line_starts: np.ndarray  # (lines,), the node there
-    zip_shares: np.ndarray | None  # (2, nodes, 1): constant current, then impedance; P + jQ
+    zip_shares: np.ndarray | None  # (2, 2, nodes, 1): constant current or impedance, of P or Q
     base: np.ndarray  # (nodes, 1), the base case's complex voltage
     flat_angle: np.ndarray  # (nodes, 1): the slack's angle, turned by the transformers' shifts
     node_of_bus: np.ndarray  # (rows of net.bus,), -1 without supply
@@ -51,21 +52,29 @@ class Equations:
     @cached_property
     def _to_demand(self) -> sparse.csr_array:
         both = sparse.hstack([self.load_to_node, -self.sgen_to_node])
-        others = np.r_[self.other_demand.real, self.other_demand.imag]
+        others = parts(self.other_demand).reshape(-1, 1)
         return sparse.hstack([sparse.block_diag([both, both]), sparse.csr_array(others)], "csr")
 
-    def mismatch(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
-        """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases)."""
-        voltage = polar(vm, va)
+    def mismatch(
+        self, voltage: np.ndarray, vm: np.ndarray, demand: np.ndarray, dtype: DTypeLike = float
+    ) -> np.ndarray:
+        """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases), in ``dtype``.
+
+        ``voltage`` is (2, nodes, cases): real parts, then imaginary parts. Each node's is turned
+        back by its angle in the base case.
+        """
         if self.zip_shares is not None:
             current, impedance = self.zip_shares
-            demand = demand + _by_part(demand, current * (vm - 1) + impedance * (vm**2 - 1))
-        excess = self.admittance @ voltage
-        np.conjugate(excess, out=excess)
-        excess *= voltage
-        excess += demand
-        excess -= self.generation
-        return np.concatenate([excess.real[: self.n_free], excess.imag[: self.n_pq]])
+            demand = demand * (1 + current * (vm - 1) + impedance * (vm**2 - 1))
+        e, f = voltage
+        real, imag = (self._turned @ voltage.reshape(2 * len(e), -1)).reshape(voltage.shape)
+        mismatch = np.empty((self.n_free + self.n_pq, demand.shape[2]), dtype)
+        free, pq = np.s_[: self.n_free], np.s_[: self.n_pq]
+        p = e[free] * real[free] + f[free] * imag[free] - self.generation.real[free]
+        q = f[pq] * real[pq] - e[pq] * imag[pq] - self.generation.imag[pq]
+        np.add(p, demand[0, free], out=mismatch[free])
+        np.add(q, demand[1, pq], out=mismatch[self.n_free :])
+        return mismatch
 
     def jacobian(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> sparse.csc_array:
         """∂ mismatch / ∂ (angles, magnitudes), with a diagonal block for each case."""
@@ -74,7 +83,8 @@ class Equations:
         flows = voltage[y.row] * (y.data[:, None] * voltage[y.col]).conj()
         own = power / vm
         if self.zip_shares is not None:
-            own += _by_part(demand, self.zip_shares[0] + 2 * self.zip_shares[1] * vm)
+            p, q = demand * (self.zip_shares[0] + 2 * self.zip_shares[1] * vm)
+            own += p + 1j * q
         by_angle = np.concatenate([-1j * flows, 1j * power])
         by_magnitude = np.concatenate([flows / vm[y.col], own])
         row, col = (np.r_[ends, np.arange(len(vm))] for ends in (y.row, y.col))
@@ -90,27 +100,6 @@ class Equations:
                 entries.append((part(slopes[keep]), *places))
         values, rows, cols = (np.concatenate(each).ravel() for each in zip(*entries, strict=True))
         return sparse.csc_array((values, (rows, cols)), shape=(size * cases,) * 2)
-
-    def turned_mismatch(
-        self, voltage: np.ndarray, vm: np.ndarray, demand: np.ndarray
-    ) -> np.ndarray:
-        """``mismatch`` in real arithmetic, rounded at the end to single precision.
-
-        ``voltage`` and ``demand`` are (2, nodes, cases): real parts, then imaginary parts. Each
-        node's voltage is turned back by its angle in the base case.
-        """
-        if self.zip_shares is not None:
-            shares = self.zip_shares[0] * (vm - 1) + self.zip_shares[1] * (vm**2 - 1)
-            demand = demand * np.stack([1 + shares.real, 1 + shares.imag])
-        e, f = voltage
-        real, imag = (self._turned @ voltage.reshape(2 * len(e), -1)).reshape(voltage.shape)
-        mismatch = np.empty((self.n_free + self.n_pq, demand.shape[2]), np.float32)
-        free, pq = np.s_[: self.n_free], np.s_[: self.n_pq]
-        p = e[free] * real[free] + f[free] * imag[free] - self.generation.real[free]
-        q = f[pq] * real[pq] - e[pq] * imag[pq] - self.generation.imag[pq]
-        np.add(p, demand[0, free], out=mismatch[free])
-        np.add(q, demand[1, pq], out=mismatch[self.n_free :])
-        return mismatch
 
     @cached_property
     def _turned(self) -> sparse.csr_array:
@@ -130,7 +119,7 @@ class Equations:
 
     def _base_jacobian(self) -> sparse.csc_array:
         demand = self.generation - self.base * (self.admittance @ self.base).conj()
-        return self.jacobian(abs(self.base), np.angle(self.base), demand)
+        return self.jacobian(abs(self.base), np.angle(self.base), parts(demand))
 
 
 def polar(vm: np.ndarray, va: np.ndarray) -> np.ndarray:
@@ -138,8 +127,9 @@ def polar(vm: np.ndarray, va: np.ndarray) -> np.ndarray:
     return vm * np.exp(1j * va)
 
 
-def _by_part(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return a.real * b.real + 1j * (a.imag * b.imag)
+def parts(values: np.ndarray) -> np.ndarray:
+    """The real parts and the imaginary parts, along a new first axis."""
+    return np.stack([values.real, values.imag])
 
 
 def read_equations(net: pandapowerNet) -> Equations | None:
@@ -170,7 +160,7 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     # uses those.
     demand = (bus[:, idx_bus.PD] + 1j * bus[:, idx_bus.QD]) / base_mva
     generation = makeSbus(base_mva, bus, case["gen"]) + demand
-    shares = bus[:, [idx_bus.CID_P, idx_bus.CZD_P]] + 1j * bus[:, [idx_bus.CID_Q, idx_bus.CZD_Q]]
+    shares = bus.T[np.array([[idx_bus.CID_P, idx_bus.CID_Q], [idx_bus.CZD_P, idx_bus.CZD_Q]])]
 
     susceptance, _, shift, *_ = makeBdc(bus, case["branch"])
     susceptance = sparse.csr_array(susceptance.real)[order][:, order]
@@ -190,7 +180,7 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         line_loading=_line_loading(net)[:, order],
         line_currents=sparse.csr_array(case["Yf"])[lines][:, order],
         line_starts=node_of[case["branch"][lines, 0].real.astype(int)],
-        zip_shares=shares[order].T[..., None] if shares.any() else None,
+        zip_shares=shares[..., order, None] if shares.any() else None,
         base=case["V"][order, None],
         flat_angle=flat[:, None],
         node_of_bus=node_of[lookup[net.bus.index.to_numpy()]],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import splu
 
-from gridqml.grid.equations import Equations
+from gridqml.grid.equations import Equations, parts, polar
 
 TOLERANCE = 1e-10
 """A case has converged when the base Jacobian puts it this near a solution, in pu and radians."""
@@ -78,7 +78,7 @@ def _chord_step(
     np.divide(vm, slope, out=voltage[0])
     np.multiply(voltage[0], t, out=voltage[1])
     voltage[0] -= vm
-    return equations.rough_factor.solve(equations.turned_mismatch(voltage, vm, demand)), slope
+    return equations.rough_factor.solve(equations.mismatch(voltage, vm, demand, np.float32)), slope
 
 
 def _anderson(step: np.ndarray, earlier: np.ndarray, move: np.ndarray) -> np.ndarray:
@@ -92,20 +92,20 @@ def _anderson(step: np.ndarray, earlier: np.ndarray, move: np.ndarray) -> np.nda
 
 def newton(equations: Equations, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> Attempt:
     """Newton–Raphson, with a new Jacobian at every step."""
-    demand = demand[0] + 1j * demand[1]
-    vm, va = (np.broadcast_to(part, demand.shape).copy() for part in (vm, va))
+    vm, va = (np.broadcast_to(part, demand.shape[1:]).copy() for part in (vm, va))
     solved, steps = np.zeros(vm.shape[1], bool), np.zeros(vm.shape[1], int)
     cases = np.arange(vm.shape[1])
     for iteration in range(_MAX_ITERATIONS + 1):
-        state = vm[:, cases], va[:, cases], demand[:, cases]
-        mismatch = equations.mismatch(*state)
+        state = vm[:, cases], va[:, cases], demand[..., cases]
+        voltage = parts(polar(state[0], state[1] - np.angle(equations.base)))
+        mismatch = equations.mismatch(voltage, state[0], state[2])
         error = abs(equations.base_factor.solve(mismatch)).max(0, initial=0)
         solved[cases], steps[cases] = error < TOLERANCE, iteration
         going = ~solved[cases] & (error < _DIVERGED) & (state[0].min(0) > 0)
         if not going.any() or iteration == _MAX_ITERATIONS:
             break
         cases = cases[going]
-        step = _newton_step(equations.jacobian, *(part[:, going] for part in (*state, mismatch)))
+        step = _newton_step(equations.jacobian, *(each[..., going] for each in (*state, mismatch)))
         va[: equations.n_free, cases] -= step[: equations.n_free]
         vm[: equations.n_pq, cases] -= step[equations.n_free :]
     return Attempt(vm, va, solved, steps)
@@ -120,5 +120,5 @@ def _newton_step(jacobian: Callable, *arrays: np.ndarray) -> np.ndarray:
     except RuntimeError:
         if cases == 1:
             return np.full_like(mismatch, np.nan)
-        halves = zip(*(np.array_split(array, 2, axis=1) for array in arrays), strict=True)
+        halves = zip(*(np.array_split(array, 2, axis=-1) for array in arrays), strict=True)
         return np.hstack([_newton_step(jacobian, *half) for half in halves])
