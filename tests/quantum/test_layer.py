@@ -190,7 +190,11 @@ def test_gradients_on_numpy_arrays_equal_autograds(name):
         np.testing.assert_allclose(ours, autograds, atol=1e-12)
 
 
-def test_a_state_vector_has_second_derivatives_and_the_closed_form_refuses_them():
+@pytest.mark.parametrize("dense_entries", [0, arrays.DENSE_ENTRIES])
+def test_a_state_vector_has_second_derivatives_and_the_closed_form_refuses_them(
+    dense_entries, monkeypatch
+):
+    monkeypatch.setattr(arrays, "DENSE_ENTRIES", dense_entries)
     x = torch.tensor([[0.3, 0.8], [0.5, 0.1]], dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradgradcheck(QuantumLayer(*CIRCUITS["expressions"], seed=0), x)
     (slope,) = torch.autograd.grad(

@@ -10,7 +10,7 @@ from qiskit.circuit import Parameter, ParameterExpression
 from scipy import sparse
 from torch import Tensor
 
-from gridqml.quantum.arrays import DENSE_ENTRIES, Array, Constants, library, like, linear_map
+from gridqml.quantum.arrays import Array, Constants, library, like, linear_map
 
 Formula = tuple[Callable, list[int]]
 """An expression in torch, and the positions of its parameters among the inputs and weights."""
@@ -21,14 +21,12 @@ class Angles:
 
     Attributes:
         by_row: Whether any of them depends on an input.
-        dense: Whether they are so few that autograd can follow them.
     """
 
     def __init__(self, slopes: sparse.csr_array, offsets: np.ndarray, n_inputs: int) -> None:
         self._slopes, self._offsets, self._n_inputs = slopes, offsets, n_inputs
         self.by_row = slopes[:, :n_inputs].nnz > 0
         self._by_weight = slopes[:, n_inputs:].nnz > 0 or not self.by_row
-        self.dense = np.prod(slopes.shape) <= DENSE_ENTRIES
         self._shift = Constants(offsets) if offsets.any() else None
 
     @cached_property

@@ -106,21 +106,22 @@ def contiguous(array: Array) -> Array:
 
 
 def linear_map(matrix: sparse.sparray) -> Callable[[Array], Array]:
-    """A matrix, applied along an array's last axis.
-
-    A large one stays sparse. It is applied on the CPU, gives float64, and is unknown to autograd.
-    """
+    """A matrix, applied along an array's last axis. A large one stays sparse, and gives float64."""
     (height, width), first = matrix.shape, sparse.csr_array(matrix).indices[:1].sum()
     if 0 < height <= width - first and not (matrix != sparse.eye_array(height, width, k=first)).nnz:
         return lambda array: array[..., first : first + height]
     if height * width <= DENSE_ENTRIES:
         dense = Constants(matrix.toarray().T)
         return lambda array: array @ dense.like(array)[0]
-    rows = sparse.csr_array(matrix)
+    rows, listed = sparse.csr_array(matrix), sparse.coo_array(matrix)
+    entries = Constants(*np.array(listed.coords, np.int64), listed.data.astype(float))
 
     def apply(array: Array) -> Array:
-        values = to_numpy(array).reshape(-1, array.shape[-1]).astype(float, copy=False)
-        mapped = np.array([rows @ each for each in values]).reshape(*array.shape[:-1], height)
-        return torch.from_numpy(mapped).to(array.device) if isinstance(array, Tensor) else mapped
+        shape = *array.shape[:-1], height
+        if isinstance(array, Tensor):
+            targets, sources, factors = entries.like(array := array.double())
+            return array.new_zeros(shape).index_add(-1, targets, factors * take(array, sources, -1))
+        values = array.reshape(-1, width).astype(float, copy=False)
+        return np.array([rows @ each for each in values]).reshape(shape)
 
     return apply

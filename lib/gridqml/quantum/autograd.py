@@ -8,13 +8,14 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from gridqml.quantum.arrays import Array, ByHand, Generators, to_numpy, to_tensor
+from gridqml.quantum.statevector import StateVector
 
 
 class WithAutograd(torch.autograd.Function):
     """``apply(inputs, weights, run, generators)`` makes a ``ByHand`` function part of the graph.
 
-    A stack of one may leave out its first axis, which spares the graph three steps. Higher
-    derivatives need a ``run`` that says it is ``differentiable``.
+    A stack of one may leave out its first axis, which spares the graph three steps. Only a
+    ``StateVector`` has higher derivatives.
     """
 
     @staticmethod
@@ -30,10 +31,11 @@ class WithAutograd(torch.autograd.Function):
     def backward(ctx: Any, factors: Tensor) -> tuple[Tensor | None, ...]:
         if not torch.is_grad_enabled():
             return *_first_derivatives(ctx, factors), None, None
-        if not getattr(ctx.run, "differentiable", False):
+        inputs, weights = ctx.saved_tensors
+        if not isinstance(ctx.run, StateVector):
             refusing = once_differentiable(_first_derivatives)
-            return *refusing(ctx, factors, *ctx.saved_tensors), None, None
-        _, back = ctx.run(*(tensor[ctx.lift] for tensor in ctx.saved_tensors), ())
+            return *refusing(ctx, factors, inputs, weights), None, None
+        _, back = ctx.run(inputs[ctx.lift], weights[ctx.lift], ())
         return *(slope[ctx.drop] for slope in back(factors[ctx.lift])), None, None
 
 

@@ -34,9 +34,7 @@ class StateVector:
     Gradients follow the adjoint method. With O the observable, μ starts as the conjugate of O ψ and
     runs back through the circuit. Where it meets ψ, Σ μ ψ over the other qubits gives each qubit a
     2 × 2 matrix, from which every rotation of that qubit's chain reads its derivative.
-
-    Attributes:
-        differentiable: Whether autograd can follow all of that, for higher derivatives.
+    Autograd can follow all of that, which gives the higher derivatives.
     """
 
     def __init__(self, stages: Stages, angles: Angles) -> None:
@@ -57,7 +55,6 @@ class StateVector:
         terms, rates = np.moveaxis(terms, (2, 1), (0, 4)), np.moveaxis(rates, 1, 3)
         self._constants = Constants(*terms[..., None], rates[..., None])
         self._shuffles = [Constants(*_shuffle(entangler)) for entangler in stages.entanglers]
-        self.differentiable = self._angles.dense
 
     def _states(self, angles: Array) -> tuple[Array, Callable[[Array], Array]]:
         """Angles (rows, angles) to amplitudes (rows, 2**qubits), and from μ to their gradient."""
