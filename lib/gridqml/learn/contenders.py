@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from gridqml.grid import Rows
-from gridqml.learn.layers import Draws, Layer, forward, pick
+from gridqml.learn.layers import Layer, Weights, predict
 from gridqml.learn.regressors import Huber
 from gridqml.learn.trainer import Member, squared_error, train_stack
 
@@ -149,7 +149,7 @@ Entry = tuple[Lesson, str, float]
 """Training rows, an input scaling, and a value of the knob."""
 
 
-def in_stacks(items: Sequence[T], values: float) -> list[Sequence[T]]:
+def within_memory(items: Sequence[T], values: float) -> list[Sequence[T]]:
     """Groups that may be in memory together, if each item has so many ``values`` to learn."""
     size = max(1, int(_STACK_VALUES / values))
     return [items[k : k + size] for k in range(0, len(items), size)]
@@ -168,7 +168,7 @@ def fit(
         yield from [contender.formula] * len(entries)  # type: ignore[misc]
         return
     rows = max(len(lesson.rows.x) for lesson, _, _ in entries)
-    for part in in_stacks(entries, rows * entries[0][0].rows.y.shape[1] if layers else np.inf):
+    for part in within_memory(entries, rows * entries[0][0].rows.y.shape[1] if layers else np.inf):
         x, inputs = zip(
             *(each.inputs(contender, scaling) for each, scaling, _ in part), strict=True
         )
@@ -211,12 +211,8 @@ def _fit_networks(
         layers, members, repeated(x), repeated(y), squared_error, epochs, BATCH, True, device
     )
 
-    def predictor(k: int) -> Predict:
-        def predict(x: np.ndarray) -> np.ndarray:  # in parts, to bound a wide circuit's memory
-            parts = np.array_split(x[None].astype(np.float32), 1 + x.size // 2**17, axis=1)
-            return np.vstack([forward(layers, own, part, Draws([0]))[0][0] for part in parts])
+    def in_parts(own: Weights, x: np.ndarray) -> np.ndarray:  # to bound a wide circuit's memory
+        parts = np.array_split(x, 1 + x.size // 2**17)
+        return np.vstack([predict(layers, own, part) for part in parts])
 
-        own = pick(weights, k)
-        return predict
-
-    return [predictor(k) for k in range(len(members))]
+    return [partial(in_parts, own) for own in weights]

@@ -1,8 +1,8 @@
 """Detectors of false data: the network of Nader et al., and tuned classical rivals."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from gridqml.learn.layers import Dense, Draws, forward, hidden, pick
-from gridqml.learn.parallel import in_parallel
+from gridqml.learn.layers import Dense, hidden, predict
+from gridqml.learn.parallel import in_parallel, in_stacks
 from gridqml.learn.trainer import Member, train_stack
 from gridqml.quantum.arrays import Array, library
 
@@ -74,19 +74,9 @@ def train_detectors(
         A row for each task: its columns, ``seed``, ``accuracy``, ``precision``, ``recall``, ``f1``,
         and arrays over the test rows: ``truth``, and ``scores``, which are above 0 for an alarm.
     """
-    alike = defaultdict(list)
-    for task in tasks:
-        alike[len(task.train), task.x.shape[1]].append(task)
-    stacks = [
-        group[k : k + _STACK] for group in alike.values() for k in range(0, len(group), _STACK)
-    ]
-    results = in_parallel(
-        _logits, [(stack, epochs, batch_size, device) for stack in stacks], n_jobs
-    )
-    logits_of = {
-        t: p for pair in zip(stacks, results, strict=True) for t, p in zip(*pair, strict=True)
-    }
-    return pd.DataFrame([_row(task, logits_of[task]) for task in tasks])
+    job = partial(_logits, epochs=epochs, batch_size=batch_size, device=device)
+    logits = in_stacks(job, tasks, lambda t: (len(t.train), t.x.shape[1]), lambda _: _STACK, n_jobs)
+    return pd.DataFrame(map(_row, tasks, logits))
 
 
 def _logits(tasks: Sequence[Task], epochs: int, batch_size: int, device: str) -> list[np.ndarray]:
@@ -100,11 +90,8 @@ def _logits(tasks: Sequence[Task], epochs: int, batch_size: int, device: str) ->
     weights, _ = train_stack(
         layers, members, x, y, _cross_entropy, epochs, batch_size, device=device
     )
-    logits_of = []
-    for k, task in enumerate(tasks):
-        logits, _ = forward(layers, pick(weights, k), scaled[k][None, task.test], Draws([0]))
-        logits_of.append(logits.ravel())
-    return logits_of
+    trained = zip(weights, scaled, tasks, strict=True)
+    return [predict(layers, own, rows[task.test]).ravel() for own, rows, task in trained]
 
 
 def _cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:

@@ -163,11 +163,6 @@ def initial_weights(layers: Sequence[Layer], seeds: Sequence[int]) -> Weights:
     ]
 
 
-def pick(weights: Weights, member: int) -> Weights:
-    """One member's weights, as a stack of one."""
-    return [[array[[member]] for array in own] for own in weights]
-
-
 def forward(
     layers: Sequence[Layer], weights: Weights, x: Array, draws: Draws
 ) -> tuple[Array, list[Backward]]:
@@ -177,3 +172,11 @@ def forward(
         x, backward = layer(x, own, draws)
         backwards.append(backward)
     return x, backwards
+
+
+def predict(layers: Sequence[Layer], weights: Weights, x: np.ndarray, seed: int = 0) -> np.ndarray:
+    """One trained network's outputs for rows (rows, inputs). ``seed`` draws a circuit's shots."""
+    draws = Draws([seed])
+    draws.shots = [np.random.default_rng([seed, 7, len(x)])]  # not training's
+    with np.errstate(all="ignore"):  # a network that diverged gives NaN
+        return forward(layers, weights, x[None].astype(np.float32), draws)[0][0]

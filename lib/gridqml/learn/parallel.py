@@ -1,9 +1,11 @@
 """Independent jobs, on several processes or on a Dask cluster."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -13,6 +15,7 @@ from tqdm import tqdm
 from gridqml.cluster import cluster_backend
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 _MOST_PROCESSES = 4  # each takes half a gigabyte
 _IDLE_SECONDS = 12  # after which a worker ends, and gives that back
@@ -43,6 +46,29 @@ def in_parallel(
         options = {"return_as": "generator", "pre_dispatch": "all"}
         parallel = Parallel(n_jobs, backend, idle_worker_timeout=_IDLE_SECONDS, **options)
         return list(tqdm(parallel(calls), total=len(jobs), leave=False, delay=2))
+
+
+def in_stacks(
+    function: Callable[[list[T]], Sequence[R]],
+    items: Sequence[T],
+    kind: Callable[[T], Hashable],
+    most: Callable[[T], int],
+    n_jobs: int | None,
+) -> list[R]:
+    """A result for each item, in order, from a ``function`` that takes a stack of one ``kind``.
+
+    ``most`` gives the size of the largest stack for an item's kind. The stacks run in parallel.
+    """
+    alike = defaultdict(list)
+    for place, item in enumerate(items):
+        alike[kind(item)].append(place)
+    stacks = []
+    for places in alike.values():
+        count = -(-len(places) // most(items[places[0]]))
+        stacks += [places[k::count] for k in range(count)]
+    results = in_parallel(function, [([items[k] for k in stack],) for stack in stacks], n_jobs)
+    placed = dict(zip(chain(*stacks), chain(*results), strict=True))
+    return [placed[k] for k in range(len(items))]
 
 
 def _alone(job: tuple[Callable[[], R]]) -> R:

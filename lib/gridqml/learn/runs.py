@@ -1,8 +1,8 @@
 """Sweeps: every model, dataset and setting, trained in as few stacks as their shapes allow."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from gridqml.grid import Dataset
-from gridqml.learn.layers import Draws, Weights, forward, initial_weights, pick
+from gridqml.learn.layers import Weights, initial_weights, predict
 from gridqml.learn.models import Model, Network, Regressor, Scaling
-from gridqml.learn.parallel import in_parallel
+from gridqml.learn.parallel import in_stacks
 from gridqml.learn.trainer import Member, squared_error, train_stack
 from gridqml.quantum.arrays import Array, to_device
 
@@ -92,12 +92,9 @@ class Fit:
             assert self.estimator is not None
             return self.estimator.predict(x)
         scaling = model.scaling(dataset)
-        inputs = ((x - scaling.x_shift) / scaling.x_scale).astype(np.float32)
-        draws = Draws([dataset.seed])
-        draws.shots = [np.random.default_rng([dataset.seed, 7, len(x)])]  # not training's shots
-        with np.errstate(all="ignore"):
-            outputs, _ = forward(model.layers(x.shape[1]), self.weights, inputs[None], draws)
-        return scaling.y_shift + scaling.y_scale * outputs[0].astype(float)
+        inputs = (x - scaling.x_shift) / scaling.x_scale
+        outputs = predict(model.layers(x.shape[1]), self.weights, inputs, dataset.seed)
+        return scaling.y_shift + scaling.y_scale * outputs.astype(float)
 
 
 def train(
@@ -111,16 +108,9 @@ def train(
 
     The stacks are spread over ``n_jobs`` processes, and step on the ``device``: cpu or cuda.
     """
-    alike: dict[object, list[Run]] = defaultdict(list)
-    for run in runs:
-        alike[run.model, run.dataset.train.x.shape, run.dropout > 0].append(run)
-    stacks = [stack for group in alike.values() for stack in _split(group)]
-    jobs = [(stack, epochs, batch_size, device) for stack in stacks]
-    results = in_parallel(_train_alike, jobs, n_jobs)
-    fits: dict[Run, Fit] = {}
-    for stack, learned in zip(stacks, results, strict=True):
-        fits |= {run: Fit(run, **own) for run, own in zip(stack, learned, strict=True)}
-    return [fits[run] for run in runs]
+    job = partial(_train_alike, epochs=epochs, batch=batch_size, device=device)
+    learned = in_stacks(job, runs, _kind, _most_members, n_jobs)
+    return [Fit(run, **own) for run, own in zip(runs, learned, strict=True)]
 
 
 def count_weights(model: Network, width: int) -> int:
@@ -128,11 +118,14 @@ def count_weights(model: Network, width: int) -> int:
     return sum(t.size for own in initial_weights(model.layers(width), [0]) for t in own)
 
 
-def _split(runs: list[Run]) -> list[list[Run]]:
-    model, width = runs[0].model, runs[0].dataset.train.x.shape[1]
-    size = count_weights(model, width) if isinstance(model, Network) else 1
-    count = -(-len(runs) // min(_STACK_MEMBERS, max(1, _STACK_WEIGHTS // size)))
-    return [runs[k::count] for k in range(count)]
+def _kind(run: Run) -> tuple:
+    return run.model, run.dataset.train.x.shape, run.dropout > 0
+
+
+def _most_members(run: Run) -> int:
+    width = run.dataset.train.x.shape[1]
+    size = count_weights(run.model, width) if isinstance(run.model, Network) else 1
+    return min(_STACK_MEMBERS, max(1, _STACK_WEIGHTS // size))
 
 
 def _train_alike(runs: list[Run], epochs: int, batch: int, device: str) -> list[dict[str, Any]]:
@@ -162,4 +155,4 @@ def _train_alike(runs: list[Run], epochs: int, batch: int, device: str) -> list[
 
     layers, members = model.layers(x.shape[2]), [run.member for run in runs]
     weights, history = train_stack(layers, members, x, y, mse, epochs, batch, device=device)
-    return [{"history": curve, "weights": pick(weights, k)} for k, curve in enumerate(history)]
+    return [{"history": curve, "weights": own} for own, curve in zip(weights, history, strict=True)]

@@ -54,14 +54,15 @@ def train_stack(
     batch_size: int,
     anneal: bool = False,
     device: str = "cpu",
-) -> tuple[Weights, np.ndarray]:
+) -> tuple[list[Weights], np.ndarray]:
     """Train member k on ``x[k]`` and ``y[k]``, both float32 (members, rows, columns).
 
     With ``anneal``, the learning rate falls in a straight line to zero over the training. Whatever
     the ``device``, the arguments and the results are numpy arrays.
 
     Returns:
-        The weights, and each member's mean loss over the batches of each epoch (members, epochs).
+        Each member's weights, as a stack of one, and its mean loss over the batches of each epoch
+        (members, epochs).
     """
     seeds, rows = [member.seed for member in members], x.shape[1]
     draws = Draws(seeds, [member.dropout for member in members])
@@ -70,6 +71,7 @@ def train_stack(
     x, y = (to_device(array.reshape(-1, array.shape[2]), device) for array in (x, y))
     firsts = rows * np.arange(len(members))[:, None]
     steps = epochs * -(-rows // batch_size)
+    shares = (1 - step / steps if anneal else 1 for step in range(steps))
     torch.set_flush_denormal(True)  # decayed weights of dead units would slow every step
     try:
         with np.errstate(all="ignore"):  # a member that diverges ends as NaN, and spares the rest
@@ -83,11 +85,12 @@ def train_stack(
                     gradient = gradient / (entries.shape[1] * entries.shape[2])
                     for backward, slopes in zip(backwards[::-1], adam.slopes[::-1], strict=True):
                         gradient = backward(gradient, slopes)
-                    adam.step(1 - adam.steps / steps if anneal else 1)
+                    adam.step(next(shares))
                 history[:, epoch] = to_numpy(sum(losses)) / (rows * entries.shape[2])
     finally:
         torch.set_flush_denormal(False)
-    return [[to_numpy(array) for array in own] for own in adam.weights], history
+    stack = [[to_numpy(array) for array in own] for own in adam.weights]
+    return [[[array[[k]] for array in own] for own in stack] for k in range(len(members))], history
 
 
 def _rows(array: Array, places: Array) -> Array:
@@ -122,7 +125,7 @@ class _Adam:
         self._rate = each([member.learning_rate for member in members])
         self._decay = each([member.weight_decay for member in members])
         self._decays = any(member.weight_decay for member in members)
-        self._flat, self.steps = flat(arrays), 0
+        self._flat = flat(arrays)
         self._scaled, self._count = self._flat / self._rate, each([0])
         self._gradient, mean, square = (0 * self._flat for _ in range(3))
         self.weights, self.slopes = views(self._flat), views(self._gradient)
@@ -138,6 +141,5 @@ class _Adam:
             self._flat *= self._decay  # it is written anew below
             self._gradient += self._flat
         self._count += 1
-        self.steps += 1
         torch._fused_adam_(*self._arguments, lr=float(share), **_ADAM)
         library(self._flat).multiply(self._scaled, self._rate, out=self._flat)

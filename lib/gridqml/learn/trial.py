@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt
-from gridqml.learn.contenders import BATCH, Contender, Lesson, Predict, fit, in_stacks
+from gridqml.learn.contenders import BATCH, Contender, Lesson, Predict, fit, within_memory
 from gridqml.learn.layers import Layer, Quantum
 
 
@@ -120,7 +120,7 @@ def run_trial(
             yield from (about | point for refit, pair in refits for point in points(refit, *pair))
 
     others = [pair for pair in product(["clean", "corrupted"], sizes) if pair != ("clean", n_train)]
-    for group in in_stacks(others, sizes[-1] * width):  # on a wide grid, one at a time
+    for group in within_memory(others, sizes[-1] * width):  # on a wide grid, one at a time
         curves += refitted(group)
     names = [contender.name for contender in contenders]
     curves.sort(key=lambda point: (names.index(str(point["model"])), point["n_train"]))
