@@ -67,7 +67,7 @@ full:
     n_seeds: 100
   11_waveform_evolution:
     n_seeds: 5
-    race_evaluations: 2000
+    race_evaluations: 5000
     long_search: 10000
   12_detection:
     n_seeds: 5
@@ -76,7 +76,3 @@ full:
     n_seeds: 10
     budget: 10
     steps: 2560
-  14_recordings:
-    n_seeds: 10
-  15_stealthy_attacks:
-    n_seeds: 10
