@@ -19,12 +19,14 @@ from bs4 import BeautifulSoup
 
 from gridqml.publish.api import PACKAGES
 from gridqml.publish.chapters import read_chapters, resolve
+from gridqml.publish.claims import compare
 from gridqml.publish.readings import UNLISTED
 
 ROOT = Path(__file__).parents[1]
 CHAPTERS = read_chapters(ROOT)
 NAMES = [chapter.name for chapter in CHAPTERS]
 DIAGRAMS = {"04_qnn": 2, "06_qcnn": 1, "09_quantum_data": 2, "13_fair_trial": 1}
+REFERENCE = ROOT / "book" / "reference-claims.json"
 PAPERS_CLAIMS = ROOT.parent / "shared" / "claims.csv"
 
 
@@ -166,6 +168,23 @@ def test_the_other_profiles_meet_what_every_claim_requires(claims, profile):
         parameters = CHAPTERS[NAMES.index(claim["chapter"])].parameters
         settings = {name: p.default for name, p in parameters.items()} | values[claim["chapter"]]
         assert claim["requires"].items() <= settings.items() and settings["n_seeds"] >= 5
+
+
+def test_the_reference_holds_todays_claims_at_the_full_profile(claims):
+    declared = ("id", "chapter", "statistic", "paper_value", "null", "rule", "requires")
+    reference = json.loads(REFERENCE.read_bytes())["claims"]
+    assert [[c[key] for key in declared] for c in reference] == [
+        [c[key] for key in declared] for c in claims
+    ], "Renew the reference, as book/reference/ci.md describes."
+    values = resolve(ROOT, CHAPTERS, "full", {})
+    for claim in reference:
+        assert claim["verdict"] != "not judged"
+        assert len(claim["samples"]) == values[claim["chapter"]]["n_seeds"]
+
+
+def test_a_smoke_build_cannot_pass_for_the_reference(built, claims):
+    lines, failures = compare(REFERENCE, built / "claims.json")
+    assert lines[-1].endswith(f": {len(claims)} lost.") and failures
 
 
 def test_an_override_reaches_a_notebook_and_changes_its_result(built):
