@@ -103,6 +103,12 @@
         The paper looks at test rows. We [choose](../notebooks/03_nn_sensitivity.ipynb#which-settings)
         by the error on the validation rows.
       tried: [chosen by the larger of two errors]
+    - point: What "best" means
+      ours: >-
+        The paper's depth, settings and qubits meet those that each seed's validation rows choose.
+        That [also picks the luckiest training](../notebooks/03_nn_sensitivity.ipynb#how-deep), which
+        counts against the paper.
+      tried: [one choice for all seeds]
     - point: The MSE of Eq. 3
       ours: It is the mean over rows and outputs, after the last epoch.
       tried: [the outputs are summed, "the training MSE, averaged over the epochs"]

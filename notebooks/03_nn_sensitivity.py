@@ -28,7 +28,18 @@ import seaborn as sns
 from matplotlib.colors import LogNorm
 
 from gridqml.grid import corrupt, load_grid, make_dataset
-from gridqml.learn import LINEAR, MEAN, NN, choose, count_weights, score, sweep, train, use_cluster
+from gridqml.learn import (
+    LINEAR,
+    MEAN,
+    NN,
+    choose,
+    choose_once,
+    count_weights,
+    score,
+    sweep,
+    train,
+    use_cluster,
+)
 from gridqml.parameters import (
     Depths,
     Device,
@@ -198,6 +209,9 @@ show_figure(
     scores,
 )
 
+# %% [markdown]
+# To test whether seven is best, each seed's validation rows choose a depth. That is a hard test. It also picks the luckiest of that seed's trainings, so even the best depth would lose to it. As a further reading, the validation rows of all the seeds choose one depth together.
+
 # %%
 against_two, against_chosen = {}, {}
 for reading, rows in scores[scores.model == "NN"].groupby("reading", sort=False):
@@ -205,15 +219,22 @@ for reading, rows in scores[scores.model == "NN"].groupby("reading", sort=False)
     against_two[reading] = mse[2] / mse[7]
     against_chosen[reading] = mse[7] / choose(rows).set_index("seed").test_mse
 
+one_depth = choose_once(default[default.model == "NN"], ["hidden_layers"]).set_index("seed")
+against_chosen["one choice for all seeds"] = seven.set_index("seed").test_mse / one_depth.test_mse
+
 # %% tags=["hide-input"]
 show_verdict(claims["depth"], against_two.pop("default"), parameters, against_two)
-show_verdict(claims["best depth"], against_chosen.pop("default"), parameters, against_chosen)
+note = (
+    "A choice for each seed also picks its luckiest training. All the seeds together choose "
+    f"{one_depth.hidden_layers.iloc[0]:.0f} hidden layers."
+)
+show_verdict(claims["best depth"], against_chosen.pop("default"), parameters, against_chosen, note)
 baseline = {name: default[default.model == name].test_mse.values for name in ["Mean", LINEAR.name]}
 width = x.shape[1]
 say(
     f"The seven-layer network has {count_weights(NN(), width):,} weights. Its test MSE is "
     f"{compared(seven.test_mse, baseline[LINEAR.name])} that of linear regression, which has "
-    f"{width * (width + 1):,}: the ratio is {interval(seven.test_mse / baseline[LINEAR.name])}."
+    f"{width * (width + 1):,} weights: the ratio is {interval(seven.test_mse / baseline[LINEAR.name])}."
 )
 
 # %% [markdown]
@@ -286,21 +307,35 @@ show_figure(
 # %% tags=["hide-input"]
 names = {"seed": "Seed", "learning_rate": "Learning rate", "weight_decay": "Weight decay"}
 names |= {"dropout": "Dropout", "test_mse": "Test MSE"}
-table = chosen[list(names)].rename(columns=names)
-table["With the paper's settings"] = seven.test_mse.values
-show_table(table, "chosen", "The settings that each seed's validation rows choose.")
+each = chosen[list(names)].rename(columns=names)
+each["With the paper's settings"] = seven.test_mse.values
+alike = each.drop(columns="Seed").groupby(["Learning rate", "Weight decay", "Dropout"])
+table = pd.concat([alike.size().rename("Seeds"), alike.median()], axis=1).reset_index()
+show_table(
+    table.sort_values("Seeds", ascending=False, kind="stable"),
+    "chosen",
+    "The settings that the seeds' validation rows choose, and those seeds' median test MSE.",
+    each,
+)
 
 # %% [markdown]
-# The paper also wants the training and held-out errors to be close. As a second reading we therefore choose by the larger of the training and validation errors.
+# The paper also wants the training and held-out errors to be close. As a second reading we therefore choose by the larger of the training and validation errors. A third makes one choice for all the seeds, as for the depth.
 
 # %%
 cautious = candidates.assign(validation_mse=candidates[["train_mse", "validation_mse"]].max(axis=1))
 ours = seven.set_index("seed").test_mse
 ratio = ours / chosen.set_index("seed").test_mse
 other = {"chosen by the larger of two errors": ours / choose(cautious).set_index("seed").test_mse}
+together = choose_once(candidates, ["learning_rate", "weight_decay", "dropout"])
+other["one choice for all seeds"] = ours / together.set_index("seed").test_mse
 
 # %% tags=["hide-input"]
-_ = show_verdict(claims["settings"], ratio, parameters, other)
+pick = together.iloc[0]
+note = (
+    "A choice for each seed also picks its luckiest training. All the seeds together choose a rate "
+    f"of {pick.learning_rate:g}, a decay of {pick.weight_decay:g} and a dropout of {pick.dropout:g}."
+)
+_ = show_verdict(claims["settings"], ratio, parameters, other, note)
 
 # %% [markdown]
 # ## The paper's error of 2.83
@@ -359,8 +394,8 @@ steps = epochs * 128 // 16
 angles = noisy[0].train.y[:, width // 2 :]
 say(
     f"{steps:,} steps of 1.5e-4 make {number(steps * 1.5e-4)}, and the mean angle is "
-    f"{number(angles.mean())}°. Where the angle is the larger in size, the output bias alone cannot "
-    "get there, and the hidden layers have to carry the offset as well."
+    f"{number(angles.mean())}°. Where the angle is the larger in size, the output bias alone "
+    "cannot get there, and the hidden layers have to carry the offset as well."
 )
 
 # %% [markdown]

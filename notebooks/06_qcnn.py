@@ -34,6 +34,7 @@ from gridqml.learn import (
     NN,
     QCNN,
     choose,
+    choose_once,
     count_weights,
     hidden_widths,
     learned,
@@ -258,21 +259,32 @@ show_figure(
     scores,
 )
 
+# %% [markdown]
+# Each seed's validation rows choose a width. [As with the depth](03_nn_sensitivity.ipynb#how-deep), that also picks the seed's luckiest training, so a further reading lets all the seeds choose one width together.
+
 
 # %%
-def six_over_chosen(rows: pd.DataFrame) -> pd.Series:
-    rows = rows[rows.model == "QCNN"]
-    return (
-        rows[rows.qubits == 6].set_index("seed").test_mse / choose(rows).set_index("seed").test_mse
-    )
+def six_over(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    return rows[rows.qubits == 6].set_index("seed").test_mse / chosen.set_index("seed").test_mse
 
 
-readings = {f"the best of {starts} starts at each width": six_over_chosen(best_start)}
+first, best = (rows[rows.model == "QCNN"] for rows in (once, best_start))
+by_seed, together = choose(first), choose_once(first, ["qubits"])
+readings = {
+    f"the best of {starts} starts at each width": six_over(choose(best), best),
+    "one choice for all seeds": six_over(together, first),
+}
 
 # %% tags=["hide-input"]
-_ = show_verdict(claim, six_over_chosen(once), parameters, readings)
-picks = choose(once[once.model == "QCNN"]).sort_values("seed").qubits
-say(f"The {n_seeds} seeds' validation rows chose {', '.join(f'{q:.0f}' for q in picks)} qubits.")
+note = (
+    "A choice for each seed also picks its luckiest training. All the seeds together choose a width "
+    f"of {together.qubits.iloc[0]:.0f}."
+)
+_ = show_verdict(claim, six_over(by_seed, first), parameters, readings, note)
+say(
+    f"By themselves, {(by_seed.qubits == 6).sum()} of the {n_seeds} seeds choose six qubits. Their "
+    f"choices run from {by_seed.qubits.min():.0f} to {by_seed.qubits.max():.0f}."
+)
 
 # %% [markdown]
 # ## Why the seeds scatter

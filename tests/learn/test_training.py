@@ -1,12 +1,28 @@
 """The stacked trainer against plain torch, and each member against itself alone."""
 
+from itertools import product
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 from gridqml.grid import corrupt, load_grid, make_dataset
-from gridqml.learn import LINEAR, MEAN, NN, QCNN, QNN, choose, count_weights, score, sweep, train
+from gridqml.learn import (
+    LINEAR,
+    MEAN,
+    NN,
+    QCNN,
+    QNN,
+    choose,
+    choose_once,
+    count_weights,
+    score,
+    sweep,
+    train,
+)
 from gridqml.learn.layers import Dense, Draws, initial_weights
+from gridqml.learn.parallel import in_stacks
 from gridqml.quantum import QuantumLayer, power_flow_circuit
 
 
@@ -137,3 +153,20 @@ def test_the_choice_looks_at_validation_rows_only(datasets):
     scores = score(train(sweep(NN(), datasets[:2], learning_rate=[1e-4, 1e-3]), 1))
     scores["validation_mse"], scores["test_mse"] = [1, 2, np.nan, 3], [2, 1, 1, 2]
     assert choose(scores).index.tolist() == [0, 3]
+
+
+def test_one_choice_for_all_seeds_does_not_profit_from_luck():
+    rows = pd.DataFrame(product(range(400), range(7)), columns=["seed", "depth"]).assign(model="NN")
+    luck = np.exp(np.random.default_rng(0).normal(0, 0.3, len(rows)))
+    rows["validation_mse"] = luck * np.where(rows.depth == 4, 0.9, 1)
+    rows.loc[0, "validation_mse"] = np.nan  # one training of another depth diverged
+    assert choose(rows).validation_mse.mean() < 0.8 * rows[rows.depth == 4].validation_mse.mean()
+    assert choose_once(rows, ["depth"]).equals(rows[rows.depth == 4])
+
+
+def test_stacks_hold_one_kind_and_results_keep_their_order():
+    items = np.random.default_rng(0).permutation(23).tolist()
+    found = in_stacks(lambda s: [(k, s) for k in s], items, lambda k: k % 2, lambda _: 5, 1)
+    assert [item for item, _ in found] == items
+    assert all(len(stack) <= 5 and len({k % 2 for k in stack}) == 1 for _, stack in found)
+    assert len({tuple(stack) for _, stack in found}) == 6

@@ -17,7 +17,7 @@ from gridqml.learn.models import (
 from gridqml.learn.parallel import in_parallel, use_cluster
 from gridqml.learn.regressors import Huber, KernelRegressor
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
-from gridqml.learn.scores import choose, learned, score
+from gridqml.learn.scores import choose, choose_once, learned, score
 from gridqml.learn.trial import Rules, run_trial
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "Twin",
     "alarm_scores",
     "choose",
+    "choose_once",
     "count_weights",
     "hidden",
     "hidden_widths",

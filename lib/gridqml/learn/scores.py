@@ -43,3 +43,14 @@ def choose(scores: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.DataFrame
     """For each seed and each value of ``by``, the row with the lowest validation MSE."""
     groups = scores.validation_mse.fillna(np.inf).groupby([scores[c] for c in [*by, "seed"]])
     return scores.loc[groups.idxmin().sort_values()]
+
+
+def choose_once(scores: pd.DataFrame, settings: Sequence[str]) -> pd.DataFrame:
+    """Each seed's row at the one value of ``settings`` whose validation MSE is lowest on average.
+
+    ``choose`` also picks each seed's luckiest training, so no fixed setting can match it.
+    """
+    errors = np.log(scores.validation_mse.fillna(np.inf))
+    typical = errors.groupby([scores[name] for name in settings]).transform("mean")
+    alike = scores[list(settings)].eq(scores.loc[typical.idxmin(), list(settings)]).all(axis=1)
+    return scores[alike].drop_duplicates("seed")
