@@ -501,7 +501,7 @@ show_figure(
 # %% [markdown]
 # ## The result
 #
-# The validation rows, averaged over all seeds, name each side's champion, and the test rows judge between them. A model wins only if the 95% interval of its error, divided by its rival's, lies wholly below 1.
+# The validation rows, averaged over all seeds, name each side's champion, and the test rows judge between them. A model wins only if the 95% interval of its error, divided by its rival's, lies wholly below 1. The validation rows can pick the wrong rival, so a winner, or a winning side, must also have the lowest test error of all but the unentangled models.
 
 # %%
 validation = np.log(scores.validation_error.clip(1e-9)).groupby([scores.side, scores.model]).mean()
@@ -511,19 +511,23 @@ first, second = ranked.index.get_level_values("model")[:2]
 
 duel = interval(error[quantum] / error[classical])
 lead = interval(error[first] / error[second])
+lowest = np.log(error[ranked.index.get_level_values("model")]).mean().idxmin()
 
 # %% tags=["remove-input"]
-if duel.high < 1:
+if duel.high < 1 and lowest in ranked["quantum"]:
     answer = "**On this grid a quantum model beats the best classical one.**"
-elif duel.low > 1:
+elif duel.low > 1 and lowest in ranked["classical"]:
     answer = "**On this grid the best classical model beats every quantum one.**"
 else:
     answer = "**On this grid neither side wins.**"
 winner = (
     f"The winner is *{escape(first)}*, with"
-    if lead.high < 1
+    if lead.high < 1 and lowest == first
     else f"There is no single winner: *{escape(first)}* has"
 )
+upset = ""
+if lowest != first:
+    upset = f" The lowest test error is that of *{escape(lowest)}*, at {interval(error[lowest])}%."
 worst = scores.groupby("model").vm_worst.max()
 usable = " ".join(
     f"The worst magnitude error of *{escape(name)}* in any seed is {number(worst[name])} pu, which "
@@ -534,6 +538,7 @@ say(
     f"{answer} The quantum champion is *{escape(quantum)}*, at {interval(error[quantum])}% of the "
     f"spread. The classical one is *{escape(classical)}*, at {interval(error[classical])}%. The ratio "
     f"of their errors is {duel}. {winner} {lead} times the error of the runner-up, *{escape(second)}*."
+    f"{upset}"
     f"\n\n{usable} The batched solver is exact, and takes "
     f"{number(min(seconds.values()) / typical.seconds_per_case[first])} times as long as *{escape(first)}*."
     f"\n\nNone of these circuits is hard to simulate, so even a win would be one for "
@@ -541,7 +546,7 @@ say(
 )
 
 # %% [markdown]
-# The [next chapter](14_recordings.ipynb) asks the same of Part II, on real waveforms.
+# The [next chapter](14_recordings.ipynb) asks the same of Part II, on a three-phase recording.
 #
 # ## Exercises
 #
@@ -550,7 +555,8 @@ say(
 # %% tags=["solution"]
 say(
     " ".join(
-        f"*{escape(name)}* has {interval(error[name] / error['Huber regression'])} times the plane's error."
+        f"*{escape(name)}* has {interval(error[name] / error['Huber regression'])} times "
+        "the plane's error."
         for name in (classical, quantum)
     )
 )
