@@ -13,3 +13,7 @@
   row: "1"
   column: Over the best classical learner
   says: "[Points gained over a tuned classical learner](../notebooks/12_detection.ipynb#is-the-classical-learner-a-fair-one)"
+- table: 12_detection/fair_gap
+  row: "1"
+  column: The same, on unseen time
+  says: "[… on a stretch of time that neither has seen](../notebooks/12_detection.ipynb#is-the-classical-learner-a-fair-one)"

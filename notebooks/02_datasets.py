@@ -100,7 +100,7 @@ show_figure(
     figure,
     "pool",
     f"The pool's loads and voltages at {', '.join(buses)}. "
-    f"{len(v):,} of the 5,000 scenarios have a solution, and only those become rows.",
+    f"Of the 5,000 scenarios, {len(v):,} have a solution, and only those become rows.",
     tidy,
 )
 

@@ -182,6 +182,7 @@ tried = run(
     + sweep(QCNN(extra_layer=True), one, trial="layers")
     + sweep(NN(hidden_layers=0, name="Linear regression"), one, trial="descent")
 )
+
 # %% [markdown]
 # Each reading is then a selection from those runs. Wherever there is a choice, the validation rows make it.
 

@@ -342,8 +342,9 @@ _ = show_verdict(start_claim, saved["QCNN"], parameters, readings, note)
 
 # %% tags=["solution"]
 say(
-    f"Its square root is {0.011**0.5:.3f} pu, about twice the band's half-width. Linear regression's "
-    f"worst case above stands for {number(interval(largest['Linear regression']).value ** 0.5)} pu."
+    f"Its square root is {0.011**0.5:.3f} pu, about twice the band's half-width. Linear "
+    "regression's worst case above stands for "
+    f"{number(interval(largest['Linear regression']).value ** 0.5)} pu."
 )
 
 # %% [markdown]

@@ -229,7 +229,7 @@ show_table(
 )
 
 # %% [markdown]
-# Everything in this chapter ran on a laptop, because three qubits are eight complex numbers. Keep that in mind through Part II. Its "quantum" features are a classical computation, and a gap in their favour shows that they suit the labels. It does not show that a quantum computer is needed. The [next chapter](10_kernel_labelling.ipynb) makes those labels.
+# Everything in this chapter runs on a laptop, because three qubits are eight complex numbers. Keep that in mind through Part II. Its "quantum" features are a classical computation, and a gap in their favour shows that they suit the labels. It does not show that a quantum computer is needed. The [next chapter](10_kernel_labelling.ipynb) makes those labels.
 #
 # ## Exercises
 #

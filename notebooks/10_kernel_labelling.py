@@ -188,7 +188,8 @@ show_figure(
     "labels",
     f"The wave, and {samples} labelled samples of it, after the paper's Fig. 3. Here $g$ is "
     f"{number(g)}. Of the samples labelled false, {np.mean(rows[labels == 1, 0] > 0.1):.0%} lie in "
-    "the noisy half: the method knows nothing about noise or attacks.",
+    f"the noisy half, and {np.mean(rows[:, 0] > 0.1):.0%} of all the samples do. The method knows "
+    "nothing about noise or attacks.",
     pd.DataFrame({"x_s": rows[:, 0], "y": rows[:, 1], "label": labels}),
 )
 
@@ -349,7 +350,8 @@ say(
     f"Against itself it is {number(geometric_difference(classical, classical, ridge))}. With "
     r"$\gamma = 10$ in the quantum kernel's place it is "
     f"{number(geometric_difference(classical, rbf_gram(rows, 10), ridge))}, beside {number(g)} for "
-    "the quantum kernel. Any kernel that resolves finer detail has a large $g$ against a coarser one."
+    "the quantum kernel. Any kernel that resolves finer detail has a large $g$ against a "
+    "coarser one."
 )
 
 # %% [markdown]
@@ -358,6 +360,7 @@ say(
 # %% tags=["solution"]
 say(
     f"Its $g$ against RBF is {number(geometric_difference(classical, fidelity, ridge))}, beside "
-    f"{number(g)}. It is a plain inner product of the states, so its rank is limited by the number of "
-    f"qubits: here {(spectra['Fidelity'] > 1e-10).sum()} of its {samples} eigenvalues are above $10^{{-10}}$."
+    f"{number(g)}. It is a plain inner product of the states, so its rank is limited by the "
+    f"number of qubits: here {(spectra['Fidelity'] > 1e-10).sum()} of its {samples} eigenvalues "
+    "are above $10^{-10}$."
 )

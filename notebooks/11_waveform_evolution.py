@@ -26,6 +26,7 @@ from functools import partial
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from gridqml.fdi import Fitness, Waveforms, make_labels, projected_gram, rbf_gram, search
 from gridqml.learn import in_parallel, use_cluster
@@ -207,7 +208,10 @@ figure, ax = plt.subplots(figsize=(7.4, 3.3))
 curves["relative"] = curves.g / curves.seed.map(
     dict(zip(seeds, best("random search"), strict=True))
 )
-lines(ax, curves, "evaluations", "relative", hue="method", log=False)
+lines(ax, curves, "evaluations", "relative", hue="method")
+ax.yaxis.set_major_formatter("{x:g}")
+ax.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+ax.minorticks_off()
 ax.set(xscale="log", xlabel="Evaluations of $g$", ylabel="Best $g$ ÷ random search's final")
 figure.legend(loc="outside right center")
 climbs = curves[curves.method == "gradient ascent"].pivot(
@@ -229,11 +233,13 @@ show_figure(
     ),
     curves,
 )
+gain = evolved / best("random search")
 note = (
+    f"The median seed has {number(np.median(gain))}, and the best {number(gain.max())}. "
     f"Each search had {race_evaluations:,} evaluations on {race_points:,} points. The paper's had six "
     "hours on 1,000 points, and a longer search may do better."
 )
-_ = show_verdict(claim, evolved / best("random search"), parameters, readings, note)
+_ = show_verdict(claim, gain, parameters, readings, note)
 
 # %% [markdown]
 # ## The evolved waveforms
@@ -306,8 +312,8 @@ if long_search:
     )
     say(
         f"At $\\lambda$ = {families[-1].wavelength:g} the first seed reaches "
-        f"{number(found[families[-1], seeds[0]].history[-1])} after {evaluations:,} evaluations, and "
-        f"{number(longer.history[-1])} after {long_search:,}."
+        f"{number(found[families[-1], seeds[0]].history[-1])} after {evaluations:,} "
+        f"evaluations, and {number(longer.history[-1])} after {long_search:,}."
     )
 
 # %% [markdown]
@@ -334,6 +340,7 @@ say(
 rows = race[family, seeds[0], "gradient ascent"].rows
 top = np.linalg.eigvalsh(projected_gram(QuantumFeatures(seed=seeds[0])(rows)))[-1]
 say(
-    rf"$g \le \sqrt{{\lVert G^Q \rVert / r}}$, which is {number(np.sqrt(top / ridge))} for the first "
-    f"seed's climbed waveform. Its $g$ is {number(best('gradient ascent')[0])}. The ridge sets the scale."
+    rf"$g \le \sqrt{{\lVert G^Q \rVert / r}}$, which is {number(np.sqrt(top / ridge))} for the "
+    f"first seed's climbed waveform. Its $g$ is {number(best('gradient ascent')[0])}. The ridge "
+    "sets the scale."
 )

@@ -382,7 +382,7 @@ show_figure(
     "g_and_gap",
     "The gap against the geometric difference, with a point for each waveform. Once each "
     "wavelength's mean is taken out, their rank correlation within a seed is "
-    f"{interval(within_seed, log=False)}.",
+    f"{interval(within_seed, log=False).within(-1, 1)}.",
     pairs,
 )
 effect = (
@@ -555,7 +555,7 @@ say(
     "Over the classical learner that the validation rows chose, the quantum features lead by "
     + "; ".join(f"{lead} points at $t$ = {time:g}" for time, lead in leads.items())
     + (
-        f". The gap is clear of zero at $t$ = {', '.join(survivors)}. "
+        f". The gap is clear of zero at $t$ = {' and '.join(survivors)}. "
         if survivors
         else ". None is clear of zero. "
     )

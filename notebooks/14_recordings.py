@@ -465,9 +465,10 @@ say(
 # %% tags=["solution"]
 own = abs(wave - sinusoid @ np.linalg.lstsq(sinusoid, wave)[0])
 say(
-    f"Half of the true samples lie within {number(np.median(own))} of the sinusoid. But the alarm has "
-    f"to stand at {number(np.quantile(own, 1 - false_alarms))} to keep to the false-alarm rate, and "
-    f"our attacks have a size of {attack_size:g}. Move the window with `window_start`, and compare."
+    f"Half of the true samples lie within {number(np.median(own))} of the sinusoid. But the "
+    f"alarm has to stand at {number(np.quantile(own, 1 - false_alarms))} to keep to the "
+    f"false-alarm rate, and our attacks have a size of {attack_size:g}. Move the window with "
+    "`window_start`, and compare."
 )
 
 # %% [markdown]

@@ -134,6 +134,7 @@ with warnings.catch_warnings(action="ignore"):
     pp.estimation.estimate(net, tolerance=1e-9, zero_injection=None)
 gap = abs(net.res_bus_est.vm_pu - state[nodes]).max()
 assert gap < 1e-6
+say(f"Its voltage magnitudes are within {number(gap)} pu of ours.")
 
 # %% [markdown]
 # ## The test for bad data
@@ -212,8 +213,7 @@ show_figure(
     f"a size of {size} deviations. On {escape(grid.name)}, with "
     f"{spare:,} spare meters, the test is set to {false_alarms:.0%} false alarms and gives "
     f"{alarms['No attack']:.1%} over {len(z):,} snapshots. It catches {alarms['Crude attack']:.1%} of "
-    f"the crude attacks, and {alarms['Stealthy attack']:.1%} of the stealthy ones. On the 14-bus "
-    f"system our estimate was within {number(gap)} pu of pandapower's.",
+    f"the crude attacks, and {alarms['Stealthy attack']:.1%} of the stealthy ones.",
     misfits,
 )
 
@@ -413,7 +413,7 @@ ax.set(
     ylabel="Lead in area under the ROC curve",
 )
 figure.legend(loc="outside right center")
-link = interval(agreement, log=False)
+link = interval(agreement, log=False).within(-1, 1)
 finding = (
     "goes with a larger lead"
     if link.low > 0
@@ -451,9 +451,10 @@ say(
 # %% tags=["solution"]
 changes = abs(forged[0] - z[0]) / meters.sigma
 say(
-    f"{(changes > 1e-9).sum()} of {len(meters.sigma)}: the power meters at the bus, at its neighbours, "
-    "and on the lines between them. Securing one adds to the misfit, but helps only if the attack "
-    f"would move it well beyond its noise. Here {(changes > 3).sum()} move by more than 3 deviations."
+    f"{(changes > 1e-9).sum()} of {len(meters.sigma)}: the power meters at the bus, at its "
+    "neighbours, and on the lines between them. Securing one adds to the misfit, but helps only if "
+    f"the attack would move it well beyond its noise. Here {(changes > 3).sum()} move by more than "
+    "3 deviations."
 )
 
 # %% [markdown]
@@ -462,6 +463,6 @@ say(
 # %% tags=["solution"]
 replayed = z + meters.read(np.roll(estimates, 1, axis=0)) - meters.read(estimates)
 say(
-    f"It raises an alarm for {np.mean(meters.estimate(replayed)[1] > threshold):.1%} of them. Each forged "
-    "snapshot is a usual one, so only its order in time could give it away."
+    f"It raises an alarm for {np.mean(meters.estimate(replayed)[1] > threshold):.1%} of them. "
+    "Each forged snapshot is a usual one, so only its order in time could give it away."
 )

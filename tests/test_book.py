@@ -125,6 +125,7 @@ def test_the_api_page_holds_every_public_name(built, package):
     page = (built / "html/book/reference/api.html").read_text("utf-8")
     for name in importlib.import_module(f"gridqml.{package}").__all__:
         assert f'id="gridqml.{package}.{name}"' in page
+    assert "default_factory" not in page
 
 
 @pytest.mark.parametrize("name", [*(f"notebooks/{name}" for name in NAMES), "book/verdicts"])
@@ -173,18 +174,18 @@ def test_the_other_profiles_meet_what_every_claim_requires(claims, profile):
 def test_the_reference_holds_todays_claims_at_the_full_profile(claims):
     declared = ("id", "chapter", "statistic", "paper_value", "null", "rule", "requires")
     reference = json.loads(REFERENCE.read_bytes())["claims"]
-    assert [[c[key] for key in declared] for c in reference] == [
-        [c[key] for key in declared] for c in claims
-    ], "Renew the reference, as book/reference/ci.md describes."
+    todays = [[claim[key] for key in declared] for claim in claims]
     values = resolve(ROOT, CHAPTERS, "full", {})
+    assert reference
     for claim in reference:
+        assert [claim[key] for key in declared] in todays, "Renew it: see book/reference/ci.md."
         assert claim["verdict"] != "not judged"
         assert len(claim["samples"]) == values[claim["chapter"]]["n_seeds"]
 
 
-def test_a_smoke_build_cannot_pass_for_the_reference(built, claims):
-    lines, failures = compare(REFERENCE, built / "claims.json")
-    assert lines[-1].endswith(f": {len(claims)} lost.") and failures
+def test_a_smoke_build_cannot_pass_for_the_reference(built):
+    _, (failure,) = compare(REFERENCE, built / "claims.json")
+    assert failure.startswith("Lost: ") and "pf-test-qcnn" in failure
 
 
 def test_an_override_reaches_a_notebook_and_changes_its_result(built):

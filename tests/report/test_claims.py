@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from gridqml.report import Claim, compared, interval, judge, number
+from gridqml.report.intervals import Interval
 
 
 def claim(**fields):
@@ -117,3 +118,18 @@ def test_words_and_numbers():
     assert compared([1, 2, 3], [2, 1, 3]) == "not clearly different from"
     values = [-0.012345, 1.5e-7, 12345.6, 3e9, None, np.nan]
     assert list(map(number, values)) == ["−0.0123", "1.5e−7", "12,346", "3e9", "–", "–"]
+
+
+def test_an_interval_keeps_its_digits_and_can_be_cut_off():
+    assert str(Interval(1.0, 0.93, 1.004)) == "1.00 (0.930 to 1.00)"
+    assert str(Interval(118.2, 0, 999.7)) == "118 (0 to 1,000)"
+    assert str(Interval(None, np.nan, 3e-9)) == "– (– to 3.00e−9)"
+    assert Interval(0.4, -0.3, 1.1).within(-1, 1) == (0.4, -0.3, 1)
+
+
+def test_the_rule_in_words_is_the_rule_that_judges():
+    lower = claim(null=1, side="below", tolerance=0.1)
+    assert lower.rule == "interval below 1; failing that, inconclusive if it reaches 0.9"
+    assert lower.verdict(Interval(0.97, 0.95, 0.99)) == "reproduced"
+    assert lower.verdict(Interval(0.97, 0.89, 1.05)) == "inconclusive"
+    assert lower.verdict(Interval(0.97, 0.91, 1.05)) == "not reproduced"

@@ -1,4 +1,7 @@
-"""False data in waveforms: kernels, the labels that they make, and the search for waveforms."""
+"""False data in waveforms: kernels, the labels that they make, and the search for waveforms.
+
+The equations' numbers are those of Nader et al.
+"""
 
 from gridqml.fdi.evolution import Fitness, Search, search
 from gridqml.fdi.geometry import family_differences, geometric_difference, label_scores, make_labels

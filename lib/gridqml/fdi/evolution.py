@@ -44,7 +44,7 @@ class Fitness:
         self.family, self._features, self._ridge = family, features, ridge
 
     def __call__(self, theta: np.ndarray) -> float:
-        """G^Q is never inverted, so single precision gives g to about 1e-6, in less time."""
+        """g, to about 1e-6. G^Q is never inverted, so it can be in single precision."""
         rows = self.family.rows(theta)
         features = self._features(to_tensor(rows, self._features.device))
         return waveform_difference(rows, to_numpy(projected_gram(features.float())), self._ridge)

@@ -43,7 +43,7 @@ def sample_cases(grid: Grid, count: int, rng: np.random.Generator, spread: float
 
 
 def state_rows(grid: Grid, cases: Cases) -> Rows:
-    """Solve the cases, and lay out those that have a solution."""
+    """Solve the cases, and lay out those that have a solution, by ``grid.state_buses``."""
     flow = solve(grid, **cases._asdict())
     return row_major(_demand(grid, cases)[flow.converged], voltages(grid, flow, grid.state_buses))
 

@@ -14,8 +14,8 @@ _MAX_ITERATIONS = 100
 class Meters:
     """A meter for each node's voltage magnitude and injection, and for the flow into each line.
 
-    A *state* is (rows, unknowns): every node's magnitude in pu, then the angle in radians of each
-    but the slack's. *Readings* are (rows, meters), in per unit: the magnitudes, then the active
+    A state is (rows, unknowns): every node's magnitude in pu, then the angle in radians of each
+    but the slack's. Readings are (rows, meters), in per unit: the magnitudes, then the active
     powers (nodes, then lines), then the reactive ones. Nodes are those of ``grid.equations``.
 
     Attributes:

@@ -18,12 +18,18 @@ _CHUNK = 2**15  # nodes × cases that are iterated together, to stay within the 
 
 @dataclass(frozen=True, eq=False)
 class PowerFlow:
-    """Solved cases. Voltages are NaN in a case with no solution, and at a bus without supply."""
+    """Solved cases. Voltages are NaN in a case with no solution, and at a bus without supply.
 
-    vm_pu: np.ndarray  # (cases, rows of grid.net.bus)
-    va_degree: np.ndarray  # (cases, rows of grid.net.bus)
-    converged: np.ndarray  # (cases,)
-    iterations: np.ndarray  # (cases,), over every attempt at the case
+    Attributes:
+        vm_pu, va_degree: (cases, rows of ``grid.net.bus``).
+        converged: (cases,).
+        iterations: (cases,), over every attempt at the case.
+    """
+
+    vm_pu: np.ndarray
+    va_degree: np.ndarray
+    converged: np.ndarray
+    iterations: np.ndarray
 
 
 Start = PowerFlow | tuple[ArrayLike, ArrayLike]

@@ -55,8 +55,9 @@ class Outcome:
 def run_trial(
     contenders: Sequence[Contender], rules: Rules, data: Dataset, stress: Rows, keep: bool = True
 ) -> Outcome:
-    """``data.train`` holds the rows for the largest size. ``stress`` lies outside their range.
+    """Tune each contender on one seed's validation rows, and test it.
 
+    ``data.train`` holds the rows for the largest size, and ``stress`` lies outside their range.
     On a wide grid the predictions take a hundred megabytes, so they need ``keep``.
     """
     asked = [data.validation.x, data.test.x, stress.x]

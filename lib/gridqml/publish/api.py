@@ -9,6 +9,7 @@ from pathlib import Path
 from gridqml.report import escape
 
 PACKAGES = ("grid", "quantum", "learn", "fdi", "report")
+_NAMES = r"\*{0,2}\w+(?:, \w+)*"
 
 
 def write_api() -> str:
@@ -58,7 +59,7 @@ def _entry(name: str, node: ast.stmt, after: ast.stmt | None) -> str:
         return _directive("data", name, f"`{value}`\n\n{_prose(docstring)}")
 
     # A dataclass or a named tuple takes its fields.
-    fields = [ast.unparse(line) for line in node.body if isinstance(line, ast.AnnAssign)]
+    fields = [_field(line) for line in node.body if isinstance(line, ast.AnnAssign)]
     bases = [ast.unparse(base) for base in node.bases]
     record = node.decorator_list or "NamedTuple" in bases
     signature, body = f"({', '.join(fields)})" if record else "", [_prose(node)]
@@ -67,12 +68,19 @@ def _entry(name: str, node: ast.stmt, after: ast.stmt | None) -> str:
     for method in (line for line in node.body if isinstance(line, ast.FunctionDef)):
         if method.name == "__init__":
             signature = _signature(method).removesuffix(" -> None")
+        elif re.match(r"_(?!_call__)", method.name) or not ast.get_docstring(method):
+            continue  # private, or else a base class describes it
         elif any("property" in ast.unparse(each) for each in method.decorator_list):
-            if not method.name.startswith("_"):
-                body.append(_directive("property", method.name, _prose(method)))
-        elif method.name == "__call__" or not method.name.startswith("_"):
+            body.append(_directive("property", method.name, _prose(method)))
+        else:
             body.append(_directive("method", method.name + _signature(method), _prose(method)))
     return _directive("class", name + signature, "\n\n".join(body))
+
+
+def _field(line: ast.AnnAssign) -> str:
+    """A field as an argument. A ``field(...)`` with no factory gives it no default."""
+    text = re.sub(r"field\(default_factory=.*", "...", ast.unparse(line))
+    return text.partition(" = field(")[0]
 
 
 def _directive(kind: str, signature: str, body: str) -> str:
@@ -90,8 +98,8 @@ def _prose(node: ast.Module | ast.ClassDef | ast.FunctionDef) -> str:
     blocks = []
     for block in (ast.get_docstring(node) or "").split("\n\n"):
         if section := re.fullmatch(r"(\w+):\n(.*)", block, re.S):
-            items = re.split(r"\n(?=\*{0,2}\w[\w, ]*: )", textwrap.dedent(section[2]))
-            named = (re.sub(r"^(\*{0,2}\w[\w, ]*): ", r"``\1``: ", item) for item in items)
+            items = re.split(rf"\n(?={_NAMES}: )", textwrap.dedent(section[2]))
+            named = (re.sub(rf"^({_NAMES}): ", r"``\1``: ", item) for item in items)
             blocks += [f"*{section[1]}*", "\n".join(f"- {_text(item)}" for item in named)]
         elif block.startswith((">>>", " ")):
             blocks.append(f"```text\n{textwrap.dedent(block)}\n```")

@@ -29,7 +29,7 @@ def write_generated(
     book = folder.parent
     pieces = {
         "profile.md": SMOKE_WARNING if profile == "smoke" else "",
-        "tally.md": tally(claims),
+        "tally.md": f"{tally(claims)} The build's profile is `{profile}`.",
         "headlines.md": _headlines(
             _listed(book / "headlines.yml"), claims, book.parent / "results"
         ),
@@ -122,7 +122,12 @@ def _verdicts(chapters: Sequence[Chapter], claims: Sequence[Record]) -> str:
 
 def _parameters(chapter: Chapter) -> str:
     rows = [
-        (name, str(parameter.default), parameter.meaning, allowed(parameter.annotation))
+        (
+            name,
+            str(parameter.default) or "(empty)",
+            parameter.meaning,
+            allowed(parameter.annotation),
+        )
         for name, parameter in chapter.parameters.items()
     ]
     table = pd.DataFrame(rows, columns=["Name", "Default", "Meaning", "Allowed"])

@@ -48,6 +48,10 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
         tags, options = cell.metadata.setdefault("tags", []), cell.metadata.setdefault("mystnb", {})
         if "solution" in tags:
             tags.append("hide-cell")
+        if "injected-parameters" in tags:
+            cell.source = cell.source.replace(
+                "# Parameters", "# This build ran with these instead", 1
+            )
         what = "solution" if "solution" in tags else "code"
         options.update(code_prompt_show=f"Show the {what}", code_prompt_hide=f"Hide the {what}")
         if alone and cell.cell_type == "markdown":

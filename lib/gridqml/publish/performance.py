@@ -38,5 +38,5 @@ def _races(races: pd.DataFrame) -> str:
         target = f"{race.target:,g}×{', missed' * (race.ratio < race.target)}" * (race.target > 0)
         return race.work, race.peer, 1e3 * race.our_seconds, 1e3 * race.peer_seconds, ratio, target
 
-    columns = ["Work", "Fastest peer", "Ours (ms)", "Peer (ms)", "Ratio (range)", "Target"]
+    columns = ["Work", "Peer", "Ours (ms)", "Peer (ms)", "Ratio (range)", "Target"]
     return markdown_table(pd.DataFrame(map(row, races.itertuples()), columns=columns))

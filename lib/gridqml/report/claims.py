@@ -60,7 +60,7 @@ class Claim:
             return f"interval within {number(self.paper_value)} ± {number(self.tolerance)}"
         beyond = f"interval {'above' if self._sign > 0 else 'below'} {number(self.null)}"
         if self.paper_value is None:
-            return f"{beyond}; an effect under {number(self.tolerance)} counts as none"
+            return f"{beyond}; failing that, inconclusive if it reaches {number(self._needed)}"
         more = " or larger" if self.or_more else ""
         return f"{beyond}, and effect within {self.tolerance:.0%} of the paper's{more}"
 
@@ -69,6 +69,13 @@ class Claim:
         if self.paper_value is None or self.null is None:
             return 1 if self.side == "above" else -1
         return 1 if self.paper_value > self.null else -1
+
+    @property
+    def _needed(self) -> float:
+        """The paper's figure or, where it gives none, the nearest value that would matter."""
+        assert self.null is not None
+        least = self.null + self._sign * self.tolerance
+        return least if self.paper_value is None else self.paper_value
 
     def _effect(self, value: float) -> float:
         """How far a value lies from the null, towards the paper's side."""
@@ -95,8 +102,7 @@ class Claim:
             excess = self._effect(ours.value) / self._effect(paper) - 1
             matches = abs(excess) <= self.tolerance or (self.or_more and excess > 0)
             return "reproduced" if matches else "direction only"
-        needed = self.null + self._sign * self.tolerance if paper is None else paper
-        return "not reproduced" if most < self._effect(needed) else "inconclusive"
+        return "not reproduced" if most < self._effect(self._needed) else "inconclusive"
 
     def distance(self, value: float) -> float:
         """Orders values from the most favourable to the paper to the least."""

@@ -10,14 +10,18 @@ from scipy import stats
 
 
 class Interval(NamedTuple):
-    """A mean over seeds and its 95% interval. It prints as ``0.95 (0.88 to 1.03)``."""
+    """A mean over seeds and its 95% interval. It prints as ``0.950 (0.877 to 1.03)``."""
 
     value: float
     low: float
     high: float
 
     def __str__(self) -> str:
-        return f"{number(self.value)} ({number(self.low)} to {number(self.high)})"
+        return "{} ({} to {})".format(*(number(each, zeros=True) for each in self))
+
+    def within(self, least: float, most: float) -> "Interval":
+        """The same, cut off at the values that the statistic cannot pass."""
+        return Interval(*np.clip(self, least, most).tolist())
 
 
 def interval(samples: ArrayLike, log: bool = True) -> Interval:
@@ -60,9 +64,13 @@ def champion(scores: pd.DataFrame, what: str) -> str:
     )
 
 
-def number(value: float | None) -> str:
-    """Three significant digits, with a real minus sign. A missing value is a dash."""
+def number(value: float | None, zeros: bool = False) -> str:
+    """Three significant digits, with a real minus sign. A missing value is a dash.
+
+    With ``zeros``, those at the end stay, so that 1.004 does not read as exactly 1.
+    """
     if value is None or math.isnan(value):
         return "–"
-    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0:.3g}"
+    digits = ",.0f" if 999.5 <= abs(value) < 1e7 else "#.3g" if zeros and value else ".3g"
+    text = format(value + 0, digits).removesuffix(".")
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")

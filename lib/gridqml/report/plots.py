@@ -7,7 +7,7 @@ from matplotlib.markers import MarkerStyle
 from mpl_toolkits.mplot3d import Axes3D
 
 from gridqml.report.intervals import interval
-from gridqml.report.style import BLUE, ORANGE, palette
+from gridqml.report.style import BLACK, BLUE, ORANGE, palette
 
 
 def dots(
@@ -20,8 +20,8 @@ def dots(
         colour, mean = colours[group[hue].iloc[0]], interval(group[x], log)
         heights = row + np.linspace(-0.18, 0.18, len(group))
         ax.scatter(group[x], heights, s=14, color=colour, alpha=0.45, linewidths=0)
-        ax.plot([mean.low, mean.high], [row, row], color=colour)
-        ax.plot(mean.value, row, "D", color=colour)
+        ax.plot([mean.low, mean.high], [row, row], color=BLACK, linewidth=1)  # clear of many dots
+        ax.plot(mean.value, row, "D", color=colour, mec=BLACK, mew=0.8)
     ax.set(xscale="log" if log else "linear", ylim=(len(groups) - 0.5, -0.5))
     ax.set_yticks(range(len(groups)), [str(name) for name, _ in groups])
 

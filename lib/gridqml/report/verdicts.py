@@ -55,7 +55,7 @@ def show_verdict(
     others = [
         f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
         f"{ours(reading)}, *{reading['verdict']}*."
-        for reading in record["readings"]
+        for reading in sorted(record["readings"], key=record["most_favourable"].__ne__)
         if (best := reading == record["most_favourable"])
         or reading["verdict"] != record["verdict"]
         or len(record["readings"]) <= 2
