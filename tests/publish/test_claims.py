@@ -48,7 +48,7 @@ def test_every_pair_of_verdicts_is_as_the_manual_says(against, old):
 def test_claims_that_moved_came_went_or_diverged(against):
     mine = claim("reproduced")
     output = against([mine], [claim("reproduced", value=0.4), STEADY], 0)
-    assert "mine: moved: reproduced, 0.5 (" in output and "steady: new: absent" in output
+    assert "mine: moved: reproduced, 0.500 (" in output and "steady: new: absent" in output
     assert "Missing: mine." in against([mine, STEADY], [STEADY], 1)
     assert "Lost: mine." in against([mine], [claim("inconclusive", value=None)], 1)
     twin = claim("not reproduced", chapter="02_b")

@@ -56,7 +56,7 @@ def test_the_findings_hold_what_the_build_has(tmp_path, claims):
     shutil.copytree(ROOT / "book", tmp_path / "book")
     write_generated(folder := tmp_path / "book/generated", [], claims, "standard")
     headlines = (folder / "headlines.md").read_text("utf-8")
-    assert headlines.count("| 0.48 | 2 (") == headlines.count("<a ") == len(claims)
+    assert headlines.count("| 0.48 | 2.00 (") == headlines.count("<a ") == len(claims)
     assert list(pd.read_csv(folder / "intervals.csv").verdict) == [c["verdict"] for c in claims]
     assert all(claim["verdict"] in headlines for claim in claims)
 
