@@ -43,6 +43,7 @@ class Waveforms:
 
     @property
     def harmonics(self) -> int:
+        """m, the number of terms in the series."""
         return int(self.length / self.wavelength + 1e-9)
 
     @property

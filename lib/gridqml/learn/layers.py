@@ -51,11 +51,11 @@ class Draws:
 class Layer(Protocol):
     """A layer holds no weights. It draws one member's, and applies a stack of them."""
 
-    def initial(self, rng: np.random.Generator) -> list[np.ndarray]: ...
+    def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
+        """One member's first weights."""
 
-    def __call__(
-        self, x: Array, weights: Sequence[Array], draws: Draws
-    ) -> tuple[Array, Backward]: ...
+    def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
+        """(members, batch, inputs) to (members, batch, outputs), and the backward pass."""
 
 
 @dataclass(frozen=True)
