@@ -52,11 +52,12 @@ def show_verdict(
     if record["unmet"]:
         needs = ", ".join(f"`{name} = {claim.requires[name]!r}`" for name in record["unmet"])
         lines.append(f"A verdict needs {needs}.")
+    favourite = record["most_favourable"]
     others = [
         f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
         f"{ours(reading)}, *{reading['verdict']}*."
-        for reading in sorted(record["readings"], key=record["most_favourable"].__ne__)
-        if (best := reading == record["most_favourable"])
+        for reading in sorted(record["readings"], key=lambda each: each != favourite)
+        if (best := reading == favourite)
         or reading["verdict"] != record["verdict"]
         or len(record["readings"]) <= 2
     ]
