@@ -210,7 +210,7 @@ show_figure(
 )
 
 # %% [markdown]
-# To test whether seven is best, each seed's validation rows choose a depth. That is a hard test. It also picks the luckiest of that seed's trainings, so even the best depth would lose to it. As a further reading, the validation rows of all the seeds choose one depth together.
+# To test whether seven is best, each seed's validation rows choose a depth. That is a hard test. It also picks the luckiest of that seed's trainings, so even the best depth can lose to it. As a further reading, the validation rows of all the seeds choose one depth together.
 
 # %%
 against_two, against_chosen = {}, {}

@@ -48,7 +48,7 @@ def choose(scores: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.DataFrame
 def choose_once(scores: pd.DataFrame, settings: Sequence[str]) -> pd.DataFrame:
     """Each seed's row at the one value of ``settings`` whose validation MSE is lowest on average.
 
-    ``choose`` also picks each seed's luckiest training, so no fixed setting can match it.
+    ``choose`` also picks each seed's luckiest training, so even the best setting can lose to it.
     """
     errors = np.log(scores.validation_mse.fillna(np.inf))
     typical = errors.groupby([scores[name] for name in settings]).transform("mean")
