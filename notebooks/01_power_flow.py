@@ -38,7 +38,7 @@ from gridqml.parameters import Count, Network, Seed, check
 from gridqml.report import escape, number, say, show_figure, show_table, use_style
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
+network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # draws the load scenarios
 n_checks: Count = 30  # scenarios that are checked against pandapower, on each grid
 
@@ -51,7 +51,7 @@ use_style()
 #
 # A grid is a graph. Its nodes are *buses*, and its edges are lines and transformers. The voltage at bus $i$ is a sine wave, described by its magnitude $v_i$ and its phase angle $\delta_i$. Magnitudes are given in *per unit* (pu), as a share of the nominal voltage, and operators typically keep them within 5 to 10% of 1.
 #
-# The paper uses two [textbook grids](../book/bibliography.md). One is a meshed transmission system of four buses, which it modifies without saying how. We remove its generator and the load at its first bus, which leaves the three loads that the paper's six features need. The other is a distribution feeder of 33 buses.
+# The paper uses two [textbook grids](../book/bibliography.md). One is a meshed transmission system of four buses, which it modifies without saying how. We remove its generator and the load at its first bus, which leaves the three loads that the paper's six features need. We call that `4-bus`. A second version, `4-bus-generator`, fits the paper's words as well: it keeps the generator at the power that it has in the textbook's solution, so the load at bus 4 is negative. [The comparison](07_comparison.ipynb) runs on both. The other grid is a distribution feeder of 33 buses.
 
 # %%
 grids = {name: load_grid(name) for name in dict.fromkeys(["4-bus", "33-bus", network])}

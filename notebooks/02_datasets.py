@@ -43,7 +43,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
+network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 8  # independent repeats
 corruption: Share = 0.1  # the share of training rows that are corrupted
@@ -143,7 +143,7 @@ show_table(
 #
 # Real records hold faulty readings. The paper imitates them by picking some of the training data and adding an error of either sign, whose size is uniform up to 1 for a feature and up to 0.1 for a label. We read its level as a share of the *rows*; [the comparison](07_comparison.ipynb#the-experiment) also tries a share of the entries. Its headline results name no level, so by default we take 10%, the highest that it studies. Validation and test rows stay clean.
 #
-# Those sizes suit the 4-bus system only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
+# Those sizes suit the two 4-bus systems only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
 
 # %%
 noisy = [corrupt(dataset, corruption) for dataset in clean]

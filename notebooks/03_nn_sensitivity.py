@@ -58,11 +58,13 @@ from gridqml.parameters import (
 )
 from gridqml.report import (
     COLOURS,
+    VERDICTS,
     Claim,
     compared,
     declare,
     dots,
     interval,
+    judge,
     lines,
     number,
     say,
@@ -73,9 +75,9 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
+network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # redraws everything
-n_seeds: SeedCount = 5  # independent repeats
+n_seeds: SeedCount = 6  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
 corruption: Share = 0.1  # the share of training rows that are corrupted
 depths: Depths = [2, 3, 4, 5, 6, 7, 8]  # hidden layers to try; 2 and 7 are always tried
@@ -109,24 +111,30 @@ claims = {
         side="above",
         tolerance=0.1,
         requires=paper,
+        family="classical",
     ),
     "best depth": Claim(
         "pf-depth-best",
         "Paper 1, V-B2, Fig. 8",
         "Seven is the best depth from 2 to 8",
-        "Test MSE, 7 hidden layers ÷ the depth that the validation rows choose",
+        "Test MSE, 7 hidden layers ÷ the one depth that all seeds' validation rows choose",
         paper_value=1,
         tolerance=0.1,
         requires=paper | {"depths": [2, 3, 4, 5, 6, 7, 8]},
+        family="classical",
+        value_from="ours",
     ),
     "settings": Claim(
         "pf-hyperparameters",
         "Paper 1, V-B2",
         "The best settings are a learning rate of 1.5e-4, a weight decay of 3e-3 and no dropout",
-        "Test MSE, those settings ÷ the ones that the validation rows choose",
+        "Test MSE, those settings ÷ the ones that all seeds' validation rows choose",
         paper_value=1,
         tolerance=0.1,
         requires=paper | {"learning_rates": decades, "weight_decays": decades},
+        family="classical",
+        value_from="ours",
+        summary="median",
     ),
     "level": Claim(
         "pf-nn-mse",
@@ -136,6 +144,7 @@ claims = {
         paper_value=2.83,
         tolerance=0.7,
         requires=paper,
+        family="classical",
     ),
 }
 declare(claims.values())
@@ -210,24 +219,25 @@ show_figure(
 )
 
 # %% [markdown]
-# To test whether seven is best, each seed's validation rows choose a depth. That is a hard test. It also picks the luckiest of that seed's trainings, so even the best depth can lose to it. As a further reading, the validation rows of all the seeds choose one depth together.
+# To test whether seven is best, the validation rows of all the seeds choose one depth together. We then compare seven with that depth on the test rows. If seven is the one chosen, the ratio is exactly 1.
+
 
 # %%
-against_two, against_chosen = {}, {}
+def over_chosen(claimed: pd.DataFrame, chosen: pd.DataFrame) -> pd.Series:
+    return claimed.set_index("seed").test_mse / chosen.set_index("seed").test_mse
+
+
+against_two, against_chosen, picks = {}, {}, {}
 for reading, rows in scores[scores.model == "NN"].groupby("reading", sort=False):
     mse = rows.pivot(index="seed", columns="hidden_layers", values="test_mse")
-    against_two[reading] = mse[2] / mse[7]
-    against_chosen[reading] = mse[7] / choose(rows).set_index("seed").test_mse
+    against_two[reading], picks[reading] = mse[2] / mse[7], choose_once(rows, ["hidden_layers"])
+    against_chosen[reading] = over_chosen(rows[rows.hidden_layers == 7], picks[reading])
 
-one_depth = choose_once(default[default.model == "NN"], ["hidden_layers"]).set_index("seed")
-against_chosen["one choice for all seeds"] = seven.set_index("seed").test_mse / one_depth.test_mse
+against_chosen["a choice for each seed"] = over_chosen(seven, choose(default[default.model == "NN"]))
 
 # %% tags=["hide-input"]
 show_verdict(claims["depth"], against_two.pop("default"), parameters, against_two)
-note = (
-    "A choice for each seed also picks its luckiest training. All the seeds together choose "
-    f"{one_depth.hidden_layers.iloc[0]:.0f} hidden layers."
-)
+note = f"The seeds choose {picks['default'].hidden_layers.iloc[0]:.0f} hidden layers."
 show_verdict(claims["best depth"], against_chosen.pop("default"), parameters, against_chosen, note)
 baseline = {name: default[default.model == name].test_mse.values for name in ["Mean", LINEAR.name]}
 width = x.shape[1]
@@ -235,6 +245,43 @@ say(
     f"The seven-layer network has {count_weights(NN(), width):,} weights. Its test MSE is "
     f"{compared(seven.test_mse, baseline[LINEAR.name])} that of linear regression, which has "
     f"{width * (width + 1):,} weights: the ratio is {interval(seven.test_mse / baseline[LINEAR.name])}."
+)
+
+# %% [markdown]
+# ### Can the best candidate pass?
+#
+# Why not let each seed choose its own depth? Because it would also choose its luckiest training, and even the best depth loses to the luckiest of seven. We can show that on made-up errors whose truth is known. Seven candidates scatter from training to training by about 30%. The claimed one is either truly the best, with a quarter less error than the rest, or a third worse than they are.
+
+
+# %%
+def verdicts_when(claimed: float, rng: np.random.Generator, count: int) -> dict[str, str]:
+    """One made-up study of `count` seeds, in which candidate 0 has `claimed` times the others' error."""
+    rows = pd.MultiIndex.from_product([range(count), range(7)], names=["seed", "candidate"])
+    rows = rows.to_frame(index=False).assign(model="NN")
+    luck = np.where(rows.candidate == 0, claimed, 1) * rng.lognormal(0, 0.3, len(rows))
+    for split in ["validation_mse", "test_mse"]:
+        rows[split] = luck * rng.lognormal(0, 0.05, len(rows))
+    ways = {"One choice": choose_once(rows, ["candidate"]), "A choice for each seed": choose(rows)}
+    return {
+        way: judge(is_best, over_chosen(rows[rows.candidate == 0], chosen), {})["verdict"]
+        for way, chosen in ways.items()
+    }
+
+
+is_best, rng = Claim("made-up", "", "", "", paper_value=1, tolerance=0.1), np.random.default_rng(seed)
+studies = {
+    truth: pd.DataFrame([verdicts_when(claimed, rng, n_seeds) for _ in range(100)])
+    for truth, claimed in {"It is the best": 3 / 4, "It is a third worse": 4 / 3}.items()
+}
+
+# %% tags=["hide-input"]
+table = pd.concat({truth: rows.apply(pd.Series.value_counts).T for truth, rows in studies.items()})
+table = table.reindex(columns=[VERDICTS[0], *VERDICTS[2:4]]).fillna(0).astype(int)
+show_table(
+    table.rename(columns=str.capitalize).reset_index(names=["The truth", "The test"]),
+    "known_truth",
+    f"The verdicts of 100 made-up studies with {n_seeds} seeds each. A fair test gives *reproduced* "
+    "where the claimed candidate is the best, and not where it is worse.",
 )
 
 # %% [markdown]
@@ -270,7 +317,7 @@ show_figure(
 # %% [markdown]
 # ## Which settings?
 #
-# The paper searches the learning rate and the weight decay from $10^{-6}$ to $10^{-1}$, and dropout from 0 to 2%. It picks by the training and test errors. Picking on test rows flatters the winner, so we pick on the validation rows, for each seed by itself. The paper's own settings are among the candidates.
+# The paper searches the learning rate and the weight decay from $10^{-6}$ to $10^{-1}$, and dropout from 0 to 2%. It picks by the training and test errors. Picking on test rows flatters the winner, so we pick on the validation rows, with one choice for all the seeds. The paper's own settings are among the candidates.
 
 # %%
 runs = sweep(
@@ -278,7 +325,8 @@ runs = sweep(
 )
 search = score(train(runs, epochs, n_jobs=n_jobs, device=device))
 candidates = pd.concat([search, seven], ignore_index=True)
-chosen = choose(candidates).sort_values("seed")
+settings = ["learning_rate", "weight_decay", "dropout"]
+together, chosen = choose_once(candidates, settings), choose(candidates).sort_values("seed")
 
 # %% tags=["hide-input"]
 typical = search.groupby(["dropout", "weight_decay", "learning_rate"]).validation_mse.median()
@@ -314,28 +362,27 @@ table = pd.concat([alike.size().rename("Seeds"), alike.median()], axis=1).reset_
 show_table(
     table.sort_values("Seeds", ascending=False, kind="stable"),
     "chosen",
-    "The settings that the seeds' validation rows choose, and those seeds' median test MSE.",
+    "The settings that each seed would choose by itself, and those seeds' median test MSE.",
     each,
 )
 
 # %% [markdown]
-# The paper also wants the training and held-out errors to be close. As a second reading we therefore choose by the larger of the training and validation errors. A third makes one choice for all the seeds, as for the depth.
+# The paper also wants the training and held-out errors to be close. As a second reading we therefore choose by the larger of the training and validation errors. A third lets each seed make its own choice.
 
 # %%
 cautious = candidates.assign(validation_mse=candidates[["train_mse", "validation_mse"]].max(axis=1))
-ours = seven.set_index("seed").test_mse
-ratio = ours / chosen.set_index("seed").test_mse
-other = {"chosen by the larger of two errors": ours / choose(cautious).set_index("seed").test_mse}
-together = choose_once(candidates, ["learning_rate", "weight_decay", "dropout"])
-other["one choice for all seeds"] = ours / together.set_index("seed").test_mse
+other = {
+    "chosen by the larger of two errors": over_chosen(seven, choose_once(cautious, settings)),
+    "a choice for each seed": over_chosen(seven, chosen),
+}
 
 # %% tags=["hide-input"]
 pick = together.iloc[0]
 note = (
-    "A choice for each seed also picks its luckiest training. All the seeds together choose a rate "
-    f"of {pick.learning_rate:g}, a decay of {pick.weight_decay:g} and a dropout of {pick.dropout:g}."
+    f"The seeds choose a rate of {pick.learning_rate:g}, a decay of {pick.weight_decay:g} and a "
+    f"dropout of {pick.dropout:g}."
 )
-_ = show_verdict(claims["settings"], ratio, parameters, other, note)
+_ = show_verdict(claims["settings"], over_chosen(seven, together), parameters, other, note)
 
 # %% [markdown]
 # ## The paper's error of 2.83
@@ -374,7 +421,7 @@ show_figure(
 )
 
 # %% tags=["remove-input"]
-if network == "4-bus":
+if grid.scales:
     say(
         f"On these data a test MSE of 2.83 is {number(2.83 / interval(baseline['Mean']).value)} "
         "times that of predicting the mean. If the paper's data are like ours and its MSE is "
@@ -383,7 +430,7 @@ if network == "4-bus":
     )
 
 # %% [markdown]
-# [The comparison](07_comparison.ipynb#what-would-it-take-to-get-the-papers-ratios) shows what a weaker NN would do to the paper's ratios. First we need the NN's rivals, starting with the [quantum network](04_qnn.ipynb).
+# [The comparison](07_comparison.ipynb#where-could-the-papers-errors-have-come-from) looks for models whose errors match the paper's. First we need the NN's rivals, starting with the [quantum network](04_qnn.ipynb).
 #
 # ## Exercises
 #

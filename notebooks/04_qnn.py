@@ -340,13 +340,13 @@ show_figure(
 )
 
 # %% [markdown]
-# ## Giving it every chance
+# ## Other readings of the QNN
 #
-# The paper leaves three things open, and we should not blame the circuit for our own reading of them.
+# The paper leaves several things open, and we should not blame the circuit for our own reading of them. Here are three. [The comparison](07_comparison.ipynb#crossing-the-open-choices) crosses them with more.
 #
 # - **The learning rate.** We let each seed's validation rows choose one.
 # - **The encoding.** The text says $R_z(\arctan x)$, but the `ZFeatureMap` that it names turns twice as far.
-# - **The output ranges.** The paper derives them from its data's bounds plus a margin. We apply that rule to our own training rows, with a margin of 10%. Grids other than the 4-bus system always use the rule.
+# - **The output ranges.** The paper derives them from its data's bounds plus a margin. We apply that rule to our own training rows, with a margin of 10%. Grids other than the two 4-bus systems always use the rule.
 
 # %%
 readings = {
@@ -407,7 +407,7 @@ show_figure(
     f"{slopes[1]}."
     + (
         f" Over all seeds, {outside:.0%} of test rows have an angle beyond ±8°."
-        if network == "4-bus"
+        if grid.scales
         else ""
     ),
     points,

@@ -92,6 +92,9 @@ enough_shots = Claim(
     paper_value=0,
     tolerance=0.05,
     requires=paper,
+    family="pure-quantum",
+    value_from="ours",
+    uninformative="It holds for any circuit, because the sampling MSE falls as one over the shots.",
 )
 noise_hurts = Claim(
     "pf-hardware-noise",
@@ -102,11 +105,13 @@ noise_hurts = Claim(
     side="above",
     tolerance=0.1,
     requires=paper | {"shots": 1024},
+    family="pure-quantum",
+    uninformative="The paper plots these errors, but its text states no result. The claim is ours.",
 )
 declare([enough_shots, noise_hurts])
 
 # %% [markdown]
-# We train the [QNN](04_qnn.ipynb) three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#giving-it-every-chance) and a larger learning rate.
+# We train the [QNN](04_qnn.ipynb) three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#other-readings-of-the-qnn) and a larger learning rate.
 
 # %%
 grid = load_grid("4-bus")

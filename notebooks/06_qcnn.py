@@ -75,7 +75,7 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
+network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 5  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows

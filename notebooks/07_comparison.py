@@ -21,6 +21,9 @@
 # This is the paper's main result: on the 4-bus system, the hybrid network (QCNN) beats the quantum one (QNN), and both beat the classical one (NN). They are said to generalise better, to resist corrupted data, to need fewer rows and to train more steadily. We recompute all of it, from sections V-A and V-D of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+from itertools import product
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -33,6 +36,7 @@ from gridqml.learn import (
     NN,
     QCNN,
     QNN,
+    Fit,
     Run,
     choose,
     learned,
@@ -42,6 +46,7 @@ from gridqml.learn import (
     use_cluster,
 )
 from gridqml.parameters import (
+    Combinations,
     Count,
     Device,
     Epochs,
@@ -55,19 +60,22 @@ from gridqml.parameters import (
     SeedCount,
     Share,
     Shares,
+    WeightDecays,
     check,
     draw_seeds,
 )
 from gridqml.report import (
     COLOURS,
     Claim,
-    compared,
+    Interval,
     declare,
     dots,
     draw_readings,
     interval,
     lines,
+    median_interval,
     number,
+    rate_interval,
     say,
     show_figure,
     show_table,
@@ -76,16 +84,18 @@ from gridqml.report import (
 )
 
 # %% tags=["parameters"]
-network: Network = "4-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
+network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # redraws everything
-n_seeds: SeedCount = 8  # independent repeats
+n_seeds: SeedCount = 9  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
 shots: OptionalShots = 1024  # measurements per circuit; none is exact
 corruption: Share = 0.1  # the share of training rows that are corrupted
 corruption_levels: Shares = [0.01, 0.05, 0.1]  # for robustness; 0.01 and 0.1 are always tried
 train_sizes: RowCounts = [128, 256, 512]  # the NN's training rows; 128 and 512 are always tried
-learning_rates: LearningRates = [1.5e-4, 1e-3, 1e-2]  # rates for the validation rows to choose from
-starts: Count = 3  # random starts for each network, for the validation rows to choose from
+learning_rates: LearningRates = [1.5e-4, 1e-3, 3e-3, 1e-2]  # rates to cross; 1.5e-4 is always tried
+weight_decays: WeightDecays = [0.0, 3e-3]  # weight decays to cross; 3e-3 is always tried
+starts: Count = 3  # random starts, where a combination keeps the best of several
+combinations: Combinations = 24  # how many combinations of the open choices are trained
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -98,7 +108,7 @@ use_style()
 # %% [markdown]
 # ## What we test
 #
-# Every statistic is a ratio of two errors on the same rows, so 1 means no difference, and "41% lower" is 0.59. We compute it for each seed, and take the geometric mean with its 95% interval. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+# Every statistic is a ratio of two errors on the same rows, so 1 means no difference, and "41% lower" is 0.59. We compute it for each seed, and give a 95% interval over the seeds. The QCNN's seeds fall into two clusters, because some of its trainings [stall](06_qcnn.ipynb#why-some-trainings-stall). A mean would describe neither cluster, so its ratios are summed up by their median, and we count the stalls apart. The other ratios are geometric means. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
 
 # %% tags=["hide-input"]
 paper = {"network": "4-bus", "epochs": 1000, "shots": 1024, "corruption": 0.1}
@@ -122,6 +132,13 @@ declared = [
     ("linear-worst", "Table II", "The NN beats linear regression", "Mean angle error, NN ÷ linear regression", 0.33),
 ]
 # fmt: on
+about_qcnn = [key for key, _, _, statistic, _ in declared if "QCNN" in statistic]
+families = {key: "hybrid" if key in about_qcnn else "pure-quantum" for key, *_ in declared}
+families |= {key: "robustness" for key in families if key.startswith(("robust", "epoch-std"))}
+families["linear-worst"] = "classical"
+uninformative = {
+    "robust-qnn": "A model that learns nothing passes this test, since corruption has nothing to spoil."
+}
 claims = {
     key: Claim(
         f"pf-{key}",
@@ -131,6 +148,10 @@ claims = {
         paper_value=value,
         null=1,
         requires=paper,
+        family=families[key],
+        summary="median" if key in about_qcnn else "mean",
+        value_from="derived" if key == "qcnn-best" or source == "Table II" else "paper",
+        uninformative=uninformative.get(key, ""),
         **({} if value else {"side": "below", "tolerance": 0.1}),
     )
     for key, source, statement, statistic, value in declared
@@ -141,94 +162,165 @@ declare(claims.values())
 # ## The experiment
 #
 # The default reading gives all three networks the settings that the paper states for its [NN](03_nn_sensitivity.ipynb). The circuits of the [QNN](04_qnn.ipynb) and the [QCNN](06_qcnn.ipynb) are trained and tested with [shots](05_shots_and_noise.ipynb#training-with-shots) and parameter-shift gradients. Beside them stand the [baselines](02_datasets.ipynb#how-nearly-linear-is-the-map), and a small classical network as a practitioner would set it up: standardised, with its learning rate and weight decay chosen on the validation rows.
+#
+# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. Whichever of them is the `network`, the other runs beside it.
 
 # %%
-grid = load_grid(network)
-seeds = draw_seeds(seed, n_seeds)
-clean = [make_dataset(grid, each) for each in seeds]
+pair = ["4-bus", "4-bus-generator"]
+grids = [load_grid(name) for name in dict.fromkeys([network, *(pair if network in pair else [])])]
+home, seeds = grids[0].name, draw_seeds(seed, n_seeds)
+clean = [make_dataset(grid, each) for grid in grids for each in seeds]
+clean = [replace(each, labels=each.labels | {"grid": each.grid.name}) for each in clean]
+noisy = [corrupt(dataset, corruption) for dataset in clean]
 
 
 def at(*levels: float, share_of: str = "rows") -> list[Dataset]:
-    return [corrupt(dataset, level, share_of) for level in sorted({*levels}) for dataset in clean]
+    """The first grid's datasets at each level of corruption."""
+    own = clean[:n_seeds]
+    return [corrupt(dataset, level, share_of) for level in sorted({*levels}) for dataset in own]
 
 
-def run(runs: list[Run]) -> pd.DataFrame:
-    return score(train(runs, epochs, n_jobs=n_jobs, device=device))
+def run(runs: list[Run], batch_size: int = 16) -> pd.DataFrame:
+    return score(train(runs, epochs, batch_size, n_jobs, device))
 
 
 # %%
 # Counts need the state vector, so on a wide grid the QNN falls back on exact values.
 qnn_shots = shots if clean[0].train.x.shape[1] <= 12 else None
 models = [NN(), QNN(shots=qnn_shots), QCNN(shots=shots), MEAN, LINEAR, HUBER]
-every_level = at(*corruption_levels, corruption, 0.01, 0.1)
+every_level = at(*corruption_levels, corruption, 0.01, 0.1) + noisy[n_seeds:]
 fits = train(sweep(models, every_level), epochs, n_jobs=n_jobs, device=device)
 
 small = NN(hidden_layers=2, standardised=True, name="Standardised NN")
-practical = run(sweep(small, every_level, learning_rate=learning_rates, weight_decay=[0, 3e-3]))
-default = pd.concat([score(fits), choose(practical, by=["corruption"])], ignore_index=True)
+practical = run(sweep(small, every_level, learning_rate=learning_rates, weight_decay=weight_decays))
+scores = pd.concat([score(fits), choose(practical, ["grid", "corruption"])], ignore_index=True)
+default, on_each = scores[scores.grid == home], scores[scores.corruption == corruption]
 headline = default[default.corruption == corruption]
 
 # %% [markdown]
-# The paper leaves several things open, and a verdict should not hang on our guess. So we run the other readings too, with exact gradients to save time. Each takes the models that it does not change from the default. One gives the quantum models the best of all these trials and leaves the NN untuned, which is as kind to the paper as we can be.
+# ### Crossing the open choices
+#
+# The paper leaves nine choices open that could matter, and they interact: a change that does nothing alone may help along with another. So we vary them together. The first option of each is our default.
+#
+# - **The circuit** may turn a qubit by $\arctan x$, as the text says, or twice as far, as the `ZFeatureMap` that it names does. That map also encodes its inputs twice, where the text describes once.
+# - **The layer before the circuit** may keep its ReLU or not, and the QNN's **output ranges** may be the printed ones or follow the paper's rule on our rows.
+# - **The first weights** may be drawn as PyTorch draws them, or larger, by He's rule for ReLU networks. The **inputs** may be scaled.
+# - **The learning rate and weight decay** are given for the NN only. And a network may be trained once, or from several random **starts** with the best one kept.
+
+# %%
+choices = {
+    "encoding": [1, 2],
+    "repetitions": [1, 2],
+    "relu_before": [True, False],
+    "ranges": ["printed", "rule"],
+    "initialisation": ["torch", "He"],
+    "inputs": ["per unit", "min-max", "standardised"],
+    "learning_rate": list(dict.fromkeys([1.5e-4, *learning_rates])),
+    "weight_decay": list(dict.fromkeys([3e-3, *weight_decays])),
+    "starts": sorted({1, starts}),
+}
+
+# %% [markdown]
+# There are too many combinations to train them all, so we pick some by a rule that never sees a result. We begin with the default. Then we keep adding the combination that has least in common with those already picked: the one with the smallest sum of squared counts of shared options. That tries each option, and each pair of options, about equally often.
+
+
+# %%
+def spread_out(choices: dict[str, list], count: int) -> pd.DataFrame:
+    every = pd.DataFrame(product(*choices.values()), columns=list(choices))
+    overlap, picked = np.zeros(len(every)), []
+    for _ in range(min(count, len(every))):
+        picked.append(overlap.argmin())
+        overlap += (every == every.iloc[picked[-1]]).sum(axis=1).to_numpy() ** 2
+        overlap[picked[-1]] = np.inf
+    return every.iloc[picked].reset_index(drop=True)
+
+
+design = spread_out(choices, combinations)
+
+# %% [markdown]
+# Each combination trains all three networks, from starts of its own. A network ignores the choices that do not apply to it, so all three get the same number of trainings. These runs use exact gradients, to save time.
+
+# %%
+runs = []
+for row in design.itertuples():
+    circuit = {"encoding": row.encoding, "repetitions": row.repetitions, "inputs": row.inputs}
+    runs += sweep(
+        [NN(inputs=row.inputs), QNN(ranges=row.ranges, **circuit), QCNN(relu_before=row.relu_before, **circuit)],
+        noisy,
+        learning_rate=row.learning_rate,
+        weight_decay=row.weight_decay,
+        initialisation=row.initialisation,
+        start=starts * row.Index + np.arange(row.starts),
+        combination=row.Index,
+    )  # fmt: skip
+crossed = run(runs)
+by_combination = choose(crossed, by=["grid", "model", "combination"])  # the best of its starts
+tuned = choose(crossed, by=["grid", "model"])  # the best of them all
+
+# %% [markdown]
+# To *tune* a network is to keep, for each seed, the training with the lowest error on the validation rows. That gives three ways to compare the networks, and they answer different questions. Tuning only the quantum models asks whether they *can* beat the paper's NN. Tuning all three asks whether they are the better models.
+
+# %%
+ways = {
+    "the paper's settings": on_each[on_each.model.isin(["NN", "QNN", "QCNN"])],
+    "only the quantum models tuned": pd.concat(
+        [on_each[on_each.model == "NN"], tuned[tuned.model != "NN"]]
+    ),
+    "all tuned with equal budgets": tuned,
+}
+
+# %% [markdown]
+# ### The other readings
+#
+# A few more readings are run one at a time. Each takes the models that it does not change from the default. The NN also gets more training rows from the same pool, with the same validation and test rows.
 
 # %%
 exact, ends, one = [NN(), QNN(), QCNN()], at(corruption, 0.01, 0.1), at(corruption)
 tried = run(
-    sweep(exact, ends, learning_rate=sorted({*learning_rates, 1.5e-4}), trial="rates")
-    + sweep(exact, one, start=range(1, starts), trial="starts")
+    sweep(exact, ends, learning_rate=choices["learning_rate"], trial="rates")
     + sweep([*exact, LINEAR], at(corruption, 0.01, 0.1, share_of="entries"), trial="entries")
-    + sweep(QNN(ranges="rule"), ends, learning_rate=learning_rates, trial="ranges")
-    + sweep([QNN(encoding=2), QCNN(encoding=2)], one, trial="encoding")
     + sweep(QCNN(extra_layer=True), one, trial="layers")
     + sweep(NN(hidden_layers=0, name="Linear regression"), one, trial="descent")
 )
-
-# %% [markdown]
-# Each reading is then a selection from those runs. Wherever there is a choice, the validation rows make it.
-
-# %%
-trial = {name: tried[tried.trial == name] for name in ["rates", "starts", "entries", "ranges"]}
-untuned = trial["rates"][trial["rates"].learning_rate == 1.5e-4]
-tuned = choose(trial["rates"], by=["model", "corruption"])
-quantum = tried.query("model in ['QNN', 'QCNN'] and corruption == @corruption")
-at_best = choose(quantum[quantum.trial != "entries"])  # of all those trials, by validation rows
-
+rates = tried[tried.trial == "rates"]
 changes = {
-    "exact gradients": untuned,
-    "learning rates tuned for all": tuned,
-    "learning rates tuned for the quantum models only": tuned[tuned.model != "NN"],
-    f"the best of {starts} starts for all": choose(
-        pd.concat([untuned[untuned.corruption == corruption], trial["starts"]], ignore_index=True)
-    ),
-    "a share of the entries is corrupted": trial["entries"],
-    "QNN ranges by the rule, and tuned": choose(trial["ranges"], by=["corruption"]),
-    "doubled encoding": tried[tried.trial == "encoding"],
+    "exact gradients": rates[rates.learning_rate == 1.5e-4],
+    "learning rates tuned for all": choose(rates, by=["model", "corruption"]),
+    "a share of the entries is corrupted": tried[tried.trial == "entries"],
     "seven classical layers in the QCNN": tried[tried.trial == "layers"],
-    "only the quantum models at their best": at_best,
     "linear regression trained by Adam": tried[tried.trial == "descent"],
 }
 
-# %% [markdown]
-# Last, the NN gets more training rows from the same pool, with the same validation and test rows.
-
-# %%
 sizes = sorted({*train_sizes, 512} - {128})
-larger = [corrupt(make_dataset(grid, each, size), corruption) for size in sizes for each in seeds]
+larger = [corrupt(make_dataset(grids[0], s, size), corruption) for size in sizes for s in seeds]
 classical = headline[headline.model.isin(["NN", "Mean", "Linear regression"])]
 by_size = pd.concat([classical, run(sweep([NN(), MEAN, LINEAR], larger))])
 nn_512 = by_size[(by_size.model == "NN") & (by_size.n_train == 512)].set_index("seed").test_mse
 
 # %% [markdown]
-# Here are all sixteen statistics, for one reading. A reading counts for a claim only if it changes a model that the claim is about.
+# The paper's Table II gives errors "relative to the ground truth", under headings of pu and degrees. We read them as absolute errors, and as another reading we divide each by the true value.
 
 
 # %%
-def statistics(changed: pd.DataFrame) -> dict[str, pd.Series]:
-    rows = pd.concat([default[~default.model.isin(changed.model)], changed])
+def relative_errors(fit: Fit) -> dict[str, float]:
+    x, y = fit.run.dataset.test
+    vm, va = np.hsplit(abs(fit.predict(x) - y) / abs(y).clip(1e-9), 2)
+    return {"vm_mae": vm.mean(), "vm_std": vm.std(), "va_mae": va.mean(), "va_std": va.std()}
 
-    def column(name: str, level: float = corruption) -> pd.DataFrame:
+
+in_table = headline[headline.model != "Standardised NN"]
+relative = pd.DataFrame([relative_errors(fits[k]) for k in in_table.index], in_table.index)
+changes["Table II holds relative errors"] = in_table.assign(**relative)
+
+# %% [markdown]
+# Here are all sixteen statistics, from one reading's rows. A reading counts for a claim only if it was run for the models that the claim is about, and changes one of them.
+
+
+# %%
+def statistics(rows: pd.DataFrame, nn_512: pd.Series, level: float) -> dict[str, pd.Series]:
+    def column(name: str, level: float = level) -> pd.DataFrame:
         table = rows[rows.corruption == level].pivot(index="seed", columns="model", values=name)
-        return table.reindex(index=seeds, columns=default.model.unique())
+        return table.reindex(nn_512.index, columns=["NN", "QNN", "QCNN", "Linear regression"])
 
     test, angle = column("test_mse"), column("va_mae")
     growth = column("test_mse", 0.1) / column("test_mse", 0.01)
@@ -247,48 +339,72 @@ def statistics(changed: pd.DataFrame) -> dict[str, pd.Series]:
     return ratios
 
 
-# %%
-for_all = [name for name in changes if name.endswith(("for all", "corrupted"))]
-samples, readings = statistics(default), {key: {} for key in claims}
+# %% tags=["hide-input"]
+for (way, rows), grid in product(ways.items(), grids):
+    own = on_each[(on_each.grid == grid.name) & ~on_each.model.isin(rows.model)]
+    label = way if grid.name == home else f"{grid.name}, {way}"
+    changes[label] = pd.concat([rows[rows.grid == grid.name], own])
+
+samples, readings = statistics(default, nn_512, corruption), {key: {} for key in claims}
 for name, changed in changes.items():
-    for key, values in statistics(changed).items():
-        # The NN on 512 rows has the default settings only, so no reading "for all" covers it.
-        was_run = values.notna().any() and not (key == "data-size" and name in for_all)
+    rows = pd.concat([default[~default.model.isin(changed.model)], changed])
+    # The NN on 512 rows has the default's grid, data and settings only.
+    same_nn = name in ["exact gradients", "only the quantum models tuned"] or "layers" in name
+    for key, values in statistics(rows, nn_512, corruption).items():
+        was_run = values.notna().any() and (same_nn or key != "data-size")
         if was_run and not np.allclose(values, samples[key], rtol=1e-9):
             readings[key][name] = values
 
-# %% tags=["remove-input"]
-mse = headline.pivot(index="seed", columns="model", values="test_mse")
-stalls = (~learned(headline, headline[headline.model == "Mean"])).groupby(headline.model).sum()
+
+def errors(rows: pd.DataFrame, grid: str = home, column: str = "test_mse") -> pd.DataFrame:
+    """A row for each seed, and a column for each model."""
+    return rows[rows.grid == grid].pivot(index="seed", columns="model", values=column)
+
+
+def stalled(grid: str) -> pd.DataFrame:
+    rows = on_each[on_each.grid == grid]
+    return errors(rows.assign(stall=~learned(rows, rows[rows.model == "Mean"])), grid, "stall")
+
+
+mse, stalls, best = errors(on_each), stalled(home), errors(tuned)
+both_learn = ~(stalls["NN"] | stalls["QCNN"])
+controls = {
+    "test-qcnn": {
+        "QCNN stalls, in percent": rate_interval(stalls["QCNN"]),
+        "NN stalls, in percent": rate_interval(stalls["NN"]),
+        "where both learn": median_interval(samples["test-qcnn"][both_learn]),
+        "tuned QCNN ÷ Huber regression": median_interval(best["QCNN"] / mse["Huber regression"]),
+    },
+    "test-qnn": {
+        "QNN ÷ predicting the mean": interval(mse["QNN"] / mse["Mean"]),
+        "tuned QNN ÷ predicting the mean": interval(best["QNN"] / mse["Mean"]),
+    },
+    "robust-qcnn": {"where both learn": median_interval(samples["robust-qcnn"][both_learn])},
+    "linear-worst": {"NN ÷ Huber regression": interval(mse["NN"] / mse["Huber regression"])},
+}
+magnitude = errors(on_each, column="vm_mae")
+notes = {
+    "qcnn-best": f"The NN is the better of the two in {(mse['NN'] < mse['QNN']).sum()} of the {n_seeds} seeds, and there this repeats pf-test-qcnn.",
+    "robust-qnn": f"The QNN fails to halve the mean predictor's error in {stalls['QNN'].sum()} of the {n_seeds} seeds.",
+    "robust-qcnn": f"In the seeds where both networks learn it is {controls['robust-qcnn']['where both learn']}.",
+    "ranking-voltage": f"A model that only predicts the mean has {number(median_interval(magnitude['Mean'] / magnitude['NN']).value)}.",
+}
 records = []
 
 
 def verdicts(*keys: str) -> None:
     for key in keys:
-        model, note = key.rpartition("-")[2].upper(), ""
-        if key.startswith(("robust", "epoch-std")) and stalls.get(model, 0):
-            note = (
-                f"In {stalls[model]} of {n_seeds} seeds the {model} does not halve the mean "
-                "predictor's error, and a model that does not learn is trivially robust and stable."
-            )
-        if key == "ranking-voltage":
-            magnitude = headline.pivot(index="seed", columns="model", values="vm_mae")
-            ratio = interval(magnitude["Mean"] / magnitude["NN"]).value
-            note = f"A model that only predicts the mean has {number(ratio)}."
-        records.append(show_verdict(claims[key], samples[key], parameters, readings[key], note))
+        given = readings[key], notes.get(key, ""), controls.get(key)
+        records.append(show_verdict(claims[key], samples[key], parameters, *given))
 
 
-no_shots = untuned[untuned.corruption == corruption].pivot(index="seed", columns="model")
+no_shots = errors(changes["exact gradients"].query("corruption == @corruption"))
 say(
     "Leaving out the shots is a fair shortcut only if it changes little. The test MSE with "
     f"{f'{shots:,} shots' if shots else 'the default setting'} over that with exact gradients is "
-    f"{interval(mse['QNN'] / no_shots.test_mse['QNN'])} for the QNN, and "
-    f"{interval(mse['QCNN'] / no_shots.test_mse['QCNN'])} for the QCNN."
-    + (
-        " On this grid the QNN is too wide for shots, and runs without."
-        if qnn_shots != shots
-        else ""
-    )
+    f"{interval(mse['QNN'] / no_shots['QNN'])} for the QNN, and "
+    f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN."
+    + " On this grid the QNN is too wide for shots, and runs without." * (qnn_shots != shots)
 )
 
 # %% [markdown]
@@ -302,16 +418,134 @@ panels = {
     "va_mse": "Angles (degrees²)",
 }
 for ax, (column, label) in zip(axes, panels.items(), strict=True):
-    dots(ax, headline, column)
+    dots(ax, headline, column, summary=median_interval)
     ax.set_xlabel(label)
-winner = np.log(mse).mean().idxmin()
+winner = mse.median().idxmin()
 show_figure(
     figure,
     "test_error",
-    "Each model's test error, and its two halves. Small dots are seeds, and bars are 95% intervals. "
-    f"The lowest is that of {winner}, at {interval(mse[winner])}. Seeds that fail to halve the mean "
-    f"predictor's error, of {n_seeds}: NN {stalls['NN']}, QNN {stalls['QNN']}, QCNN {stalls['QCNN']}.",
+    "Each model's test error under the default reading, and its two halves. Small dots are seeds, "
+    "diamonds are medians, and bars are their 95% intervals. The lowest is that of "
+    f"{winner}, at {median_interval(mse[winner])}.",
     headline,
+)
+
+# %% [markdown]
+# The QCNN's ratio mixes two things: how often it learns at all, and how good it is when it does. We call a training *stalled* if it fails to halve the error of always predicting the mean.
+
+# %% tags=["hide-input"]
+table = []
+for grid in grids:
+    own, stuck = errors(on_each, grid.name), stalled(grid.name)
+    learn = ~(stuck["NN"] | stuck["QCNN"])
+    ratio = median_interval((own["QCNN"] / own["NN"])[learn])
+    table.append((grid.name, *(rate_interval(stuck[m]) for m in ["NN", "QCNN"]), learn.sum(), ratio))
+columns = ["Grid", "NN stalls (%)", "QCNN stalls (%)", "Seeds where both learn", "QCNN ÷ NN there"]
+show_table(
+    pd.DataFrame(table, columns=columns),
+    "stalls",
+    f"Stalls in {n_seeds} seeds at the paper's settings, and the median ratio of test errors without them.",
+)
+
+# %% [markdown]
+# ### Does the lead depend on the settings?
+#
+# A *specification curve* shows the result under every combination that was tried, in order of size. Below each point stand the choices behind it. If a row's marks gather at one end, that choice matters.
+
+# %% tags=["hide-input"]
+curve = []
+for (grid, combination), rows in by_combination.groupby(["grid", "combination"], sort=False):
+    own = errors(rows, grid)
+    for against, nn in {"the same": own["NN"], "the paper's": errors(on_each, grid)["NN"]}.items():
+        curve.append((grid, combination, against, *median_interval(own["QCNN"] / nn)))
+curve = pd.DataFrame(curve, columns=["grid", "combination", "nn_settings", "ratio", "low", "high"])
+alike = curve[curve.nn_settings == "the same"]
+order = pd.Index(alike[alike.grid == home].sort_values("ratio").combination)
+marks = {
+    "doubled encoding": design.encoding == 2,
+    "encoded twice": design.repetitions == 2,
+    "no ReLU before the circuit": ~design.relu_before,
+    "He initialisation": design.initialisation == "He",
+    **{f"{name} inputs": design.inputs == name for name in choices["inputs"][1:]},
+    **{f"learning rate {r:g}": design.learning_rate == r for r in choices["learning_rate"][1:]},
+    **{f"weight decay {d:g}": design.weight_decay == d for d in choices["weight_decay"][1:]},
+    f"best of {starts} starts": design.starts > 1,
+}
+heights = [2] * len(grids) + [0.2 * len(marks)]
+figure, axes = plt.subplots(len(heights), figsize=(7.8, 1 + sum(heights)), height_ratios=heights, sharex=True)  # fmt: skip
+size, green = (5 if len(design) < 50 else 3), COLOURS["QCNN"]
+for ax, grid in zip(axes, grids, strict=False):
+    same, papers = (
+        rows.set_index("combination").loc[order].reset_index()
+        for _, rows in curve[curve.grid == grid.name].groupby("nn_settings", sort=False)
+    )
+    ax.vlines(same.index, same.low, same.high, color=green, alpha=0.4)
+    ax.plot(same.ratio, "o", color=green, ms=size, label="NN with the same settings")
+    ax.plot(papers.ratio, "o", color="0.3", mfc="none", ms=size, label="NN with the paper's settings")
+    ax.axhline(1, color="black", linewidth=0.8, label="no difference")
+    ax.axhline(0.48, color="black", linestyle=":", label="the paper's ratio, 0.48")
+    ax.set(yscale="log", ylabel="Test MSE, QCNN ÷ NN")
+    ax.set_title(grid.name, parse_math=False)
+for ax in axes:
+    ax.axvspan(order.get_loc(0) - 0.5, order.get_loc(0) + 0.5, color="0.88", zorder=0)
+row, column = np.nonzero(pd.DataFrame(marks).loc[order].T.to_numpy())
+axes[-1].plot(column, row, "s", color="0.25", ms=size)
+axes[-1].set_yticks(range(len(marks)), marks)
+axes[-1].set(ylim=(len(marks) - 0.5, -0.5), xticks=[], xlabel="Combinations, in the top panel's order")
+figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+show_figure(
+    figure,
+    "specification_curve",
+    f"The QCNN's test error over the NN's, under {len(design)} combinations of the open choices. "
+    "Below 1 the QCNN is better. Points are medians over seeds, and bars are 95% intervals. The "
+    "grey column is our default. An unmarked choice is the default's.",
+    curve.join(design, on="combination"),
+)
+
+
+def count_leads(curve: pd.DataFrame) -> str:
+    return (
+        f"the QCNN is clearly better in {(curve.high < 1).sum()} of the {len(curve)} combinations, "
+        f"and clearly worse in {(curve.low > 1).sum()}"
+    )
+
+
+at_home = curve[curve.grid == home].groupby("nn_settings", sort=False)
+same, papers = (count_leads(rows) for _, rows in at_home)
+say(
+    f"On the first grid, against an NN with the same settings, {same}. Against the NN with the "
+    f"paper's settings, {papers}. Each interval is for one combination, so among many a few may "
+    "be clear by chance. Now we let the validation rows choose among them."
+)
+
+# %% tags=["hide-input"]
+table = []
+for grid, (way, rows) in product(grids, ways.items()):
+    own = errors(rows, grid.name)
+    hybrid, pure = own["QCNN"] / own["NN"], own["QNN"] / own["NN"]
+    summaries = median_interval(hybrid), interval(hybrid), interval(pure)
+    table.append((grid.name, way.capitalize(), own["NN"].median(), own["QCNN"].median(), *summaries))
+columns = ["NN's MSE", "QCNN's MSE", "QCNN ÷ NN, median", "QCNN ÷ NN, mean", "QNN ÷ NN, mean"]
+show_table(
+    pd.DataFrame(table, columns=["Grid", "Comparison", *columns]),
+    "three_ways",
+    "The ratio of test errors, three ways. The paper has 0.48 for the QCNN and 0.59 for the QNN. "
+    f"Each tuned network is the best of {design.starts.sum()} trainings. The geometric mean stands "
+    "beside the median to show how much hangs on that choice. A wider search could move any of these.",
+    pd.concat(ways, names=["comparison", None]).reset_index(0),
+)
+
+
+def who_leads(ratio: Interval) -> str:
+    words = ratio.against(1, "the QCNN leads", "the NN leads", "neither clearly leads")
+    return f"{words}, at a ratio of {ratio}"
+
+
+leads = {way: errors(rows)["QCNN"] / errors(rows)["NN"] for way, rows in ways.items()}
+say(
+    " ".join(f"With {way}, {who_leads(median_interval(ratio))}." for way, ratio in leads.items())
+    + f" The tuned QCNN's error is {controls['test-qcnn']['tuned QCNN ÷ Huber regression']} times "
+    "that of Huber regression, a linear fit that gives little weight to outliers."
 )
 verdicts("test-qnn", "test-qcnn", "qcnn-best")
 
@@ -320,15 +554,16 @@ verdicts("test-qnn", "test-qcnn", "qcnn-best")
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7, 3.6))
-lines(ax, default.assign(percent=100 * default.corruption), "percent", "test_mse")
+percent = default.assign(percent=100 * default.corruption)
+lines(ax, percent, "percent", "test_mse", summary=median_interval)
 ax.set(xlabel="Corrupted training rows (%)", ylabel="Test MSE (pu² and degrees²)")
 figure.legend(loc="outside right center")
 at_ten = default[(default.model == "QNN") & (default.corruption == 0.1)].test_mse
 show_figure(
     figure,
     "robustness",
-    "Test error against corruption, after the paper's Fig. 6. The paper divides by the QNN's error "
-    f"at 10%, here {interval(at_ten)}. A flat line is a virtue only if it is also low.",
+    "The median test error against corruption, after the paper's Fig. 6. The paper divides by the QNN's error "
+    f"at 10%, here {median_interval(at_ten)}. A flat line is a virtue only if it is also low.",
     default,
 )
 verdicts("robust-qnn", "robust-qcnn", "robust-nn")
@@ -340,14 +575,14 @@ verdicts("robust-qnn", "robust-qcnn", "robust-nn")
 constant = headline[headline.model == "QCNN"]
 span = [constant.assign(n_train=size) for size in (by_size.n_train.min(), by_size.n_train.max())]
 figure, ax = plt.subplots(figsize=(7, 3.2))
-lines(ax, pd.concat([by_size, *span]), "n_train", "test_mse")
+lines(ax, pd.concat([by_size, *span]), "n_train", "test_mse", summary=median_interval)
 ax.lines[-1].set(marker="", linestyle="--", label="QCNN on 128 rows")
 ax.set(xlabel="Training rows", ylabel="Test MSE (pu² and degrees²)", xticks=[128, *sizes])
 figure.legend(loc="outside right center")
 show_figure(
     figure,
     "training_rows",
-    "Test error against the number of training rows, after the paper's Fig. 7. The number of "
+    "The median test error against the number of training rows, after the paper's Fig. 7. The number of "
     "epochs is fixed, so more rows also mean more steps.",
     by_size,
 )
@@ -386,7 +621,7 @@ verdicts("epoch-mean-qnn", "epoch-mean-qcnn", "epoch-std-qnn", "epoch-std-qcnn")
 # %% [markdown]
 # ## Errors in pu and degrees
 #
-# We read the paper's Table II as the mean and the standard deviation of the absolute error on the test rows.
+# We read the paper's Table II as the mean and the standard deviation of the absolute error on the test rows. The last two columns give the other reading, in which each error is a share of the true value.
 
 # %% tags=["hide-input"]
 printed = {
@@ -395,19 +630,28 @@ printed = {
     "QNN": [6.1e-3, 0.0308, 0.0226, 0.0298],
     "QCNN": [2.67e-3, 0.0103, 0.0123, 0.024],
 }
-table = []
-for name, rows in headline.groupby("model", sort=False):
-    vm, va = (interval(rows[f"{part}_mae"]) for part in ("vm", "va"))
-    table.append((name, vm, interval(rows.vm_std).value, va, interval(rows.va_std).value))
+table, shares = [], changes["Table II holds relative errors"]
+for name, rows in in_table.groupby("model", sort=False):
+    ours = [rows[column].median() for column in relative]
+    table.append((name, *ours, *shares[shares.model == name][["vm_mae", "va_mae"]].median()))
     if name in printed:
-        table.append(("… in the paper", *map(float, printed[name])))
+        table.append(("… in the paper", *printed[name], *printed[name][::2]))
 columns = ["Model", "Mean (pu)", "Deviation (pu)", "Mean (°)", "Deviation (°)"]
 show_table(
-    pd.DataFrame(table, columns=columns),
+    pd.DataFrame(table, columns=[*columns, "Relative mean, magnitudes", "Relative mean, angles"]),
     "table_ii",
-    "The paper's Table II for its 4-bus system, beside ours. Brackets hold 95% intervals over seeds.",
-    headline[["model", "seed", "vm_mae", "vm_std", "va_mae", "va_std"]],
+    "The paper's Table II for its 4-bus system, beside our medians. The data hold every seed.",
+    in_table[["model", "seed", *relative]].join(relative.add_prefix("relative_")),
 )
+vm_mean, vm_std, va_mean, va_std = printed["NN"]
+squares = np.repeat([vm_mean**2 + vm_std**2, va_mean**2 + va_std**2], clean[0].test.y.shape[1] // 2)
+implied = interval([np.mean(squares * each.test.y**2) for each in clean[:n_seeds]])
+say(
+    "A mean square is a squared mean plus a variance, so the table implies an MSE for the paper's "
+    f"NN. As absolute errors it is {number(squares.mean())}, far below the 2.83 in its text. As "
+    f"relative errors on our voltages it is {implied}."
+    + " On that reading the table and the text could describe one run." * (0.5 < implied.value / 2.83 < 2)
+)  # fmt: skip
 verdicts("ranking-voltage", "ranking-angle", "linear-worst")
 
 # %% [markdown]
@@ -426,53 +670,63 @@ show_figure(
 )
 
 # %% [markdown]
-# ## What would it take to get the paper's ratios?
+# ## Where could the paper's errors have come from?
 #
-# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, which [we set beside our own training curves](03_nn_sensitivity.ipynb#the-papers-error-of-283). To see what a weaker NN would do to the ratios, we stop our NN early, at several points, and hold the two quantum models at their best.
+# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and its percentages then imply 1.67 for the QNN and 1.36 for the QCNN. We set those three numbers beside our networks on each grid, and beside three models that have learned little or nothing: one that always predicts zero, as an untrained network nearly does; one that predicts the mean; and an NN that takes one step in each epoch, where the paper's batches of 16 give eight.
 
 # %%
-stops = sorted({max(1, round(share * epochs)) for share in [0.05, 0.1, 0.15, 0.2, 0.3, 0.5]})
-early = [score(train(sweep(NN(), one), stop)).assign(stop=stop) for stop in stops]
-early = pd.concat([*early, headline[headline.model == "NN"].assign(stop=epochs)])
-best = at_best.pivot(index="seed", columns="model", values="test_mse")
+one_step = run(sweep(NN(name="NN, one step an epoch"), noisy), batch_size=128)
+zero = pd.DataFrame(
+    [("Zero", each.seed, each.grid.name, np.mean(each.test.y**2)) for each in noisy],
+    columns=["model", "seed", "grid", "test_mse"],
+)
+levels = pd.concat([zero, one_step, on_each[on_each.model.isin(["Mean", "QNN", "QCNN", "NN"])]])
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7, 3.2))
-lines(ax, early, "stop", "test_mse")
-for name in ["QNN", "QCNN"]:
-    ax.axhline(interval(best[name]).value, color=COLOURS[name], label=f"{name} at its best")
-ax.axhline(2.83, color="black", linestyle=":", label="The paper's NN")
-ax.set(xlabel="Epochs that the NN is given", ylabel="Test MSE (pu² and degrees²)", xscale="log")
-figure.legend(loc="outside right center")
+reported = {"NN": 2.83, "QNN": 0.59 * 2.83, "QCNN": 0.48 * 2.83}
+figure, axes = plt.subplots(1, len(grids), figsize=(7.8, 3.3), sharex=True, sharey=True, squeeze=False)  # fmt: skip
+for ax, grid in zip(axes[0], grids, strict=True):
+    dots(ax, levels[levels.grid == grid.name], "test_mse", summary=median_interval)
+    for name, value in reported.items():
+        ax.axvline(value, color=COLOURS[name], linestyle=":", label=f"The paper's {name}, {value:.2f}")
+    ax.set_title(grid.name, parse_math=False)
+    ax.set_xlabel("Test MSE (pu² and degrees²)")
+figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 show_figure(
     figure,
-    "stopped_early",
-    "The NN's test error when it is stopped early, beside each quantum model under the reading that "
-    "its validation rows prefer. Wherever the blue curve is above a line, that model looks better.",
-    early,
+    "levels",
+    "Our test errors at the paper's settings, against the three that it reports or implies. Look "
+    "for the rows that the dotted lines pass through.",
+    levels[["grid", "model", "seed", "test_mse"]],
 )
-say(
-    f"At their best the QNN reaches {interval(best['QNN'])} and the QCNN {interval(best['QCNN'])}. "
-    f"The paper's percentages imply {number(0.59 * 2.83)} and {number(0.48 * 2.83)}. Our fully "
-    f"trained NN reaches {interval(mse['NN'])}: the best QNN's error is "
-    f"{compared(best['QNN'], mse['NN'])} that, and the best QCNN's is "
-    f"{compared(best['QCNN'], mse['NN'])} it, although only the quantum models were tuned. "
-    f"Huber regression reaches {interval(mse['Huber regression'])}."
-)
+for grid in (grid for grid in grids if grid.scales):
+    typical = errors(levels, grid.name).median()
+    angles = np.hstack([np.hsplit(each.test.y, 2)[1].T for each in clean if each.grid is grid])
+    say(
+        f"On `{grid.name}`, {np.mean((abs(angles) > 8).any(axis=0)):.1%} of the test rows leave the "
+        f"paper's range of ±8°. Predicting zero gives {number(typical['Zero'])}, the NN with one step "
+        f"an epoch {number(typical['NN, one step an epoch'])}, and predicting the mean "
+        f"{number(typical['Mean'])}. The QNN gives {number(typical['QNN'])}, and a stalled QCNN "
+        "ends near the mean."
+    )
+
+# %% [markdown]
+# Where the dotted lines fall near those rows, the paper's ratios need no quantum model to have learned anything. Two quantum models that predict about the mean, and an NN that has barely left its start, would give them. That is a candidate explanation, and no finding about the authors' work: their data may differ from both of our grids. [A few facts from them](../book/questions.md) would settle it.
 
 # %% [markdown]
 # The [next chapter](08_feeder_33.ipynb) moves to the paper's larger grid. [The fair trial](13_fair_trial.ipynb) leaves the paper's settings behind, and gives every model the same tuning.
 #
 # ## Exercises
 #
-# **1.** The mean square of an error is its squared mean plus its variance. What MSE does the paper's Table II imply for its NN, and how does that fit the 2.83 in its text?
+# **1.** Which choices do the validation rows favour? For the tuned NN and QCNN, count the seeds that chose no weight decay, and those that chose a learning rate above the paper's.
 
 # %% tags=["solution"]
-implied = np.sum(np.square(printed["NN"])) / 2
-say(
-    f"Half the outputs are magnitudes and half are angles, so the MSE is {implied:.3f}. That is "
-    f"{2.83 / implied:.0f} times less than 2.83. As we read them, the two cannot describe one run."
-)
+for name in ["NN", "QCNN"]:
+    rows = tuned[(tuned.model == name) & (tuned.grid == home)]
+    say(
+        f"Of the {n_seeds} tuned {name}s, {(rows.weight_decay == 0).sum()} have no weight decay, "
+        f"and {(rows.learning_rate > 1.5e-4).sum()} have a higher learning rate."
+    )
 
 # %% [markdown]
 # **2.** The paper reports one run of each model. If you drew one NN and one QCNN at random from our seeds, how often would the QCNN look better, and by how much at most?

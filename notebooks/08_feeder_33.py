@@ -103,6 +103,9 @@ extreme_claim = Claim(
     paper_value=0.34,
     null=1,
     requires=paper | {"heavy_load": 2.0, "reverse_flow": -1.0},
+    family="robustness",
+    value_from="derived",
+    uninformative="At the paper's settings neither network follows the loads on this grid, so the test compares two near-constant guesses.",
 )
 start_claim = Claim(
     "pf-warm-start",
@@ -114,6 +117,8 @@ start_claim = Claim(
     tolerance=0.25,
     log=False,
     requires=paper,
+    family="hybrid",
+    uninformative="Any typical voltage profile passes this test, whether or not a model has learned anything.",
 )
 declare([extreme_claim, start_claim])
 

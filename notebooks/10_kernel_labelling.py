@@ -51,6 +51,7 @@ from gridqml.report import (
     labelled,
     lines,
     number,
+    percent_interval,
     say,
     show_figure,
     show_verdict,
@@ -76,13 +77,14 @@ use_style()
 claim = Claim(
     "fdi-separation",
     "Paper 2, section 5, Fig. 3",
-    "The labels look random in (x, y), but fall into groups among the quantum features",
+    "The labels fall into clearer groups among the quantum features than in (x, y)",
     "Held-out accuracy of nearest neighbours, on quantum features − on (x, y), in points",
     null=0,
     side="above",
     tolerance=5,
     log=False,
     requires={"samples": 30, "flips": 0.05},
+    family="detection-gap",
 )
 declare([claim])
 
@@ -277,7 +279,7 @@ tidy = tidy.reset_index().assign(
 )
 figure, axes = plt.subplots(2, 2, figsize=(7.6, 4.2), sharex=True, sharey=True)
 for ax, (name, group) in zip(axes.flat, tidy.groupby("setting", sort=False), strict=True):
-    dots(ax, group, "accuracy", "space", log=False)
+    dots(ax, group, "accuracy", "space", log=False, summary=percent_interval)
     ax.set_title(name.capitalize())
 figure.supxlabel("Held-out accuracy (%)", size="medium")
 show_figure(
@@ -289,9 +291,13 @@ show_figure(
     f"quantum features is {interval(gains.pop('mirror labels'), log=False)} points.",
     tidy.drop(columns="model"),
 )
-plain = interval(results["default"]["(x, y)"], log=False)
+plain = percent_interval(results["default"]["(x, y)"])
 chance = results["default"]["Shuffled labels"].mean()
-note = f"On (x, y) the accuracy is {plain}%, where random labels give {chance:.0f}%."
+random = plain.against(chance, "do not", "do not", "do")
+note = (
+    f"The paper also says that the labels look random in (x, y). To nearest neighbours they {random}: "
+    f"the accuracy there is {plain}%, where random labels give {chance:.0f}%."
+)
 _ = show_verdict(claim, gains.pop("default"), parameters, gains, note)
 
 # %% [markdown]
@@ -322,7 +328,7 @@ ridges = pd.DataFrame(ridges, columns=["seed", "ridge", "g", "labels", "changed_
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 3))
 lines(left, ridges[ridges.labels == "from ours"], "ridge", "g", hue="labels")
-lines(right, ridges, "ridge", "changed_percent", hue="labels", log=False)
+lines(right, ridges, "ridge", "changed_percent", hue="labels", log=False, summary=percent_interval)
 left.set(xscale="log", xlabel="Ridge $r$", ylabel="Geometric difference $g$")
 right.set(xscale="log", xlabel="Ridge $r$", ylabel="Labels that differ (%)")
 for ax in (left, right):

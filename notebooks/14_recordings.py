@@ -69,6 +69,7 @@ from gridqml.report import (
     lines,
     number,
     offer,
+    percent_interval,
     say,
     show_figure,
     show_table,
@@ -215,7 +216,7 @@ figure, axes = plt.subplots(
 for ax, ((used, split), rows) in zip(
     axes.flat, pipeline.groupby(["used", "split"], sort=False), strict=True
 ):
-    dots(ax, rows, "percent", log=False)
+    dots(ax, rows, "percent", log=False, summary=percent_interval)
     ax.set_title(
         f"{used.capitalize()}, {'split by blocks' if split == 'blocks' else 'split at random'}"
     )
@@ -279,7 +280,7 @@ for ax, percent in zip(axes, ends, strict=False):
         ax.plot(recalls, precision.T, color=COLOURS[model], linewidth=0.5, alpha=0.3)
         ax.plot(recalls, precision.mean(axis=0), color=COLOURS[model])
     ax.set(title=f"{percent:g}% false", xlabel="Recall", ylabel="Precision", ylim=(0, 1.03))
-lines(axes[-1], rare, "percent", "caught", log=False)
+lines(axes[-1], rare, "percent", "caught", log=False, summary=percent_interval)
 axes[-1].set(xscale="log", xlabel="False samples (%)", ylabel="Caught (%)", ylim=(0, 103))
 axes[-1].set_xticks(rare.percent.unique(), [f"{p:g}" for p in rare.percent.unique()])
 axes[-1].minorticks_off()
@@ -396,7 +397,8 @@ for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True)
     top.plot(time[cycle] * frequency, wave[cycle], color="0.5", linewidth=1)
     top.plot(time[cycle] * frequency, forged[cycle], color="black", linewidth=1)
     top.set(title=attack, xticks=[], yticks=[])
-    dots(bottom, real[(real.attack == attack) & (real.split == "blocks")], "caught", log=False)
+    rows = real[(real.attack == attack) & (real.split == "blocks")]
+    dots(bottom, rows, "caught", log=False, summary=percent_interval)
     bottom.set(xlim=(-5, 105), xticks=[0, 50, 100])
 figure.supxlabel(f"Caught at {100 * false_alarms:g}% false alarms (%)", size="medium")
 show_figure(

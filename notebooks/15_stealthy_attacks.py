@@ -65,6 +65,7 @@ from gridqml.report import (
     interval,
     lines,
     number,
+    percent_interval,
     say,
     show_figure,
     use_style,
@@ -378,7 +379,7 @@ results = pd.DataFrame([row for rows in in_parallel(contest, jobs, n_jobs) for r
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7.6, 3.6))
-lines(ax, results, "size", "caught", log=False)
+lines(ax, results, "size", "caught", log=False, summary=percent_interval)
 ax.set(xscale="log", xlabel="Size of the attack (deviations of a meter)", ylim=(0, 103))
 ax.set_ylabel(f"Caught at {100 * false_alarms:g}% false alarms (%)")
 ax.set_xticks(attack_sizes, [f"{size:g}" for size in attack_sizes])
@@ -436,7 +437,7 @@ show_figure(
 caught = results.pivot_table("caught", "seed", "model")
 say(
     f"**Averaged over the sizes.** {champion(caught, 'caught')} The residual test catches "
-    f"{interval(caught['Residual test'], log=False)}%.\n\nAgainst the same SVM with a classical kernel, "
+    f"{percent_interval(caught['Residual test'])}%.\n\nAgainst the same SVM with a classical kernel, "
     f"the projected kernel differs by {interval(caught['Projected kernel'] - caught['RBF SVM'], log=False)} "
     f"points, and the fidelity kernel by {interval(caught['Fidelity kernel'] - caught['RBF SVM'], log=False)}."
     "\n\nThe learners were trained on attacks of the very size, and at the very buses, that they are tested on. The distance was shown none. "

@@ -72,6 +72,7 @@ Jobs = Annotated[int, Field(ge=1, le=1024)] | None
 Device = Annotated[str, AfterValidator(_present_device)]
 Scheduler = Annotated[str, AfterValidator(_answering_scheduler)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
+Combinations = Annotated[int, Field(ge=2, le=2000)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Network = Annotated[str, AfterValidator(_known_grid)]
 TableFile = Annotated[str, AfterValidator(_table_file)]

@@ -40,20 +40,23 @@ class _Spent(Exception):
 class Fitness:
     """g of a waveform θ, between RBF on its samples and the projected kernel on their features."""
 
-    def __init__(self, family: Waveforms, features: QuantumFeatures, ridge: float = RIDGE) -> None:
-        self.family, self._features, self._ridge = family, features, ridge
+    def __init__(
+        self, family: Waveforms, features: QuantumFeatures, ridge: float = RIDGE, gamma: float = 1.0
+    ) -> None:
+        self.family, self._features, self._ridge, self._gamma = family, features, ridge, gamma
 
     def __call__(self, theta: np.ndarray) -> float:
         """g, to about 1e-6. G^Q is never inverted, so it can be in single precision."""
         rows = self.family.rows(theta)
         features = self._features(to_tensor(rows, self._features.device))
-        return waveform_difference(rows, to_numpy(projected_gram(features.float())), self._ridge)
+        quantum = to_numpy(projected_gram(features.float()))
+        return waveform_difference(rows, quantum, self._ridge, self._gamma)
 
     def with_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """g and its gradient. That of u is not needed: dg² = uᵀ (dG^Q − g² dG^C) u."""
         variable = to_tensor(theta, self._features.device).requires_grad_()
         rows = self.family.rows(variable)
-        classical, quantum = rbf_gram(rows), projected_gram(self._features(rows))
+        classical, quantum = rbf_gram(rows, self._gamma), projected_gram(self._features(rows))
         g, u = top_direction(to_numpy(classical), to_numpy(quantum), self._ridge, 1e-8)
         w = to_tensor(u, self._features.device)
         (w @ (quantum @ w - g**2 * (classical @ w))).backward()
@@ -133,18 +136,20 @@ def search(
     time: float = 1.0,
     ridge: float = RIDGE,
     device: str = "cpu",
+    gamma: float = 1.0,
 ) -> Search:
     """Spend ``evaluations`` of g on one of ``METHODS``. The result is kept on disk.
 
     ``seed`` draws the search, and the wall of ``QuantumFeatures(2, seed, time)``. Random search
     draws as the first population is drawn, and its uniform twin anywhere within the bounds.
-    Gradient ascent is L-BFGS-B. A method that ends early starts again.
+    Gradient ascent is L-BFGS-B. A method that ends early starts again. ``ridge`` and ``gamma`` are
+    the classical kernel's.
     """
     if method not in METHODS:
         raise ValueError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
     if evaluations < 1:
         raise ValueError(f"A search needs 1 evaluation or more, not {evaluations}.")
-    fitness = Fitness(family, QuantumFeatures(2, seed, time, device=device), ridge)
+    fitness = Fitness(family, QuantumFeatures(2, seed, time, device=device), ridge, gamma)
     rng = np.random.default_rng([seed, 11, family.harmonics])
     progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)
     budget = _Budget(evaluations, progress)

@@ -124,9 +124,11 @@ def _banded_cholesky(rows: np.ndarray, ridge: float) -> Solve:
     return lambda w, trans: blas.dtbsv(len(banded) - 1, banded, w, lower=1, trans=trans)
 
 
-def waveform_difference(rows: np.ndarray, quantum: np.ndarray, ridge: float) -> float:
-    """g against RBF with γ = 1, for samples (x, y) at even steps of x. It forms only the band."""
-    x, y = rows.T
+def waveform_difference(
+    rows: np.ndarray, quantum: np.ndarray, ridge: float, gamma: float = 1.0
+) -> float:
+    """g against RBF, for samples (x, y) at even steps of x. It forms only the band."""
+    x, y = gamma**0.5 * rows.T
     lags = x[(x - x[0]) ** 2 < -np.log(_NEGLIGIBLE)] - x[0]
     exponent = sliding_window_view(np.pad(y, (0, len(lags) - 1)), len(lags)) - y[:, None]
     band = torch.from_numpy(exponent).square_().add_(torch.from_numpy(lags**2)).neg_().exp_()

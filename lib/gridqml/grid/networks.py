@@ -6,8 +6,9 @@ import inspect
 import logging
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandapower as pp
@@ -20,6 +21,19 @@ from gridqml.grid.files import read_net
 MAX_BUSES = 10_000
 
 
+class Scales(NamedTuple):
+    """Sizes that a publication gives for a grid's data, which otherwise follow from the rows.
+
+    Attributes:
+        vm_pu, va_degree: The lowest and the highest voltage that a QNN can predict.
+        corruption: The largest error that ``corrupt`` adds to a feature, and to a label.
+    """
+
+    vm_pu: tuple[float, float]
+    va_degree: tuple[float, float]
+    corruption: tuple[float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """A network whose base case has a solution.
@@ -29,11 +43,15 @@ class Grid:
         net: The pandapower network, solved. After a change to it, pass it to ``load_grid`` again.
         equations: What the batched solver needs, or None if the network holds something that
             only pandapower models.
+        scales: Those of Kaseb et al. on the two 4-bus systems, and None on other grids.
+        numbered_from: What a reader calls the bus whose id is 0. The paper's grids count from 1.
     """
 
     name: str
     net: pandapowerNet
     equations: Equations | None
+    scales: Scales | None = None
+    numbered_from: int = 0
 
     @property
     def load_rows(self) -> np.ndarray:
@@ -49,7 +67,7 @@ class Grid:
     @property
     def bus_numbers(self) -> np.ndarray:
         """What a reader calls each row of ``net.bus``: its id, but from 1 on the paper's grids."""
-        return self.net.bus.index.to_numpy() + (self.name in ("4-bus", "33-bus"))
+        return self.net.bus.index.to_numpy() + self.numbered_from
 
     @property
     def base_voltage(self) -> np.ndarray:
@@ -71,7 +89,22 @@ def _four_bus() -> pandapowerNet:
     return net
 
 
-_NAMED = {"4-bus": _four_bus, "33-bus": pandapower.networks.case33bw} | {
+def _four_bus_generator() -> pandapowerNet:
+    """The same with its generator, as a negative load at the power of the textbook's solution."""
+    whole, net = pandapower.networks.case4gs(), _four_bus()
+    run_pandapower(whole)
+    powers = ["p_mw", "q_mvar"]
+    net.load.loc[net.load.bus.isin(whole.gen.bus), powers] -= whole.res_gen[powers].to_numpy()
+    return net
+
+
+_KASEB = Scales(vm_pu=(0.85, 1.15), va_degree=(-8, 8), corruption=(1, 0.1))
+_PAPERS_GRIDS = {
+    "4-bus": (_four_bus, _KASEB),
+    "4-bus-generator": (_four_bus_generator, _KASEB),
+    "33-bus": (pandapower.networks.case33bw, None),
+}
+_NAMED = {name: make for name, (make, _) in _PAPERS_GRIDS.items()} | {
     name: make
     for name, make in inspect.getmembers(pandapower.networks, inspect.isfunction)
     if make.__module__.startswith("pandapower.networks.")
@@ -86,8 +119,9 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
     """Load a grid, and solve its base case.
 
     Args:
-        source: ``"4-bus"``, ``"33-bus"``, a name from ``pandapower.networks``, a net, which is
-            copied, or a file: pandapower's ``.json`` or ``.xlsx``, MATPOWER's ``.m`` or ``.mat``.
+        source: ``"4-bus"``, ``"4-bus-generator"``, ``"33-bus"``, a name from
+            ``pandapower.networks``, a net, which is copied, or a file: pandapower's ``.json`` or
+            ``.xlsx``, MATPOWER's ``.m`` or ``.mat``.
 
     Raises:
         ValueError: Says why the source is no grid that we can solve.
@@ -113,6 +147,8 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
     if fault:
         raise ValueError(f"The grid {name!r} {fault}.")
     grid = Grid(name, net, read_equations(net))
+    if isinstance(source, str) and source in _PAPERS_GRIDS:
+        grid = replace(grid, scales=_PAPERS_GRIDS[source][1], numbered_from=1)
     if len(grid.load_rows) == 0:
         raise ValueError(f"The grid {name!r} has no loads with supply.")
     return grid

@@ -111,8 +111,8 @@ def corrupt(
 ) -> Dataset:
     """Add ± a uniform error to a share ``level`` of the training rows, or of their entries.
 
-    On the 4-bus system the errors reach 1 in x and 0.1 in y, as in the paper. On other grids those
-    sizes mean nothing, so they are 3 and 0.3 standard deviations of each column. With one seed, a
+    The grid's ``scales`` give the largest errors: 1 in x and 0.1 in y on the 4-bus systems, as in
+    the paper. Without them, they are 3 and 0.3 standard deviations of each column. With one seed, a
     higher level keeps the errors of a lower one and adds more.
     """
     if not 0 <= level <= 1:
@@ -122,9 +122,10 @@ def corrupt(
     rng = np.random.default_rng([dataset.seed, 2])
     x, y = dataset.train
     clean = np.hstack([x, y])
-    size = np.repeat([1, 0.1], x.shape[1])
-    if dataset.grid.name != "4-bus":
-        size = 3 * size * clean.std(0)
+    if scales := dataset.grid.scales:
+        size = np.repeat(scales.corruption, x.shape[1])
+    else:
+        size = 3 * np.repeat([1, 0.1], x.shape[1]) * clean.std(0)
     errors = rng.uniform(-1, 1, clean.shape)
     errors *= size
     rank = rng.permutation(len(x) if share_of == "rows" else clean.size).reshape(len(x), -1)

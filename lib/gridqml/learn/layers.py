@@ -154,13 +154,25 @@ def hidden(*widths: int) -> list[Layer]:
     return [Dense(n_in, n_out) for n_in, n_out in pairwise(widths)]
 
 
-def initial_weights(layers: Sequence[Layer], seeds: Sequence[int]) -> Weights:
-    """The first weights of a member for each seed."""
+def initial_weights(
+    layers: Sequence[Layer], seeds: Sequence[int], he: Sequence[bool] = ()
+) -> Weights:
+    """The first weights of a member for each seed.
+
+    The members that ``he`` marks start their dense layers as He et al. do: with no bias, and with
+    a variance of 2 / inputs, six times torch's. A signal then keeps its size through a ReLU layer.
+    """
     generators = [np.random.default_rng([seed, 3]) for seed in seeds]
-    return [
+    weights = [
         [np.array(each, np.float32) for each in zip(*map(layer.initial, generators), strict=True)]
         for layer in layers
     ]
+    marked = np.flatnonzero(he)
+    for layer, own in zip(layers, weights, strict=True):
+        if isinstance(layer, Dense):
+            own[0][marked] *= 6**0.5
+            own[1][marked] = 0
+    return weights
 
 
 def forward(

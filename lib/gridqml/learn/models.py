@@ -1,9 +1,10 @@
 """The models that stand in for a power flow: a row of loads in, a row of voltages out."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -19,6 +20,10 @@ from gridqml.quantum import power_flow_circuit
 
 RANGE_MARGIN = 0.1
 """What the QNN's output range adds at each end of the training rows' range, as a share of it."""
+
+
+Inputs = Literal["per unit", "min-max", "standardised"]
+"""How a network sees the loads: as they are, from 0 to 1, or with mean 0 and deviation 1."""
 
 
 def hidden_widths(width: int) -> tuple[int, int]:
@@ -53,17 +58,23 @@ class Network(ABC):
     def scaling(self, dataset: Dataset) -> Scaling:
         """Fixed maps around the layers, from the training rows alone."""
 
+    def kind(self) -> Hashable:
+        """Networks of one kind have the same layers and the same loss, and train in one stack."""
+        return self
+
 
 @dataclass(frozen=True)
 class NN(Network):
     """ReLU layers. The first and last hidden ones are as wide as the input, the rest twice that.
 
     The paper's network is not ``standardised``: it sees per unit, and predicts pu and degrees.
+    ``inputs`` scales its inputs alone.
     """
 
     hidden_layers: int = 7
     standardised: bool = False
     name: str = "NN"
+    inputs: Inputs = "per unit"
 
     def layers(self, width: int) -> list[Layer]:
         narrow, wide = hidden_widths(width)
@@ -74,7 +85,22 @@ class NN(Network):
         return [*hidden(*widths), Dense(widths[-1], width, hidden=False)]
 
     def scaling(self, dataset: Dataset) -> Scaling:
-        return _standardise(dataset) if self.standardised else Scaling()
+        return _standardise(dataset) if self.standardised else _scale_inputs(dataset, self.inputs)
+
+    def kind(self) -> Hashable:
+        return replace(self, inputs="per unit")
+
+
+def _scale_inputs(dataset: Dataset, inputs: Inputs, span: float = 1) -> Scaling:
+    x = dataset.train.x
+    if inputs == "per unit":
+        return Scaling()
+    if inputs == "standardised":
+        return Scaling(*_standardise(dataset)[:2])
+    if inputs == "min-max":
+        spread = np.ptp(x, axis=0)
+        return Scaling(x.min(0), np.where(spread > 0, spread, 1) / span)
+    raise ValueError(f"inputs must be one of {get_args(Inputs)}, not {inputs!r}.")
 
 
 def _standardise(dataset: Dataset) -> Scaling:
@@ -88,11 +114,13 @@ class QNN(Network):
 
     Attributes:
         encoding: The circuit turns by ``encoding`` · arctan(x).
-        ranges: ``printed`` is 0.85 to 1.15 pu and ±8°, which holds on the 4-bus system only.
-            ``rule``, and every other grid, takes the training rows' lowest and highest magnitude
-            and angle, with a margin. ``columns`` does so for each output by itself, and weighs
-            all outputs alike in training.
-        input_span: If given, each feature is scaled so that the training rows span 0 to this.
+        ranges: ``printed`` takes the grid's ``scales``: 0.85 to 1.15 pu and ±8° on the 4-bus
+            systems. ``rule``, and a grid with none, takes the training rows' lowest and highest
+            magnitude and angle, with a margin. ``columns`` does so for each output by itself, and
+            weighs all outputs alike in training.
+        input_span: If given, each feature is scaled so that the training rows span 0 to this,
+            whatever ``inputs`` says.
+        repetitions: How often the circuit encodes its inputs.
     """
 
     encoding: int = 1
@@ -101,27 +129,30 @@ class QNN(Network):
     shots: int | None = None
     engine: str = "exact"
     name: str = "QNN"
+    inputs: Inputs = "per unit"
+    repetitions: int = 1
 
     def layers(self, width: int) -> list[Layer]:
-        return [_circuit(width, self.encoding, self.engine, self.shots)]
+        return [_circuit(width, self.encoding, self.repetitions, self.engine, self.shots)]
 
     def scaling(self, dataset: Dataset) -> Scaling:
-        x, y = dataset.train
+        y, scales = dataset.train.y, dataset.grid.scales
         n, bounds = y.shape[1] // 2, np.array([y.min(0), y.max(0)])
-        if self.ranges == "printed" and dataset.grid.name == "4-bus":
-            middle, half = np.repeat([[1, 0], [0.15, 8]], n, axis=1)
+        if self.ranges == "printed" and scales:
+            bounds = np.repeat([scales.vm_pu, scales.va_degree], n, axis=0).T
+            middle, half = bounds.mean(0), 0.5 * np.ptp(bounds, axis=0)
         else:
             if self.ranges != "columns":
                 low, high = bounds.reshape(2, 2, n)
                 bounds = np.repeat([low.min(1), high.max(1)], n, axis=1)
             middle, half = bounds.mean(0), (0.5 + RANGE_MARGIN) * np.ptp(bounds, axis=0)
-        scaling = Scaling(y_shift=middle, y_scale=half, scaled_loss=self.ranges == "columns")
-        if self.input_span is None:
-            return scaling
-        spread = np.ptp(x, axis=0)
-        return scaling._replace(
-            x_shift=x.min(0), x_scale=np.where(spread > 0, spread, 1) / self.input_span
-        )
+        inputs = self.inputs if self.input_span is None else "min-max"
+        scaling = _scale_inputs(dataset, inputs, self.input_span or 1)
+        return scaling._replace(y_shift=middle, y_scale=half, scaled_loss=self.ranges == "columns")
+
+    def kind(self) -> Hashable:
+        ranges = "rule" if self.ranges == "printed" else self.ranges
+        return replace(self, ranges=ranges, inputs="per unit", input_span=None)
 
 
 @dataclass(frozen=True)
@@ -133,6 +164,7 @@ class QCNN(Network):
 
     Attributes:
         extra_layer: Keep seven classical hidden layers beside the circuit, four of them before it.
+        relu_before: Whether the last hidden layer before the circuit keeps its ReLU.
     """
 
     qubits: int = 6
@@ -142,15 +174,20 @@ class QCNN(Network):
     shots: int | None = None
     engine: str = "exact"
     name: str = "QCNN"
+    inputs: Inputs = "per unit"
+    repetitions: int = 1
+    relu_before: bool = True
 
     def layers(self, width: int) -> list[Layer]:
-        return self.around(_circuit(self.qubits, self.encoding, self.engine, self.shots), width)
+        circuit = _circuit(self.qubits, self.encoding, self.repetitions, self.engine, self.shots)
+        return self.around(circuit, width)
 
     def around(self, middle: Layer, width: int) -> list[Layer]:
         """The classical layers around any layer with ``qubits`` inputs and outputs."""
         narrow, wide = hidden_widths(width)
         return [
-            *hidden(width, narrow, *[wide] * (1 + self.extra_layer), narrow),
+            *hidden(width, narrow, *[wide] * (1 + self.extra_layer)),
+            Dense(wide, narrow, hidden=self.relu_before),
             *([] if self.qubits == narrow else [Dense(narrow, self.qubits, hidden=False)]),
             middle,
             *hidden(self.qubits, narrow, wide, narrow),
@@ -158,12 +195,15 @@ class QCNN(Network):
         ]
 
     def scaling(self, dataset: Dataset) -> Scaling:
-        return _standardise(dataset) if self.standardised else Scaling()
+        return _standardise(dataset) if self.standardised else _scale_inputs(dataset, self.inputs)
+
+    def kind(self) -> Hashable:
+        return replace(self, inputs="per unit")
 
 
 @cache
-def _circuit(qubits: int, encoding: int, engine: str, shots: int | None) -> Quantum:
-    return Quantum(power_flow_circuit(qubits, encoding), engine=engine, shots=shots)
+def _circuit(qubits: int, encoding: int, repetitions: int, engine: str, shots: int | None) -> Quantum:
+    return Quantum(power_flow_circuit(qubits, encoding, repetitions), engine=engine, shots=shots)
 
 
 @dataclass(frozen=True)

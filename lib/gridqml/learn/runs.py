@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -25,7 +25,8 @@ class Run:
     """A model, its data and its settings, which are the paper's unless given.
 
     The dataset's seed also draws the first weights, the batches and the shots; another ``start``
-    draws those anew on the same data. A scikit-learn regressor ignores the settings.
+    draws those anew on the same data. ``initialisation`` is ``torch``, as ``torch.nn.Linear``
+    starts, or ``He``. A scikit-learn regressor ignores the settings.
     """
 
     model: Model
@@ -35,11 +36,12 @@ class Run:
     dropout: float = 0.0
     start: int = 0
     labels: dict[str, object] = field(default_factory=dict)
+    initialisation: str = "torch"
 
     @property
     def member(self) -> Member:
         seed = self.dataset.seed + (self.start << 48)
-        return Member(seed, self.learning_rate, self.weight_decay, self.dropout)
+        return Member(seed, self.learning_rate, self.weight_decay, self.dropout, self.initialisation)
 
     @property
     def columns(self) -> dict[str, object]:
@@ -51,7 +53,7 @@ class Run:
         return row | self.dataset.labels | shape | (settings if isinstance(model, Network) else {})
 
 
-_SETTINGS = ("learning_rate", "weight_decay", "dropout", "start")
+_SETTINGS = ("learning_rate", "weight_decay", "dropout", "start", "initialisation")
 
 
 def sweep(
@@ -59,8 +61,8 @@ def sweep(
 ) -> list[Run]:
     """A run for every model, dataset and combination of the settings.
 
-    ``learning_rate``, ``weight_decay``, ``dropout`` and ``start`` each take a value or a list. Any
-    other keyword is a label, and becomes a column of the results.
+    ``learning_rate``, ``weight_decay``, ``dropout``, ``start`` and ``initialisation`` each take a
+    value or a list. Any other keyword is a label, and becomes a column of the results.
     """
     grid = {name: np.ravel(settings.pop(name)).tolist() for name in _SETTINGS if name in settings}
     each = models if isinstance(models, Iterable) else [models]
@@ -119,7 +121,8 @@ def count_weights(model: Network, width: int) -> int:
 
 
 def _kind(run: Run) -> tuple:
-    return run.model, run.dataset.train.x.shape, run.dropout > 0
+    model = run.model.kind() if isinstance(run.model, Network) else run.model
+    return model, run.dataset.train.x.shape, run.dropout > 0
 
 
 def _most_members(run: Run) -> int:
@@ -136,7 +139,7 @@ def _train_alike(runs: list[Run], epochs: int, batch: int, device: str) -> list[
     def stacked(arrays: Iterable[np.ndarray | float]) -> np.ndarray:
         return np.array([np.atleast_2d(array) for array in arrays], np.float32)
 
-    scalings = [model.scaling(run.dataset) for run in runs]
+    scalings = [cast(Network, run.model).scaling(run.dataset) for run in runs]
     pairs: list[tuple[Any, Scaling]] = [
         (run.dataset.train, scaling) for run, scaling in zip(runs, scalings, strict=True)
     ]

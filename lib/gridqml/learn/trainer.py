@@ -29,8 +29,11 @@ class Member:
     learning_rate: float
     weight_decay: float = 0.0
     dropout: float = 0.0
+    initialisation: str = "torch"
 
     def __post_init__(self) -> None:
+        if self.initialisation not in ("torch", "He"):
+            raise ValueError(f"initialisation is 'torch' or 'He', not {self.initialisation!r}.")
         if not (self.learning_rate > 0 and self.weight_decay >= 0 and 0 <= self.dropout < 1):
             raise ValueError(
                 "The learning rate must be above 0, the weight decay 0 or more, and dropout "
@@ -66,7 +69,8 @@ def train_stack(
     """
     seeds, rows = [member.seed for member in members], x.shape[1]
     draws = Draws(seeds, [member.dropout for member in members])
-    adam = _Adam(initial_weights(layers, seeds), members, device)
+    he = [member.initialisation == "He" for member in members]
+    adam = _Adam(initial_weights(layers, seeds, he), members, device)
     history = np.zeros((len(members), epochs))
     x, y = (to_device(array.reshape(-1, array.shape[2]), device) for array in (x, y))
     firsts = rows * np.arange(len(members))[:, None]

@@ -10,10 +10,9 @@ import click
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from gridqml.publish import BookError
-from gridqml.publish.generated import tally
+from gridqml.publish.findings import tally
 from gridqml.report.claims import VERDICTS, Record
-from gridqml.report.intervals import number
-from gridqml.report.verdicts import ours
+from gridqml.report.verdicts import in_words, ours, target
 
 FORMAT = 1
 
@@ -25,6 +24,7 @@ class _Outcome(BaseModel):
     value: _Number = None
     low: _Number = None
     high: _Number = None
+    size: str | None = None
 
 
 class _Reading(_Outcome):
@@ -43,6 +43,9 @@ class _Shown(_Compared):
     source: str
     statistic: str
     paper_value: _Number = None
+    value_from: Literal["paper", "derived", "ours"] | None = None
+    informative: bool = True
+    uninformative: str = ""
     note: str = ""
     most_favourable: _Reading
 
@@ -78,11 +81,12 @@ def describe(path: Path) -> Iterator[str]:
     for claim in claims:
         best, page = claim["most_favourable"], f"html/notebooks/{claim['chapter']}.html"
         lines = [
-            click.style(f"{claim['id']}: {claim['verdict']}", bold=True),
+            click.style(f"{claim['id']}: {in_words(claim)}", bold=True),
             f"{claim['claim']} ({claim['source']}).",
-            f"{claim['statistic']}: paper {number(claim['paper_value'])}, ours {ours(claim)}.",
+            f"{claim['statistic']}: {ours(claim)}. {target(claim)}".rstrip(),
+            "" if claim["informative"] else f"Not informative. {claim['uninformative']}",
             claim["note"],
-            f"Most favourable reading: {best['name']}, {ours(best)}, {best['verdict']}.",
+            f"Most favourable reading: {best['name']}, {ours(best)}, {in_words(best)}.",
             f"Evidence: {path.parent / page}#{claim['id']}",
         ]
         yield "\n    ".join(filter(None, lines))

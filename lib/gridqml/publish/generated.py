@@ -1,6 +1,5 @@
 """The computed parts of the book's own pages: findings, readings, parameters and the API."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,14 @@ from matplotlib import pyplot as plt
 from gridqml.parameters import allowed
 from gridqml.publish.api import write_api
 from gridqml.publish.chapters import Chapter
+from gridqml.publish.findings import Family, group, tally, write_findings
 from gridqml.publish.pages import SMOKE_WARNING
 from gridqml.publish.performance import write_performance
 from gridqml.publish.readings import evidence, write_readings
-from gridqml.report import VERDICTS, escape, number, use_style
+from gridqml.report import escape, number, use_style
 from gridqml.report.claims import Record
 from gridqml.report.output import markdown_table
-from gridqml.report.verdicts import draw_intervals, ours
+from gridqml.report.verdicts import draw_intervals, in_words, ours
 
 
 def write_generated(
@@ -27,14 +27,16 @@ def write_generated(
     """Write the pieces that the pages under ``book/`` include."""
     folder.mkdir(parents=True, exist_ok=True)
     book = folder.parent
+    families = group(_listed(book / "families.yml"), claims)
     pieces = {
         "profile.md": SMOKE_WARNING if profile == "smoke" else "",
         "tally.md": f"{tally(claims)} The build's profile is `{profile}`.",
+        "findings.md": write_findings(families),
         "headlines.md": _headlines(
             _listed(book / "headlines.yml"), claims, book.parent / "results"
         ),
         "readings.md": write_readings(_listed(book / "readings.yml"), claims),
-        "verdicts.md": _verdicts(chapters, claims),
+        "verdicts.md": "\n\n".join(map(_verdicts, families)),
         "parameters.md": "\n\n".join(map(_parameters, chapters)),
         "api.md": write_api(),
     }
@@ -44,26 +46,10 @@ def write_generated(
     plt.switch_backend("agg")
     use_style()
     write_performance(book / "measured", folder)
-    figure = draw_intervals(claims) if claims else plt.figure(figsize=(1, 0.1))
+    ordered = [claim for family in families for claim in family.claims]
+    figure = draw_intervals(ordered) if claims else plt.figure(figsize=(1, 0.1))
     figure.savefig(folder / "intervals.png", dpi=150, facecolor="white")
     plt.close(figure)
-
-
-def tally(claims: Sequence[Record]) -> str:
-    """How many claims have each verdict, as a sentence or two."""
-
-    def counts(readings: Sequence[Record]) -> str:
-        counted = Counter(reading["verdict"] for reading in readings)
-        return ", ".join(
-            f"{counted[verdict]} {verdict}" for verdict in VERDICTS if counted[verdict]
-        )
-
-    if not claims:
-        return "This build tests no claims."
-    return (
-        f"Claims tested: {len(claims)}. Under our default reading: {counts(claims)}. Under the "
-        f"reading most favourable to the paper: {counts([c['most_favourable'] for c in claims])}."
-    )
 
 
 def _listed(path: Path) -> list[dict[str, Any]]:
@@ -72,7 +58,13 @@ def _listed(path: Path) -> list[dict[str, Any]]:
 
 def _badge(reading: Record) -> str:
     style = reading["verdict"].replace(" ", "-")
-    return f'<span class="verdict {style}">{reading["verdict"]}</span>'
+    verdict, _, size = in_words(reading).partition(", ")
+    return f'<span class="verdict {style}">{verdict}</span>' + f" <small>{size}</small>" * bool(size)
+
+
+def _papers_value(claim: Record) -> str:
+    """A dash where the paper gives no figure, also if we test against one of our own."""
+    return number(None if claim["value_from"] == "ours" else claim["paper_value"])
 
 
 def _headlines(listed: Sequence[dict[str, Any]], claims: Sequence[Record], results: Path) -> str:
@@ -80,7 +72,7 @@ def _headlines(listed: Sequence[dict[str, Any]], claims: Sequence[Record], resul
     by_id, rows = {claim["id"]: claim for claim in claims}, []
     for entry in listed:
         if claim := by_id.get(entry.get("claim")):
-            paper = entry.get("paper", number(claim["paper_value"]))
+            paper = entry.get("paper", _papers_value(claim))
             rows.append((evidence(claim, entry["says"]), paper, ours(claim), _badge(claim)))
         elif (path := results / f"{entry.get('table')}.csv").exists():
             table = pd.read_csv(path, dtype=str, na_filter=False)
@@ -95,29 +87,34 @@ def _intervals(claims: Sequence[Record]) -> pd.DataFrame:
     """The data behind the figure of all the claims."""
     shared, own = ["id", "chapter", "paper_value", "null"], ["value", "low", "high", "verdict"]
     best = [f"most_favourable.{name}" for name in ["name", *own]]
-    return pd.json_normalize(list(claims)).reindex(columns=[*shared, *own, *best])
+    return pd.json_normalize(list(claims)).reindex(columns=[*shared, *own, *best, "family", "informative"])
 
 
-def _verdicts(chapters: Sequence[Chapter], claims: Sequence[Record]) -> str:
+def _verdicts(family: Family) -> str:
+    """A family's section: its finding, its informative claims, and then the others."""
+
     def label(reading: Record) -> str:
         return f"{_badge(reading)}<br>{ours(reading)}"
 
     def row(claim: Record) -> dict[str, object]:
         best = claim["most_favourable"]
-        small = f"{escape(claim['statistic'])}. {escape(claim['note'])} {evidence(claim)}"
+        small = [f"{claim['statistic']}, the {claim['summary']} over seeds.", claim["note"]]
+        small.append(claim["uninformative"])
         other = f"{label(best)}<br><small>{escape(best['name'])}</small>"
         return {
-            "Claim": f"{escape(claim['claim'])}<br><small>{small}</small>",
-            "Paper": number(claim["paper_value"]),
+            "Claim": f"{escape(claim['claim'])}<br>"
+            f"<small>{escape(' '.join(small))} {evidence(claim)}</small>",
+            "Paper": _papers_value(claim),
             "Ours": label(claim),
             "Most favourable reading": "the default" if best["name"] == "default" else other,
         }
 
-    sections = []
-    for chapter in chapters:
-        if rows := [row(claim) for claim in claims if claim["chapter"] == chapter.name]:
-            sections.append(f"## {chapter.title}\n\n{markdown_table(pd.DataFrame(rows), raw=True)}")
-    return "\n\n".join(sections)
+    parts = [f"({family.name}-claims)=\n## {family.question}", family.finding]
+    for informative, heading in ((True, "Claim"), (False, "Not informative")):
+        if rows := [row(claim) for claim in family.claims if claim["informative"] == informative]:
+            table = pd.DataFrame(rows).rename(columns={"Claim": heading})
+            parts.append(markdown_table(table, raw=True))
+    return "\n\n".join(parts)
 
 
 def _parameters(chapter: Chapter) -> str:

@@ -23,16 +23,18 @@ class Circuit(NamedTuple):
         return self._replace(circuit=bare)
 
 
-def power_flow_circuit(qubits: int, encoding: float = 1) -> Circuit:
+def power_flow_circuit(qubits: int, encoding: float = 1, repetitions: int = 1) -> Circuit:
     """Fig. 9 of Kaseb et al.: H and RZ(``encoding`` · x), then RY, a chain of CX, and RY.
 
-    The paper's text rotates by x, and the ``ZFeatureMap`` that it names by 2x.
+    The paper's text rotates by x, and the ``ZFeatureMap`` that it names by 2x. That map also
+    has two ``repetitions`` of H and RZ by default, where the text describes one.
     """
     inputs = ParameterVector("x", qubits)
     circuit = QuantumCircuit(qubits)
     for qubit, x in enumerate(inputs):
-        circuit.h(qubit)
-        circuit.rz(x if encoding == 1 else encoding * x, qubit)
+        for _ in range(repetitions):
+            circuit.h(qubit)
+            circuit.rz(x if encoding == 1 else encoding * x, qubit)
     circuit.barrier()
     ansatz = real_amplitudes(qubits, reps=1, parameter_prefix="w", insert_barriers=True)
     return Circuit(circuit.compose(ansatz), list(inputs), list(ansatz.parameters))

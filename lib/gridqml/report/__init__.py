@@ -1,7 +1,16 @@
 """Tables, figures, claims and verdicts."""
 
 from gridqml.report.claims import VERDICTS, Claim, judge
-from gridqml.report.intervals import champion, compared, interval, number
+from gridqml.report.intervals import (
+    Interval,
+    champion,
+    compared,
+    interval,
+    median_interval,
+    number,
+    percent_interval,
+    rate_interval,
+)
 from gridqml.report.output import escape, offer, say, show_figure, show_table
 from gridqml.report.plots import bloch_sphere, dots, labelled, lines
 from gridqml.report.style import COLOURS, use_style
@@ -11,6 +20,7 @@ __all__ = [
     "COLOURS",
     "VERDICTS",
     "Claim",
+    "Interval",
     "bloch_sphere",
     "champion",
     "compared",
@@ -22,8 +32,11 @@ __all__ = [
     "judge",
     "labelled",
     "lines",
+    "median_interval",
     "number",
     "offer",
+    "percent_interval",
+    "rate_interval",
     "say",
     "show_figure",
     "show_table",

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridqml.report.intervals import Interval, interval, number
+from gridqml.report.intervals import MEDIAN_SEEDS, Interval, interval, median_interval, number
 
 VERDICTS = ("reproduced", "direction only", "inconclusive", "not reproduced", "not judged")
 """From the most favourable to the paper to the least."""
@@ -33,8 +33,14 @@ class Claim:
             null, it is instead the share of the paper's effect by which ours may differ.
         side: Which side of the null the paper claims, where it gives no figure.
         log: Whether the statistic is averaged on a log scale, as ratios and errors are.
-        or_more: Whether a larger effect than the paper's matches too.
+        or_more: Whether the paper says "over" its value, so that only a larger effect matches.
         requires: The parameters that must have the paper's values for a verdict.
+        family: The question that this claim helps to answer, as ``book/families.yml`` names it.
+        summary: The ``median`` suits a statistic whose seeds can fall into two clusters.
+        value_from: Whether the ``paper`` prints ``paper_value``, whether it is ``derived`` from
+            figures that the paper prints, or whether it is ``ours``: a number for its words.
+        uninformative: If the verdict says nothing about the paper, why: the test comes out the same
+            whatever is true, or the paper never made the claim.
     """
 
     id: str
@@ -48,6 +54,10 @@ class Claim:
     log: bool = True
     or_more: bool = False
     requires: Mapping[str, Any] = field(default_factory=dict)
+    family: str = ""
+    summary: Literal["mean", "median"] = "mean"
+    value_from: Literal["paper", "derived", "ours"] = "paper"
+    uninformative: str = ""
 
     def __post_init__(self) -> None:
         if self.paper_value is None and (self.null is None or self.side is None):
@@ -61,8 +71,21 @@ class Claim:
         beyond = f"interval {'above' if self._sign > 0 else 'below'} {number(self.null)}"
         if self.paper_value is None:
             return f"{beyond}; failing that, inconclusive if it reaches {number(self._needed)}"
-        more = " or larger" if self.or_more else ""
-        return f"{beyond}, and effect within {self.tolerance:.0%} of the paper's{more}"
+        low, high = self._matching
+        if self.or_more:
+            return f"interval {'above' if self._sign > 0 else 'below'} {number(self.paper_value)}"
+        return f"interval within {number(low)} to {number(high)}"
+
+    @property
+    def _matching(self) -> tuple[float, float]:
+        """The lowest and the highest value that count as an effect of the paper's size."""
+        paper, null = self.paper_value, self.null
+        assert paper is not None and null is not None
+        if self.or_more:
+            return (paper, math.inf) if self._sign > 0 else (-math.inf, paper)
+        shares = 1 - self.tolerance, 1 + self.tolerance
+        ends = [null * (paper / null) ** s if self.log else null + s * (paper - null) for s in shares]
+        return min(ends), max(ends)
 
     @property
     def _sign(self) -> int:
@@ -97,12 +120,25 @@ class Claim:
 
         least, most = sorted([self._effect(ours.low), self._effect(ours.high)])
         if least > 0:
-            if paper is None:
-                return "reproduced"
-            excess = self._effect(ours.value) / self._effect(paper) - 1
-            matches = abs(excess) <= self.tolerance or (self.or_more and excess > 0)
+            matches = paper is None or self.size(ours) == "the same"
             return "reproduced" if matches else "direction only"
         return "not reproduced" if most < self._effect(self._needed) else "inconclusive"
+
+    def size(self, ours: Interval) -> str:
+        """Our effect beside the paper's: ``the same``, ``smaller``, ``larger`` or ``unsettled``.
+
+        The whole interval decides, so a wide one is unsettled wherever its middle lies.
+        """
+        low, high = self._matching
+        if low < ours.low and ours.high < high:
+            return "the same"
+        if ours.high < low or high < ours.low:
+            return "larger" if (ours.low > high) == (self._sign > 0) else "smaller"
+        return "unsettled"
+
+    def summarise(self, samples: ArrayLike) -> Interval:
+        """The value and interval of one sample per seed, by this claim's ``summary``."""
+        return {"mean": interval, "median": median_interval}[self.summary](samples, self.log)
 
     def distance(self, value: float) -> float:
         """Orders values from the most favourable to the paper to the least."""
@@ -121,6 +157,7 @@ def judge(
     parameters: Mapping[str, Any],
     readings: Mapping[str, ArrayLike] | None = None,
     note: str = "",
+    controls: Mapping[str, Interval] | None = None,
 ) -> Record:
     """Judge a claim on one sample per seed, under our default reading and under others.
 
@@ -128,12 +165,16 @@ def judge(
         parameters: The chapter's. If one that the claim requires differs, it is not judged.
         readings: The samples under each other reading of the paper, by name.
         note: What a reader must know beside the verdict.
+        controls: Measurements of our own that bear on the claim, by name. They get no verdict.
     """
     unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
 
     def outcome(values: ArrayLike) -> Record:
-        ours = interval(values, claim.log)
-        return ours._asdict() | {"verdict": "not judged" if unmet else claim.verdict(ours)}
+        ours = claim.summarise(values)
+        too_few = claim.summary == "median" and np.size(values) < MEDIAN_SEEDS
+        verdict = "not judged" if unmet else "inconclusive" if too_few else claim.verdict(ours)
+        size = claim.size(ours) if verdict == "direction only" else None
+        return ours._asdict() | {"verdict": verdict, "size": size}
 
     default = outcome(samples)
     others: list[Record] = [
@@ -153,11 +194,16 @@ def judge(
         "tolerance",
         "log",
         "rule",
+        "family",
+        "summary",
+        "value_from",
     )
     record = {name: getattr(claim, name) for name in names}
+    record |= {"informative": not claim.uninformative, "uninformative": claim.uninformative}
     record |= {"requires": dict(claim.requires), "unmet": unmet}
     record |= {"samples": np.asarray(samples, float).tolist(), **default, "readings": others}
-    return _json(record | {"most_favourable": best, "note": note})
+    measured = [{"name": name, **ours._asdict()} for name, ours in (controls or {}).items()]
+    return _json(record | {"most_favourable": best, "note": note, "controls": measured})
 
 
 def _json(value: Any) -> Any:

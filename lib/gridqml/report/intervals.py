@@ -1,4 +1,4 @@
-"""Means over seeds with their 95% intervals, and how they are written."""
+"""Means and medians over seeds with their 95% intervals, and how they are written."""
 
 import math
 from typing import NamedTuple
@@ -9,8 +9,12 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 
+MEDIAN_SEEDS = 6
+"""With fewer seeds, not even their whole range holds the median 95% of the time."""
+
+
 class Interval(NamedTuple):
-    """A mean over seeds and its 95% interval. It prints as ``0.950 (0.877 to 1.03)``."""
+    """A value over seeds and its 95% interval. It prints as ``0.950 (0.877 to 1.03)``."""
 
     value: float
     low: float
@@ -22,6 +26,10 @@ class Interval(NamedTuple):
     def within(self, least: float, most: float) -> "Interval":
         """The same, cut off at the values that the statistic cannot pass."""
         return Interval(*np.clip(self, least, most).tolist())
+
+    def against(self, null: float, below: str, above: str, unclear: str) -> str:
+        """The words for an interval that lies wholly below ``null``, wholly above it, or neither."""
+        return below if self.high < null else above if self.low > null else unclear
 
 
 def interval(samples: ArrayLike, log: bool = True) -> Interval:
@@ -39,15 +47,43 @@ def interval(samples: ArrayLike, log: bool = True) -> Interval:
     return Interval(*(np.exp(three) if log else three).tolist())
 
 
+def median_interval(samples: ArrayLike, log: bool = True) -> Interval:
+    """The median of one sample per seed, for seeds that may fall into two clusters.
+
+    Each seed lies below the true median with a chance of one half. So the k-th lowest and the k-th
+    highest sample enclose it with a known chance, whatever the distribution, and k is the largest
+    that gives 95%. Under ``MEDIAN_SEEDS`` none does, and the interval spans both the samples and
+    the t interval. With ``log``, the two middle samples are averaged geometrically.
+    """
+    mean, values = interval(samples, log), np.sort(np.asarray(samples, float))
+    if math.isnan(mean.value):
+        return mean
+    middle = float(np.exp(np.median(np.log(values))) if log else np.median(values))
+    if len(values) < MEDIAN_SEEDS:
+        return Interval(middle, min(mean.low, float(values[0])), max(mean.high, float(values[-1])))
+    k = int(stats.binom.ppf(0.025, len(values), 0.5))
+    return Interval(middle, *values[[k - 1, -k]].tolist())
+
+
+def percent_interval(samples: ArrayLike) -> Interval:
+    """The mean of one percentage per seed, with its t interval kept within 0 and 100."""
+    return interval(samples, log=False).within(0, 100)
+
+
+def rate_interval(happened: ArrayLike) -> Interval:
+    """The percentage of independent runs in which something happened, by Clopper and Pearson."""
+    flags = np.asarray(happened, bool)
+    low, high = stats.binomtest(int(flags.sum()), flags.size).proportion_ci()
+    return Interval(100 * float(flags.mean()), 100 * low, 100 * high)
+
+
 def compared(first: ArrayLike, second: ArrayLike) -> str:
     """How two positive statistics, paired by seed, compare, as words for a sentence.
 
     For example: ``lower than``, ``higher than`` or ``not clearly different from``.
     """
     ratio = interval(np.divide(first, second))
-    if ratio.high < 1:
-        return "lower than"
-    return "higher than" if ratio.low > 1 else "not clearly different from"
+    return ratio.against(1, "lower than", "higher than", "not clearly different from")
 
 
 def champion(scores: pd.DataFrame, what: str) -> str:
@@ -59,7 +95,7 @@ def champion(scores: pd.DataFrame, what: str) -> str:
     lead = interval(scores[first] - scores[second], log=False)
     opening = "The best is" if lead.low > 0 else "There is no clear winner. The highest is"
     return (
-        f"{opening} *{first}*, with {interval(scores[first], log=False)}% {what}. It leads "
+        f"{opening} *{first}*, with {percent_interval(scores[first])}% {what}. It leads "
         f"*{second}* by {lead} points."
     )
 

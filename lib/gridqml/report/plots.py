@@ -1,23 +1,38 @@
 """The plots that several chapters share."""
 
+from collections.abc import Callable
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.markers import MarkerStyle
 from mpl_toolkits.mplot3d import Axes3D
 
-from gridqml.report.intervals import interval
+from gridqml.report.intervals import Interval, interval
 from gridqml.report.style import BLACK, BLUE, ORANGE, palette
 
 
+Summary = Callable[[pd.Series], Interval]
+
+
 def dots(
-    ax: plt.Axes, data: pd.DataFrame, x: str, y: str = "model", hue: str = "model", log: bool = True
+    ax: plt.Axes,
+    data: pd.DataFrame,
+    x: str,
+    y: str = "model",
+    hue: str = "model",
+    log: bool = True,
+    summary: Summary | None = None,
 ) -> None:
-    """A row for each value of ``y``: a dot for each seed, and the mean with its 95% interval."""
-    colours = palette(data[hue])
+    """A row for each value of ``y``: a dot for each seed, and the mean with its 95% interval.
+
+    ``summary`` takes the mean's place, as ``median_interval`` or ``percent_interval`` can.
+    """
+    colours, summary = palette(data[hue]), summary or partial(interval, log=log)
     groups = list(data.groupby(y, sort=False))
     for row, (_, group) in enumerate(groups):
-        colour, mean = colours[group[hue].iloc[0]], interval(group[x], log)
+        colour, mean = colours[group[hue].iloc[0]], summary(group[x])
         heights = row + np.linspace(-0.18, 0.18, len(group))
         ax.scatter(group[x], heights, s=14, color=colour, alpha=0.45, linewidths=0)
         ax.plot([mean.low, mean.high], [row, row], color=BLACK, linewidth=1)  # clear of many dots
@@ -27,12 +42,21 @@ def dots(
 
 
 def lines(
-    ax: plt.Axes, data: pd.DataFrame, x: str, y: str, hue: str = "model", log: bool = True
+    ax: plt.Axes,
+    data: pd.DataFrame,
+    x: str,
+    y: str,
+    hue: str = "model",
+    log: bool = True,
+    summary: Summary | None = None,
 ) -> None:
-    """A line for each value of ``hue``: the mean over seeds, in a band for its 95% interval."""
-    colours = palette(data[hue])
+    """A line for each value of ``hue``: the mean over seeds, in a band for its 95% interval.
+
+    ``summary`` takes the mean's place, as in ``dots``.
+    """
+    colours, summary = palette(data[hue]), summary or partial(interval, log=log)
     for name, group in data.groupby(hue, sort=False):
-        means = {at: interval(samples, log) for at, samples in group.groupby(x)[y]}
+        means = {at: summary(samples) for at, samples in group.groupby(x)[y]}
         value, low, high = zip(*means.values(), strict=True)
         marker = "o" if len(means) < 20 else ""
         ax.plot(list(means), value, marker=marker, color=colours[name], label=name)

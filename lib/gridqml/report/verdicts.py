@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Rectangle
 from numpy.typing import ArrayLike
 
 from gridqml.report.claims import VERDICTS, Claim, Record, judge
-from gridqml.report.intervals import Interval, number
+from gridqml.report.intervals import MEDIAN_SEEDS, Interval, number
 from gridqml.report.output import escape, markdown_table, say
 from gridqml.report.style import VERDICT_COLOURS
 
@@ -22,8 +22,8 @@ def declare(claims: Iterable[Claim]) -> None:
     """Show what a chapter will test, and by what rule, before it runs anything."""
     claims = list(claims)
     table = pd.DataFrame(
-        [(c.id, c.claim, c.statistic, c.rule) for c in claims],
-        columns=["Claim", "The paper says", "We compute", "Reproduced if"],
+        [(c.id, c.claim, f"{c.statistic} ({c.summary})", c.rule) for c in claims],
+        columns=["Claim", "In words", "We compute", "Reproduced if"],
     )
     required = {name: value for claim in claims for name, value in claim.requires.items()}
     settings = ", ".join(f"`{name} = {value!r}`" for name, value in required.items())
@@ -36,26 +36,31 @@ def show_verdict(
     parameters: Mapping[str, Any],
     readings: Mapping[str, ArrayLike] | None = None,
     note: str = "",
+    controls: Mapping[str, Interval] | None = None,
 ) -> Record:
     """Judge a claim, show the verdict, and attach it for the build. See ``judge``.
 
     Of the other readings, it shows the most favourable and all that change the verdict.
     """
-    record = judge(claim, samples, parameters, readings, note)
-    paper = "" if claim.paper_value is None else f"The paper has {number(claim.paper_value)}. "
+    record = judge(claim, samples, parameters, readings, note, controls)
+    seeds = len(record["samples"])
     lines = [
-        f"**{record['verdict'].capitalize()}:** {escape(claim.claim)} "
+        f"**{in_words(record).capitalize()}:** {escape(claim.claim)} "
         f"(`{claim.id}`; {escape(claim.source)}).",
-        f"{escape(claim.statistic)}: **{ours(record)}** over {len(record['samples'])} seeds. "
-        f"{paper}{escape(note)}",
+        f"{escape(claim.statistic)}: **{ours(record)}**, the {claim.summary} of {seeds} seeds. "
+        f"{target(record)} {escape(note)}",
     ]
+    if claim.uninformative:
+        lines.append(f"**Not informative,** and counted apart. {escape(claim.uninformative)}")
+    if claim.summary == "median" and seeds < MEDIAN_SEEDS:
+        lines.append(f"A verdict on a median needs {MEDIAN_SEEDS} seeds or more.")
     if record["unmet"]:
         needs = ", ".join(f"`{name} = {claim.requires[name]!r}`" for name in record["unmet"])
         lines.append(f"A verdict needs {needs}.")
     favourite = record["most_favourable"]
     others = [
         f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
-        f"{ours(reading)}, *{reading['verdict']}*."
+        f"{ours(reading)}, *{in_words(reading)}*."
         for reading in sorted(record["readings"], key=lambda each: each != favourite)
         if (best := reading == favourite)
         or reading["verdict"] != record["verdict"]
@@ -70,6 +75,26 @@ def show_verdict(
 def ours(reading: Record) -> str:
     """A judged reading's value and interval, as text."""
     return str(Interval(reading["value"], reading["low"], reading["high"]))
+
+
+def in_words(reading: Record) -> str:
+    """A judged reading's verdict and, where that is of the direction only, what of the size."""
+    size = reading.get("size")
+    if size is None:
+        return reading["verdict"]
+    return f"{reading['verdict']}, {'size unsettled' if size == 'unsettled' else f'{size} effect'}"
+
+
+def target(record: Record) -> str:
+    """A sentence that gives the value which a claim is tested against, and whose value it is."""
+    if record["paper_value"] is None:
+        return ""
+    whose = {
+        "paper": "The paper has",
+        "derived": "The paper's figures imply",
+        "ours": "The paper gives no figure, so we test against",
+    }
+    return f"{whose.get(record['value_from'], 'We test against')} {number(record['paper_value'])}."
 
 
 def draw_intervals(records: Sequence[Record]) -> Figure:
@@ -96,7 +121,7 @@ def draw_intervals(records: Sequence[Record]) -> Figure:
 
     keys = [key(verdict, "s", VERDICT_COLOURS[verdict]) for verdict in VERDICTS]
     keys += [key("default reading", "o"), key("most favourable reading", "o", fillstyle="none")]
-    keys += [key("the paper's value", "x"), key("no effect", "|", markersize=12)]
+    keys += [key("the value claimed", "x"), key("no effect", "|", markersize=12)]
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
     return figure
 

@@ -1,0 +1,85 @@
+"""Claims in their families, each with the sentence that ``book/families.yml`` computes from them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError, UndefinedError
+from jinja2.sandbox import SandboxedEnvironment
+
+from gridqml.publish import BookError
+from gridqml.report import VERDICTS, Interval
+from gridqml.report.claims import Record
+
+INCOMPLETE = "This build lacks some of the results that the answer rests on."
+UNJUDGED = "*Not at the paper's settings:*"
+
+
+@dataclass(frozen=True)
+class Family:
+    """Claims that bear on one question, and the answer that they give together."""
+
+    name: str
+    question: str
+    finding: str
+    claims: list[Record]
+
+
+def group(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> list[Family]:
+    """The listed families that have claims, and then one of any claims that are left over."""
+    families = []
+    for entry in listed:
+        if own := [claim for claim in claims if claim["family"] == entry["family"]]:
+            finding = _finding(entry, claims)
+            if any(claim["verdict"] == "not judged" for claim in own):
+                finding = f"{UNJUDGED} {finding}"
+            families.append(Family(entry["family"], entry["question"], finding, own))
+    names = {family.name for family in families}
+    rest = [claim for claim in claims if claim["family"] not in names]
+    return families + [Family("other", "Other claims", "", rest)] * bool(rest)
+
+
+def _finding(entry: dict[str, Any], claims: Sequence[Record]) -> str:
+    def ours(outcome: Record) -> Interval:
+        return Interval(*(math.nan if outcome[k] is None else outcome[k] for k in Interval._fields))
+
+    results = {
+        claim["id"]: {"default": ours(claim), "verdict": claim["verdict"]}
+        | {other["name"]: ours(other) for other in claim["readings"] + claim["controls"]}
+        for claim in claims
+    }
+    try:
+        template = SandboxedEnvironment(undefined=StrictUndefined).from_string(entry["finding"])
+        return " ".join(template.render(claims=results).split())
+    except UndefinedError:  # a chapter was removed, or ran on a grid that has no such reading
+        return INCOMPLETE
+    except TemplateError as error:
+        raise BookError(f"families.yml: the finding of {entry['family']}: {error}") from None
+
+
+def write_findings(families: Sequence[Family], linked: bool = True) -> str:
+    """A list of the questions and their answers. ``linked`` questions lead to their verdicts."""
+    link = '<a href="verdicts.html#{0.name}-claims">{0.question}</a>' if linked else "{0.question}"
+    return "\n".join(f"- **{link.format(f)}** {f.finding}" for f in families if f.finding)
+
+
+def tally(claims: Sequence[Record]) -> str:
+    """How many informative claims have each verdict, and how many others there are."""
+
+    def counts(readings: Sequence[Record]) -> str:
+        counted = Counter(reading["verdict"] for reading in readings)
+        return ", ".join(f"{counted[v]} {v}" for v in VERDICTS if counted[v])
+
+    if not claims:
+        return "This build tests no claims."
+    informative = [claim for claim in claims if claim["informative"]]
+    sentences = [f"Claims tested: {len(claims)}."]
+    if apart := len(claims) - len(informative):
+        sentences.append(f"Not informative, and left out of these counts: {apart}.")
+    if informative:
+        favourable = [claim["most_favourable"] for claim in informative]
+        sentences.append(f"Under our default reading: {counts(informative)}.")
+        sentences.append(f"Under the reading most favourable to the paper: {counts(favourable)}.")
+    return " ".join(sentences)
