@@ -24,9 +24,11 @@ smoke:
     test_rows: 8
   06_qcnn:
     qubit_counts: [1, 6]
+    stall_seeds: 2
   07_comparison:
     corruption_levels: [0.01, 0.1]
     train_sizes: [128, 512]
+    combinations: 3
   08_feeder_33:
     input_spans: [1]
   10_kernel_labelling:
@@ -54,24 +56,28 @@ smoke:
 
 full:
   all:
+    seed: 2027 # the rules and the readings were fixed on other seeds
     n_seeds: 20
-    evaluations: 2000
+    evaluations: 1000
   05_shots_and_noise:
     shot_counts: [16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384]
     noise_levels: [0.02, 0.04, 0.06, 0.08, 0.1]
+  06_qcnn:
+    stall_seeds: 200
   07_comparison:
     corruption_levels: [0.01, 0.025, 0.05, 0.075, 0.1]
     train_sizes: [128, 256, 384, 512]
     learning_rates: [1.5e-4, 5.0e-4, 1.0e-3, 3.0e-3, 1.0e-2]
+    combinations: 100
   10_kernel_labelling:
     n_seeds: 100
   11_waveform_evolution:
-    n_seeds: 5
-    race_evaluations: 5000
+    race_evaluations: 2000
     long_search: 10000
   12_detection:
-    n_seeds: 5
-    reading_evaluations: 500
+    scored_folds: 10
+    reading_seeds: 20
+    reading_evaluations: 200
   13_fair_trial:
     n_seeds: 10
     budget: 10

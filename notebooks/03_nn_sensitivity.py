@@ -233,7 +233,9 @@ for reading, rows in scores[scores.model == "NN"].groupby("reading", sort=False)
     against_two[reading], picks[reading] = mse[2] / mse[7], choose_once(rows, ["hidden_layers"])
     against_chosen[reading] = over_chosen(rows[rows.hidden_layers == 7], picks[reading])
 
-against_chosen["a choice for each seed"] = over_chosen(seven, choose(default[default.model == "NN"]))
+against_chosen["a choice for each seed"] = over_chosen(
+    seven, choose(default[default.model == "NN"])
+)
 
 # %% tags=["hide-input"]
 show_verdict(claims["depth"], against_two.pop("default"), parameters, against_two)
@@ -268,7 +270,10 @@ def verdicts_when(claimed: float, rng: np.random.Generator, count: int) -> dict[
     }
 
 
-is_best, rng = Claim("made-up", "", "", "", paper_value=1, tolerance=0.1), np.random.default_rng(seed)
+is_best, rng = (
+    Claim("made-up", "", "", "", paper_value=1, tolerance=0.1),
+    np.random.default_rng(seed),
+)
 studies = {
     truth: pd.DataFrame([verdicts_when(claimed, rng, n_seeds) for _ in range(100)])
     for truth, claimed in {"It is the best": 3 / 4, "It is a third worse": 4 / 3}.items()

@@ -21,18 +21,22 @@
 # The hybrid quantum-classical neural network (QCNN) puts the QNN's circuit between classical layers. It is the paper's best model, and it works on a grid of any size with a fixed number of qubits. Does the gradient get through the circuit, and how many qubits should it have? This chapter follows sections IV-B and V-C3 of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
 from torch.nn import Linear, Module, ReLU, Sequential
 
-from gridqml.grid import corrupt, load_grid, make_dataset
+from gridqml.grid import Dataset, Rows, corrupt, load_grid, make_dataset
 from gridqml.learn import (
     LINEAR,
     MEAN,
     NN,
     QCNN,
+    Layer,
+    Quantum,
     choose,
     choose_once,
     count_weights,
@@ -62,11 +66,12 @@ from gridqml.quantum import QuantumLayer, power_flow_circuit
 from gridqml.report import (
     COLOURS,
     Claim,
-    compared,
+    Interval,
     declare,
     dots,
-    interval,
+    median_interval,
     number,
+    rate_interval,
     say,
     show_figure,
     show_table,
@@ -77,12 +82,13 @@ from gridqml.report import (
 # %% tags=["parameters"]
 network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
 seed: Seed = 0  # redraws everything
-n_seeds: SeedCount = 5  # independent repeats
+n_seeds: SeedCount = 6  # independent repeats
 epochs: Epochs = 1000  # passes over the training rows
 corruption: Share = 0.1  # the share of training rows that are corrupted
 qubit_counts: QubitCounts = [1, 2, 3, 4, 5, 6, 7]  # circuit widths to try; 6 is always tried
 shots: OptionalShots = None  # measurements per circuit; none is exact
 starts: Count = 3  # random starts for each network, for the validation rows to choose from
+stall_seeds: SeedCount = 50  # trainings under each change, in the experiment on stalls
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -100,7 +106,7 @@ claim = Claim(
     "pf-qubits",
     "Paper 1, V-C3, Fig. 12",
     "Six is the best number of qubits for the QCNN, from 1 to 7",
-    "Test MSE, 6 qubits ÷ the number that the validation rows choose",
+    "Test MSE, 6 qubits ÷ the one number that all seeds' validation rows choose",
     paper_value=1,
     tolerance=0.1,
     requires={
@@ -109,6 +115,9 @@ claim = Claim(
         "corruption": 0.1,
         "qubit_counts": [*range(1, 8)],
     },
+    family="hybrid",
+    summary="median",
+    value_from="ours",
 )
 declare([claim])
 
@@ -123,7 +132,7 @@ declare([claim])
 #
 # The *encoder* is the layers before the circuit, and the *decoder* those after it. The encoder learns which angles to feed the circuit, and the decoder learns how to turn $\langle Z \rangle$ into voltages. So the QNN's fixed input and output scalings are gone. The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it.
 #
-# The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#the-experiment) runs both.
+# The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#the-other-readings) runs both.
 
 # %%
 grid = load_grid(network)
@@ -247,20 +256,20 @@ figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.8), sharex=True, sharey=True)
 panels = [(once, "train_mse", "Training MSE"), (once, "test_mse", "Test MSE")]
 panels += [(best_start, "test_mse", f"Test MSE, best of {starts} starts")]
 for ax, (rows, column, label) in zip(axes, panels, strict=True):
-    dots(ax, rows, column, "label")
+    dots(ax, rows, column, "label", summary=median_interval)
     ax.set_xlabel(label)
 six = once[once.qubits == 6].test_mse
 show_figure(
     figure,
     "qubits",
     "Error against the number of qubits, in pu² and degrees², after the paper's Fig. 12. The paper "
-    f"divides by the test MSE at six qubits, here {interval(six)}. Small dots are seeds, and bars "
-    "are 95% intervals.",
+    f"divides by the test MSE at six qubits, here {median_interval(six)}. Small dots are seeds, "
+    "diamonds are medians, and bars are their 95% intervals.",
     scores,
 )
 
 # %% [markdown]
-# Each seed's validation rows choose a width. [As with the depth](03_nn_sensitivity.ipynb#how-deep), that also picks the seed's luckiest training, so a further reading lets all the seeds choose one width together.
+# The validation rows of all the seeds choose one width together, [as they did for the depth](03_nn_sensitivity.ipynb#can-the-best-candidate-pass). As a further reading, each seed chooses its own.
 
 
 # %%
@@ -271,23 +280,20 @@ def six_over(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
 first, best = (rows[rows.model == "QCNN"] for rows in (once, best_start))
 by_seed, together = choose(first), choose_once(first, ["qubits"])
 readings = {
-    f"the best of {starts} starts at each width": six_over(choose(best), best),
-    "one choice for all seeds": six_over(together, first),
+    f"the best of {starts} starts at each width": six_over(choose_once(best, ["qubits"]), best),
+    "a choice for each seed": six_over(by_seed, first),
 }
 
 # %% tags=["hide-input"]
-note = (
-    "A choice for each seed also picks its luckiest training. All the seeds together choose a width "
-    f"of {together.qubits.iloc[0]:.0f}."
-)
-_ = show_verdict(claim, six_over(by_seed, first), parameters, readings, note)
+note = f"The seeds choose a width of {together.qubits.iloc[0]:.0f}."
+_ = show_verdict(claim, six_over(together, first), parameters, readings, note)
 say(
     f"By themselves, {(by_seed.qubits == 6).sum()} of the {n_seeds} seeds choose six qubits. Their "
     f"choices run from {by_seed.qubits.min():.0f} to {by_seed.qubits.max():.0f}."
 )
 
 # %% [markdown]
-# ## Why the seeds scatter
+# ## Why some trainings stall
 #
 # A deep, narrow ReLU network can *stall*: its output stops depending on its input, and the best that it can then learn is the mean. We call a run stalled if its test MSE is more than half the mean predictor's, and compare the widths on the runs that did learn.
 
@@ -307,33 +313,121 @@ table = pd.DataFrame(
 show_table(table, "stalls", "Stalled runs over all seeds and starts, and the others' test MSE.")
 
 # %% [markdown]
-# The cause is visible before any training. We pass the training rows through many freshly drawn networks, and measure how much the output still varies from row to row. For comparison we put a classical layer where the circuit was.
+# What causes it? There are four suspects, and we remove them from the six-qubit QCNN, singly and in pairs.
+#
+# - **Weight decay** pulls every weight towards zero. If the data pull on a weight more faintly than that, it is erased before it has learned anything.
+# - **The labels' mean** is large beside their spread. The first steps chase that mean, and can push all of a layer's units below zero, where a ReLU passes on neither a signal nor a gradient. To remove this, we *centre* the labels: we subtract the training rows' mean.
+# - **The circuit's flat point.** Its outputs depend on an angle $\theta$ through $\cos \theta$, which has no slope at zero. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
+# - **Small first weights.** PyTorch's default shrinks a signal at every ReLU layer, so little is left after six of them. He's rule draws larger weights, which keep its size.
+
 
 # %%
-rows = torch.tensor(datasets[0].train.x, dtype=torch.float32)
-circuit, spreads = QuantumLayer(*power_flow_circuit(6), seed=seed), {"QCNN": [], "NN": []}
-torch.manual_seed(seed)
-with torch.no_grad():
-    for _ in range(200):
-        circuit.weight.uniform_(-1, 1)
-        for name, middle in [("QCNN", circuit), ("NN", Sequential(Linear(6, 6), ReLU()))]:
-            spreads[name].append(hybrid(middle)(rows).double().std(dim=0).mean().item())
+class MovedQCNN(QCNN):
+    """The QCNN with π/4 added to every input angle."""
+
+    def layers(self, width: int) -> list[Layer]:
+        plain = power_flow_circuit(self.qubits)
+        moved = plain.circuit.assign_parameters({x: x + np.pi / 4 for x in plain.input_params})
+        return self.around(Quantum(plain._replace(circuit=moved)), width)
+
+
+def centre(dataset: Dataset) -> Dataset:
+    mean = dataset.train.y.mean(axis=0)
+    parts = {name: getattr(dataset, name) for name in ["train", "validation", "test"]}
+    return replace(dataset, **{name: Rows(x, y - mean) for name, (x, y) in parts.items()})
+
+
+many = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, stall_seeds)]
+centred = [centre(dataset) for dataset in many]
+runs = [
+    *sweep(QCNN(), many, change="nothing changed"),
+    *sweep(QCNN(), many, weight_decay=0, change="no weight decay"),
+    *sweep(QCNN(), centred, change="labels centred"),
+    *sweep(QCNN(), centred, weight_decay=0, change="no weight decay, and labels centred"),
+    *sweep(QCNN(relu_before=False), many, change="no ReLU before the circuit"),
+    *sweep(MovedQCNN(), many, change="flat point moved"),
+    *sweep(MovedQCNN(relu_before=False), many, change="no ReLU, and flat point moved"),
+    *sweep(QCNN(), many, initialisation="He", change="larger first weights"),
+    *sweep(NN(), many, change="the NN, for comparison"),
+]
+fits = train(runs, epochs, n_jobs=n_jobs, device=device)
+trials = score(fits)
+trials["stalled"] = ~learned(trials, mean=score(train(sweep(MEAN, many), epochs)))
+stalled = trials.pivot(index="seed", columns="change", values="stalled")[trials.change.unique()]
+
+# %% [markdown]
+# Every change runs on the same seeds. So we count the seeds that it rescues and those that it spoils. If it did nothing, each would be as likely as the other, like the two sides of a coin.
+
+
+# %%
+def rescued(before: pd.Series, after: pd.Series) -> Interval:
+    """Of the seeds whose outcome changed, the percentage that no longer stall."""
+    changed = before != after
+    return rate_interval(before[changed]) if changed.any() else Interval(50, 0, 100)
+
+
+effects = {
+    name: rescued(stalled["nothing changed"], stalled[name]) for name in stalled.columns[1:-1]
+}
+
+# %% tags=["hide-input"]
+figure, ax = plt.subplots(figsize=(7.2, 3.2))
+for row, (name, flags) in enumerate(stalled.items()):
+    rate, colour = rate_interval(flags), COLOURS["NN" if name.startswith("the NN") else "QCNN"]
+    ax.plot([rate.low, rate.high], [row, row], color=colour)
+    ax.plot(rate.value, row, "o", color=colour)
+ax.axvline(100 * stalled["nothing changed"].mean(), color="0.5", linestyle=":")
+ax.set_yticks(range(stalled.shape[1]), stalled.columns)
+ax.set(xlabel="Trainings that stall (%)", xlim=(-1, None), ylim=(stalled.shape[1] - 0.5, -0.5))
+show_figure(
+    figure,
+    "stall_causes",
+    f"How often the QCNN stalls under each change, in {stall_seeds} seeds, with 95% intervals.",
+    trials[["change", "seed", "test_mse", "stalled"]],
+)
+
+
+def what_helps(effects: dict[str, Interval]) -> str:
+    words = {
+        name: ours.against(50, "More", "Fewer", "No clear change in")
+        for name, ours in effects.items()
+    }
+    return " ".join(
+        f"**{word} stalls:** {'; '.join(name for name in words if words[name] == word)}."
+        for word in ["Fewer", "More", "No clear change in"]
+        if word in words.values()
+    )
+
+
+say(
+    f"Unchanged, the QCNN stalls in {rate_interval(stalled['nothing changed'])}% of the seeds. {what_helps(effects)}"
+)
+
+# %% [markdown]
+# We can also look inside. A layer is *silent* if none of its units varies from one training row to the next. We look for one in the networks without weight decay, since decay would afterwards erase every layer of a stalled network.
+
+# %%
+undecayed = trials[trials.change == "no weight decay"]
+silent = pd.Series(
+    {
+        k: any(
+            np.ptp(out, axis=0).max() == 0 for out in fits[k].layer_outputs(runs[k].dataset.train.x)
+        )
+        for k in undecayed.index
+    }
+)
 
 # %% tags=["remove-input"]
-spreads = pd.DataFrame(spreads)
-silent = (spreads < 1e-7).mean()
-mse = best_start.pivot(index="seed", columns="label", values="test_mse")
 say(
-    f"The labels vary by {number(datasets[0].train.y.std(axis=0).mean())}. A fresh network's output "
-    f"varies by a median of {number(spreads['QCNN'].median())} with the circuit, and "
-    f"{number(spreads['NN'].median())} with the classical layer. It does not vary at all in "
-    f"{silent['QCNN']:.0%} and {silent['NN']:.0%} of the draws. The circuit is flat near zero "
-    "input, which is where a fresh encoder puts it. The fainter the signal, the more likely weight "
-    "decay is to erase it before training can use it.\n\n"
-    f"With the best of {starts} starts for both, the six-qubit QCNN's test MSE is "
-    f"{compared(mse['QCNN, 6 qubits'], mse['NN'])} the NN's: the ratio is "
-    f"{interval(mse['QCNN, 6 qubits'] / mse['NN'])}."
+    f"Of the {undecayed.stalled.sum()} that stalled, {(silent & undecayed.stalled).sum()} have a "
+    f"silent layer. Of the {(~undecayed.stalled).sum()} that learned, "
+    f"{(silent & ~undecayed.stalled).sum()} have one."
 )
+
+# %% [markdown]
+# To read the figure, compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it. The flat point is what sets the QCNN apart from the NN, which has the same decay and the same labels.
+#
+# So a stall is no property of quantum circuits as such. It comes from choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
 
 # %% [markdown]
 # All three networks are now in place, and [the comparison](07_comparison.ipynb) sets them against each other.
@@ -352,13 +446,11 @@ say(
 )
 
 # %% [markdown]
-# **2.** Test the explanation of the stalls: train the six-qubit QCNN without weight decay.
+# **2.** Does a second start help? Estimate how often the best of several starts would still stall, if the starts were independent, and compare that with the sweep over widths.
 
 # %% tags=["solution"]
-runs = sweep(QCNN(), datasets, weight_decay=0, start=range(starts))
-free = learned(score(train(runs, epochs)), mean=scores[scores.model == "Mean"])
+chance, kept = stalled["nothing changed"].mean(), best_start[best_start.qubits == 6]
 say(
-    f"Without weight decay {(~free).sum()} of {len(free)} runs stall. With it, "
-    f"{(~scores[scores.qubits == 6].learned).sum()} did. A network that is silent from the start "
-    "stalls either way."
+    f"If one start stalls in {chance:.0%} of the seeds, then all {starts} do in {chance**starts:.1%}. "
+    f"In the sweep, the best of {starts} stalled in {(~kept.learned).sum()} of {len(kept)} seeds."
 )

@@ -404,7 +404,8 @@ say(
     f"{f'{shots:,} shots' if shots else 'the default setting'} over that with exact gradients is "
     f"{interval(mse['QNN'] / no_shots['QNN'])} for the QNN, and "
     f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN."
-    + " On this grid the QNN is too wide for shots, and runs without." * (qnn_shots != shots)
+    + " On this grid the QNN is too wide for shots, and runs without."
+    * (qnn_shots != shots)
 )
 
 # %% [markdown]
@@ -439,7 +440,9 @@ for grid in grids:
     own, stuck = errors(on_each, grid.name), stalled(grid.name)
     learn = ~(stuck["NN"] | stuck["QCNN"])
     ratio = median_interval((own["QCNN"] / own["NN"])[learn])
-    table.append((grid.name, *(rate_interval(stuck[m]) for m in ["NN", "QCNN"]), learn.sum(), ratio))
+    table.append(
+        (grid.name, *(rate_interval(stuck[m]) for m in ["NN", "QCNN"]), learn.sum(), ratio)
+    )
 columns = ["Grid", "NN stalls (%)", "QCNN stalls (%)", "Seeds where both learn", "QCNN ÷ NN there"]
 show_table(
     pd.DataFrame(table, columns=columns),
@@ -481,7 +484,9 @@ for ax, grid in zip(axes, grids, strict=False):
     )
     ax.vlines(same.index, same.low, same.high, color=green, alpha=0.4)
     ax.plot(same.ratio, "o", color=green, ms=size, label="NN with the same settings")
-    ax.plot(papers.ratio, "o", color="0.3", mfc="none", ms=size, label="NN with the paper's settings")
+    ax.plot(
+        papers.ratio, "o", color="0.3", mfc="none", ms=size, label="NN with the paper's settings"
+    )
     ax.axhline(1, color="black", linewidth=0.8, label="no difference")
     ax.axhline(0.48, color="black", linestyle=":", label="the paper's ratio, 0.48")
     ax.set(yscale="log", ylabel="Test MSE, QCNN ÷ NN")
@@ -491,7 +496,9 @@ for ax in axes:
 row, column = np.nonzero(pd.DataFrame(marks).loc[order].T.to_numpy())
 axes[-1].plot(column, row, "s", color="0.25", ms=size)
 axes[-1].set_yticks(range(len(marks)), marks)
-axes[-1].set(ylim=(len(marks) - 0.5, -0.5), xticks=[], xlabel="Combinations, in the top panel's order")
+axes[-1].set(
+    ylim=(len(marks) - 0.5, -0.5), xticks=[], xlabel="Combinations, in the top panel's order"
+)
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 show_figure(
     figure,
@@ -524,7 +531,9 @@ for grid, (way, rows) in product(grids, ways.items()):
     own = errors(rows, grid.name)
     hybrid, pure = own["QCNN"] / own["NN"], own["QNN"] / own["NN"]
     summaries = median_interval(hybrid), interval(hybrid), interval(pure)
-    table.append((grid.name, way.capitalize(), own["NN"].median(), own["QCNN"].median(), *summaries))
+    table.append(
+        (grid.name, way.capitalize(), own["NN"].median(), own["QCNN"].median(), *summaries)
+    )
 columns = ["NN's MSE", "QCNN's MSE", "QCNN ÷ NN, median", "QCNN ÷ NN, mean", "QNN ÷ NN, mean"]
 show_table(
     pd.DataFrame(table, columns=["Grid", "Comparison", *columns]),
@@ -688,7 +697,9 @@ figure, axes = plt.subplots(1, len(grids), figsize=(7.8, 3.3), sharex=True, shar
 for ax, grid in zip(axes[0], grids, strict=True):
     dots(ax, levels[levels.grid == grid.name], "test_mse", summary=median_interval)
     for name, value in reported.items():
-        ax.axvline(value, color=COLOURS[name], linestyle=":", label=f"The paper's {name}, {value:.2f}")
+        ax.axvline(
+            value, color=COLOURS[name], linestyle=":", label=f"The paper's {name}, {value:.2f}"
+        )
     ax.set_title(grid.name, parse_math=False)
     ax.set_xlabel("Test MSE (pu² and degrees²)")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -115,7 +115,7 @@ declare([claim])
 # y_i = a_0 + \sqrt{2} \sum_{j=1}^{m} \left[ a_j \cos\frac{2\pi j x_i}{L} + b_j \sin\frac{2\pi j x_i}{L} + \varepsilon_i \right], \qquad m = \lfloor L / \lambda \rfloor .
 # $$
 #
-# The shortest wavelength $\lambda$ is set by hand. The search varies $\theta = (a, b, \varepsilon)$, which has more entries than there are samples. It starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations. Our copy of the paper lacks its Table 1, so those sizes and the population of 50 are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#other-readings-and-the-controls) tries that too.
+# The shortest wavelength $\lambda$ is set by hand. The search varies $\theta = (a, b, \varepsilon)$, which has more entries than there are samples. It starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations. Our copy of the paper lacks its Table 1, so those sizes and the population of 50 are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#other-readings) tries that too.
 #
 # Look at where $\varepsilon_i$ stands. Inside the sum it is counted $m$ times, so a short wavelength also means much more noise. The text suggests that it is added once. By default we follow the print, and we try both.
 

@@ -28,7 +28,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import StratifiedKFold
 
 from gridqml.fdi import (
     Waveforms,
@@ -64,11 +64,14 @@ from gridqml.quantum import QuantumFeatures, hardware_noise
 from gridqml.report import (
     COLOURS,
     Claim,
+    Interval,
     declare,
     dots,
     draw_readings,
     interval,
     lines,
+    median_interval,
+    percent_interval,
     say,
     show_figure,
     show_table,
@@ -78,13 +81,17 @@ from gridqml.report import (
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
-n_seeds: SeedCount = 5  # independent repeats
+n_seeds: SeedCount = 10  # independent repeats
+reading_seeds: SeedCount = (
+    6  # how many of them also run the other readings and the measured features
+)
 wavelengths: Wavelengths = [1.0, 2.5, 5.0]  # a waveform is evolved for each; these three always
 points: Points = 1000  # samples of each waveform
 evaluations: Evaluations = 500  # of g, in each search
 reading_evaluations: Evaluations = 75  # of g, in each search under another reading
 epochs: Epochs = 500  # passes over the training rows
 folds: Folds = 10  # of the cross-validation
+scored_folds: Folds = 2  # how many of them each seed trains and scores
 noise: Noise = "printed"  # ε inside the sum, as Eq. 4 prints it, or added once
 spread: Spread = "deviation"  # what 1 / (2m + 1) is of the coefficients
 ridge: Ridge = 1e-3  # added to the classical Gram matrix's diagonal
@@ -104,18 +111,21 @@ use_style()
 # %% [markdown]
 # ## What we test
 #
-# The *gap* is the accuracy with quantum features minus that without, in percentage points. Each seed draws its own device, search, flips, folds and weights, and gives one gap. The folds within a seed share their data, so they do not count as repeats.
+# The *gap* is the accuracy with quantum features minus that without, in percentage points. Each seed draws its own device, search, flips, folds and weights, and gives one gap. The folds within a seed share their data, so they do not count as repeats, and time is better spent on more seeds than on scoring every fold.
+#
+# A few devices give almost no gap, for [a reason that we show below](#why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up a gap by its median.
 
 # %% tags=["hide-input"]
 paper = {"points": 1000, "epochs": 500, "folds": 10, "flips": 0.05}
-common = {"log": False, "requires": paper}
+gap = {"log": False, "requires": paper, "family": "detection-gap", "summary": "median"}
+change = {"log": False, "requires": paper, "family": "waveforms"}
 # fmt: off
 claims = [
-    Claim("fdi-gap-5", "Paper 2, section 7, Table 2", "At λ = 5 quantum features are about 7 points more accurate", "The gap at λ = 5", 7, 0, **common),
-    Claim("fdi-gap-2.5", "Paper 2, Table 3 (second hand)", "At λ = 2.5 they are about 20 points more accurate", "The gap at λ = 2.5", 20, 0, **common),
-    Claim("fdi-gap-1", "Paper 2, abstract, section 7", "At λ = 1 they are over 25 points more accurate", "The gap at λ = 1", 25, 0, or_more=True, **common),
-    Claim("fdi-trend", "Paper 2, section 7", "A shorter wavelength widens the gap", "The gap at λ = 1 − that at λ = 5", 18, 0, **common),
-    Claim("fdi-stable", "Paper 2, section 7", "With quantum features the accuracy hardly depends on the wavelength", "That accuracy at λ = 1 − at λ = 5, in points", 0, tolerance=5, **common),
+    Claim("fdi-gap-5", "Paper 2, section 7, Table 2", "At λ = 5 quantum features are about 7 points more accurate", "The gap at λ = 5", 7, 0, **gap),
+    Claim("fdi-gap-2.5", "Paper 2, Table 3 (second hand)", "At λ = 2.5 they are about 20 points more accurate", "The gap at λ = 2.5", 20, 0, value_from="derived", **gap),
+    Claim("fdi-gap-1", "Paper 2, abstract, section 7", "At λ = 1 they are over 25 points more accurate", "The gap at λ = 1", 25, 0, or_more=True, **gap),
+    Claim("fdi-trend", "Paper 2, section 7", "A shorter wavelength widens the gap", "The gap at λ = 1 − that at λ = 5", 18, 0, value_from="derived", **change),
+    Claim("fdi-stable", "Paper 2, section 7", "With quantum features the accuracy hardly depends on the wavelength", "That accuracy at λ = 1 − at λ = 5, in points", 0, tolerance=5, value_from="ours", **change),
 ]
 # fmt: on
 declare(claims)
@@ -133,32 +143,35 @@ families = [
 ]
 
 
-def evolve(families: list[Waveforms], budget: int) -> dict[tuple[float, int], np.ndarray]:
+def evolve(
+    families: list[Waveforms],
+    seeds: list[int],
+    budget: int,
+    ridge: float = ridge,
+    gamma: float = 1.0,
+) -> dict[tuple[float, int], np.ndarray]:
     """The best waveform's samples, by wavelength and seed."""
-    jobs = [
-        (f, each, budget, "differential evolution", 1.0, ridge) for f in families for each in seeds
-    ]
-    found = in_parallel(partial(search, device=device), jobs, n_jobs)
+    jobs = [(family, each, budget) for family in families for each in seeds]
+    found = in_parallel(partial(search, ridge=ridge, gamma=gamma, device=device), jobs, n_jobs)
     return {
         (job[0].wavelength, job[1]): result.rows for job, result in zip(jobs, found, strict=True)
     }
 
 
-evolved = evolve(families, evaluations)
+evolved = evolve(families, seeds, evaluations)
 
 # %% [markdown]
-# The paper scores by *cross-validation*: the samples are dealt into *folds*, and each fold in turn is held out as the test. For the controls further down we also need two single splits: a random fifth, and one stretch of time.
+# The paper scores by *cross-validation*: the samples are shuffled and dealt into *folds*, and each fold in turn is held out as the test. The controls further down use the first fold alone. Some of them instead hold out one stretch of time, as long as a fold, so that the detector meets time that it has never seen.
 
 
 # %%
 def splits(labels: np.ndarray, each: int, split: str) -> list:
-    places, state = np.arange(points), each % 2**32
-    if split == "folds":
-        return list(StratifiedKFold(folds, shuffle=True, random_state=state).split(places, labels))
-    if split == "block":  # one stretch of time, as long as a fold
+    places = np.arange(points)
+    if split == "unseen time":
         test = np.array_split(places, folds)[np.random.default_rng(each).integers(folds)]
         return [(np.delete(places, test), test)]
-    return [train_test_split(places, test_size=0.2, stratify=labels, random_state=state)]
+    dealt = StratifiedKFold(folds, shuffle=True, random_state=each % 2**32).split(places, labels)
+    return list(dealt)[: scored_folds if split == "folds" else 1]
 
 
 # %% [markdown]
@@ -168,17 +181,25 @@ def splits(labels: np.ndarray, each: int, split: str) -> list:
 CLASSICAL, QUANTUM = "Classical network", "Quantum features"
 
 
-def tasks(waveforms: dict, setting: str, split: str = "fifth", time: float = 1) -> list[Task]:
+def tasks(
+    waveforms: dict,
+    setting: str = "default",
+    split: str = "first fold",
+    time: float = 1,
+    ridge: float = ridge,
+    gamma: float = 1.0,
+) -> list[Task]:
     """Label each waveform, split it, and pose it to both networks."""
     posed = []
     for (wavelength, each), rows in waveforms.items():
         features = QuantumFeatures(seed=each, time=time, device=device)(rows)
-        grams = rbf_gram(rows, device=device), projected_gram(features, device)
+        grams = rbf_gram(rows, gamma, device), projected_gram(features, device)
         labels = make_labels(*grams, each, flips, ridge)
         about = {"setting": setting, "wavelength": wavelength, "time": time}
         about["g"] = geometric_difference(*grams, ridge)
-        for train, test in splits(labels, each, split):
-            held = np.array_split(train, 5)[2] if split == "block" else None  # to validate on
+        for fold, (train, test) in enumerate(splits(labels, each, split)):
+            held = np.array_split(train, 5)[2] if split == "unseen time" else None  # to validate on
+            about |= {"unseen": split == "unseen time", "fold": fold}
             for model, x in [(CLASSICAL, rows), (QUANTUM, features)]:
                 posed.append(Task(x, labels, train, test, each, about | {"model": model}, held))
     return posed
@@ -195,7 +216,8 @@ def detect(posed: list[Task]) -> pd.DataFrame:
     )
 
 
-folded = detect(tasks(evolved, "default", "folds"))
+in_folds = tasks(evolved, split="folds")
+folded = detect(in_folds)
 
 # %% [markdown]
 # ## The paper's tables
@@ -228,43 +250,52 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
         pd.DataFrame(table, columns=[f"λ = {wavelength}", *metrics.values()]),
         f"table_{index}",
         f"The paper's Table {index}. Ours are the mean; standard deviation; and median absolute "
-        f"deviation over {folds} folds, each averaged over the seeds. The paper's are second hand.",
+        f"deviation over {min(scored_folds, folds)} of the {folds} folds, each averaged over the seeds. "
+        "The paper's are second hand.",
         folded[folded.wavelength == wavelength],
     )
 
 # %% [markdown]
-# ## Other readings, and the controls
+# ## Other readings
 #
-# Three readings could change the result: [where $\varepsilon$ stands](11_waveform_evolution.ipynb#a-family-of-waveforms) in Eq. 4, whether $1/(2m+1)$ is a deviation or a variance, and whether the folds are shuffled or are stretches of time. To save time, each gets one held-out split per seed, and the first two get a search with a budget of its own.
+# The paper leaves five things open that could change the result.
 #
-# Neither shortcut should be mistaken for a reading's effect, so we also run the default on one split, and with no search at all. One more control, a device that evolves for longer, runs here and is shown further down.
+# - [Where $\varepsilon$ stands](11_waveform_evolution.ipynb#a-family-of-waveforms) in Eq. 4, and whether $1/(2m+1)$ is a deviation or a variance.
+# - The [ridge](10_kernel_labelling.ipynb#the-hardest-labels) on the classical kernel. Ours is small. The tutorial of TensorFlow Quantum, whose notation the paper follows, uses 1.1 in a related formula.
+# - That kernel's width. We take $\gamma = 1$, and also try a much wider kernel, $\gamma = 0.03$.
+# - How far the search got. The paper gives its length in hours, so we try the ridges and widths both after a search and on the first random draw.
+# - Whether the folds are shuffled, or are stretches of time.
+#
+# To save time, these readings have their own number of seeds and a shorter search.
 
 # %%
 other_noise = {"printed": "once", "once": "printed"}[noise]
 other_spread = {"deviation": "variance", "variance": "deviation"}[spread]
-readings = {
+shapes = {
     {"once": "ε added once", "printed": "ε as printed"}[other_noise]: {"noise": other_noise},
     f"1/(2m+1) is the {other_spread}": {"spread": other_spread},
 }
-posed = tasks(evolved, "evolved") + tasks(evolved, "a stretch of time is held out", "block")
-for name, change in readings.items():
-    posed += tasks(evolve([replace(f, **change) for f in families], reading_evaluations), name)
-posed += tasks(evolve(families, 1), "never evolved")  # the first random draw
+kernels = {"a ridge of 1.1": {"ridge": 1.1}, "γ = 0.03": {"gamma": 0.03}}
 
-shortest = {key: rows for key, rows in evolved.items() if key[0] == 1}
-for time in times:
-    posed += tasks(shortest, "longer evolution", time=time)
-held_out = detect(posed)
+few, posed = seeds[:reading_seeds], []
+for name, shape in shapes.items():
+    posed += tasks(evolve([replace(f, **shape) for f in families], few, reading_evaluations), name)
+drawn = evolve(families, few, 1)  # the first random draw
+posed += tasks(drawn, "no evolution")
+for name, kernel in kernels.items():
+    posed += tasks(evolve(families, few, reading_evaluations, **kernel), name, **kernel)
+    posed += tasks(drawn, f"{name}, no evolution", **kernel)
+in_blocks = tasks(evolved, split="unseen time")
+reread, unseen = detect(posed), detect(in_blocks)
 
 # %% [markdown]
 # Under each reading, a seed gives one value of each of the five statistics.
 
 
 # %%
-def accuracies(results: pd.DataFrame, setting: str, by: str = "wavelength") -> pd.DataFrame:
+def accuracies(results: pd.DataFrame, by: str = "wavelength") -> pd.DataFrame:
     """Each seed's accuracy in percent, with columns by model, and then by wavelength."""
-    rows = results[results.setting == setting]
-    return 100 * rows.pivot_table("accuracy", "seed", ["model", by])
+    return 100 * results.pivot_table("accuracy", "seed", ["model", by])
 
 
 def statistics(accuracy: pd.DataFrame) -> list[pd.Series]:
@@ -272,27 +303,20 @@ def statistics(accuracy: pd.DataFrame) -> list[pd.Series]:
     return [gap[5], gap[2.5], gap[1], gap[1] - gap[5], quantum[1] - quantum[5]]
 
 
-default = accuracies(folded, "default")
-others = {name: accuracies(held_out, name) for name in [*readings, "a stretch of time is held out"]}
-others["the default, on one split"] = accuracies(held_out, "evolved")
+default = accuracies(folded)
+others = {name: accuracies(rows) for name, rows in reread.groupby("setting", sort=False)}
+others["a stretch of time is held out"] = accuracies(unseen)
+every_reading = {"default": default} | others
+typical = partial(median_interval, log=False)
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(7.8, 3.9))
 per_seed = default.melt(value_name="accuracy", ignore_index=False).reset_index()
-lines(left, per_seed, "wavelength", "accuracy", log=False)
-gaps = {
-    name: table[QUANTUM] - table[CLASSICAL]
-    for name, table in ({"default": default} | others).items()
-}
+lines(left, per_seed, "wavelength", "accuracy", log=False, summary=typical)
+gaps = {name: table[QUANTUM] - table[CLASSICAL] for name, table in every_reading.items()}
 gaps = pd.concat(gaps, names=["reading"]).melt(value_name="gap", ignore_index=False).reset_index()
-lines(
-    right,
-    gaps[gaps.reading.isin(["default", *readings])],
-    "wavelength",
-    "gap",
-    hue="reading",
-    log=False,
-)
+shown = gaps[gaps.reading.isin(["default", "a ridge of 1.1, no evolution"])]
+lines(right, shown, "wavelength", "gap", hue="reading", log=False, summary=typical)
 for model in (CLASSICAL, QUANTUM):
     left.plot(
         [5, 2.5, 1],
@@ -305,36 +329,55 @@ right.plot([5, 2.5, 1], [7, 20, 25], "x", color="black", markersize=8, label="th
 for ax, label in [(left, "Accuracy (%)"), (right, "Gap (points)")]:
     ax.set(xlabel=r"Wavelength $\lambda$", ylabel=label, xticks=[f.wavelength for f in families])
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, columnspacing=1)
-both_networks = pd.concat({"default": default} | others).stack(future_stack=True)
+left.set_ylim(max(0, left.get_ylim()[0]), min(100, left.get_ylim()[1]))
+both_networks = pd.concat(every_reading).stack(future_stack=True)
 show_figure(
     figure,
     "gap",
-    "Both networks' accuracy, and the gap between them, against the wavelength. Bands are 95% "
-    "intervals over seeds, and crosses are the paper's values.",
+    "Both networks' accuracy, and the gap between them, against the wavelength. Lines are medians "
+    "over seeds, bands are their 95% intervals, and crosses are the paper's values.",
     gaps.join(both_networks, on=["reading", "seed", "wavelength"]),
-)
-records = [
-    show_verdict(
-        claim,
-        statistics(default)[k],
-        parameters,
-        {name: statistics(table)[k] for name, table in others.items()},
-        f"Each search had {evaluations:,} evaluations.",
-    )
-    for k, claim in enumerate(claims)
-]
-
-# %% tags=["hide-input"]
-figure, outcomes = draw_readings(records)
-show_figure(
-    figure,
-    "readings",
-    "Each claim's value, in points, and its verdict under every reading.",
-    outcomes,
 )
 
 # %% [markdown]
-# The gap can differ widely from seed to seed, because each draws its own wall of rotations. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the wall happens to leave those two pointing the same way, the device barely feels $x$, and the labels follow $y$ alone.
+# ### How good is the classical network?
+#
+# A gap is large if the quantum side is good, or if the classical side is bad. So before any verdict we set each side's accuracy beside the paper's. The labels are built to be as hard as possible for one classical kernel. A larger ridge or a wider kernel makes that kernel weaker, so that smoother labels already defeat it, and the network finds smoother labels easier.
+
+# %% tags=["hide-input"]
+in_paper = {w: 100 * printed[w, CLASSICAL][0] for w in (5, 2.5, 1)}
+table = [("The paper", *(f"{value:.1f}" for value in in_paper.values()), "18")]
+for name, accuracy in every_reading.items():
+    levels = (percent_interval(accuracy[CLASSICAL][w]) for w in in_paper)
+    table.append((name, *levels, interval(statistics(accuracy)[3], log=False)))
+show_table(
+    pd.DataFrame(table, columns=["Reading", "λ = 5", "λ = 2.5", "λ = 1", "The trend (points)"]),
+    "classical_level",
+    "The classical network's mean accuracy in percent, and the *trend*: how much wider the gap is at "
+    f"λ = 1 than at λ = 5. The default and the last row have {n_seeds} seeds and searches of "
+    f"{evaluations:,} evaluations. The others have {len(few)} seeds, and {reading_evaluations:,} "
+    "evaluations where they evolve.",
+    both_networks.rename_axis(["reading", "seed", "wavelength"]).reset_index(),
+)
+
+
+def explain_gap(classical: pd.Series, quantum: pd.Series) -> str:
+    """Splits the difference between our gap at λ = 5 and the paper's into its two sides."""
+    return (
+        f"At λ = 5 our classical network scores {percent_interval(classical)}%, where the paper's "
+        f"scores 83.3%. That adds {interval(83.3 - classical, log=False)} points to our mean gap. "
+        f"The quantum side, at {percent_interval(quantum)}% against 91.0%, adds "
+        f"{interval(quantum - 91, log=False)}. Against a classical network as good as the paper's, "
+        f"our gap would be {interval(quantum - 83.3, log=False)} points, where the paper has about 7."
+    )
+
+
+say(explain_gap(default[CLASSICAL][5], default[QUANTUM][5]))
+
+# %% [markdown]
+# ### Why some seeds have no gap
+#
+# Each seed draws its own wall of rotations. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the wall happens to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
 
 # %%
 walls = np.array([QuantumFeatures(seed=each)(np.zeros((1, 2))).reshape(3, 3) for each in seeds])
@@ -350,14 +393,16 @@ show_table(table.sort_values(table.columns[1]), "walls", "Each seed's wall, and 
 # %% [markdown]
 # ## Does evolution matter?
 #
-# If the search is what makes the gap, then a waveform drawn at random should show less of one. And if $g$ measures the potential for an advantage, the gap should grow with it.
+# If the search is what makes the gap, then a waveform drawn at random should show less of one. And if $g$ measures the potential for an advantage, the gap should grow with it. We compare the two on the first fold of the same seeds.
 
 # %%
-pairs = held_out.pivot_table("accuracy", ["setting", "wavelength", "time", "seed", "g"], "model")
-pairs = pairs.assign(gap=100 * (pairs[QUANTUM] - pairs[CLASSICAL])).reset_index()
-both = pairs[pairs.setting.isin(["evolved", "never evolved"])]
+first = folded[folded.fold == 0]
+both = pd.concat([first[first.seed.isin(few)], reread[reread.setting == "no evolution"]])
+both = both.pivot_table("accuracy", ["setting", "wavelength", "seed", "g"], "model")
+both = both.assign(gap=100 * (both[QUANTUM] - both[CLASSICAL])).reset_index()
 by_seed = both.pivot_table(["gap", "g"], "seed", "setting")  # averaged over the wavelengths
-gain = interval(by_seed["gap", "evolved"] - by_seed["gap", "never evolved"], log=False)
+gain = interval(by_seed["gap", "default"] - by_seed["gap", "no evolution"], log=False)
+growth = interval(by_seed["g", "default"] / by_seed["g", "no evolution"])
 
 alike = both[["g", "gap"]] - both.groupby("wavelength")[["g", "gap"]].transform("mean")
 within_seed = [stats.spearmanr(rows.g, rows.gap).statistic for _, rows in alike.groupby(both.seed)]
@@ -365,16 +410,12 @@ within_seed = [stats.spearmanr(rows.g, rows.gap).statistic for _, rows in alike.
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7.2, 3.3))
 for k, (wavelength, rows) in enumerate(both.groupby("wavelength")):
-    for setting, face in [("evolved", f"C{k}"), ("never evolved", "white")]:
-        own = rows[rows.setting == setting]
-        ax.plot(
-            own.g,
-            own.gap,
-            "o",
-            color=f"C{k}",
-            mfc=face,
-            label=f"$\\lambda$ = {wavelength:g}, {setting}",
-        )
+    for setting, name, face in [
+        ("default", "evolved", f"C{k}"),
+        ("no evolution", "random", "white"),
+    ]:
+        own, label = rows[rows.setting == setting], f"$\\lambda$ = {wavelength:g}, {name}"
+        ax.plot(own.g, own.gap, "o", color=f"C{k}", mfc=face, label=label)
 ax.set(xlabel="Geometric difference $g$", ylabel="Gap (points)")
 figure.legend(loc="outside right center")
 show_figure(
@@ -383,79 +424,95 @@ show_figure(
     "The gap against the geometric difference, with a point for each waveform. Once each "
     "wavelength's mean is taken out, their rank correlation within a seed is "
     f"{interval(within_seed, log=False).within(-1, 1)}.",
-    pairs,
-)
-effect = (
-    "widens it" if gain.low > 0 else "narrows it" if gain.high < 0 else "has no clear effect on it"
+    both,
 )
 say(
-    f"Evolution multiplies $g$ by {interval(by_seed['g', 'evolved'] / by_seed['g', 'never evolved'])}. "
-    f"Without evolution the gap is {interval(by_seed['gap', 'never evolved'], log=False)} points, "
-    f"averaged over the wavelengths. Evolution {effect}: the change is {gain} points."
+    f"Evolution multiplies $g$ by {growth}. Without evolution the gap is "
+    f"{typical(by_seed['gap', 'no evolution'])} points, averaged over the wavelengths. Evolution "
+    f"{gain.against(0, 'narrows it', 'widens it', 'has no clear effect on it')}: the change is "
+    f"{gain} points."
 )
 
 # %% [markdown]
 # ## Is the classical learner a fair one?
 #
-# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. So we add three textbook learners on $(x, y)$: [nearest neighbours](10_kernel_labelling.ipynb#random-in-one-space-grouped-in-the-other), a support-vector machine (SVM), which learns with the RBF kernel, and gradient boosting, which sums small decision trees.
+# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. So we add five learners on $(x, y)$. Three are from the textbook: [nearest neighbours](10_kernel_labelling.ipynb#random-in-one-space-grouped-in-the-other), a support-vector machine (SVM), which learns with the RBF kernel, and gradient boosting, which sums small decision trees. All three judge a sample by the training samples near it, so they cannot carry a pattern into unseen time.
 #
-# A fifth of the training rows chooses each one's settings, whether to standardise, and which of the three is *best*. Where the test rows are a stretch of time, so is that fifth.
+# The other two can, because they look for periods. They see the training labels alone, and know nothing of the device.
+#
+# - The **periodic SVM** finds the frequency $\omega$ at which the labels vary most strongly in time. It then learns on $(\cos \omega x, \sin \omega x, x, y)$, so that samples one period apart are neighbours. Since $\omega$ may be a harmonic, it also tries a half, a third and a quarter of it.
+# - The **sum of sinusoids** writes the log-odds of false data as $b + \sum_k a_k \cos(\omega_k x + \nu_k y + \phi_k)$. It adds two terms at a time, at the peaks of its errors' spectrum, and then adjusts all the terms together, up to 16 of them.
+#
+# A fifth of the training rows chooses each learner's settings, and which of the five is *best*. Where the test rows are a stretch of time, so is that fifth. We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the last section](#is-there-a-gap-that-survives).
 
 # %%
-wanted = ["evolved", "a stretch of time is held out", "longer evolution"]
-raw = [
+shortest = {key: rows for key, rows in evolved.items() if key[0] == 1}
+slower = [
     task
-    for task in posed
-    if task.columns["model"] == CLASSICAL and task.columns["setting"] in wanted
+    for time in sorted({*times} - {1})
+    for split in ["first fold", "unseen time"]
+    for task in tasks(shortest, split=split, time=time)
 ]
+contested = [task for task in in_folds + in_blocks + slower if task.columns["fold"] == 0]
+raw = [task for task in contested if task.columns["model"] == CLASSICAL]
 rivals = train_rivals(raw, n_jobs).drop(columns=["truth", "scores"])
 
-keys = ["setting", "wavelength", "time", "seed"]
+keys = ["unseen", "wavelength", "time", "seed"]
 best = rivals.loc[rivals.groupby(keys).validation_score.idxmax()].assign(model="Best classical")
-everyone = pd.concat([held_out, rivals, best], ignore_index=True)
+everyone = pd.concat([first, unseen, *([detect(slower)] if slower else []), rivals, best])
+everyone = everyone.reset_index(drop=True).assign(percent=lambda rows: 100 * rows.accuracy)
+
+
+def lead(
+    results: pd.DataFrame, over: str, unseen: bool, wavelength: float = 1, time: float = 1
+) -> Interval:
+    """The median lead of the quantum features over another learner, in points."""
+    rows = results[(results.unseen == unseen) & (results.wavelength == wavelength)]
+    accuracy = accuracies(rows, by="time")
+    return typical(accuracy[QUANTUM][time] - accuracy[over][time])
+
 
 # %% tags=["hide-input"]
-shown = everyone[everyone.model != "Best classical"].assign(
-    percent=lambda rows: 100 * rows.accuracy
-)
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.7), sharey=True)
-for ax, setting, title in zip(
-    axes, wanted, ["A random fifth held out", "A stretch of time held out"], strict=False
-):
-    lines(ax, shown[shown.setting == setting], "wavelength", "percent", log=False)
-    ax.set(
-        title=title,
-        xlabel=r"Wavelength $\lambda$",
-        xticks=[f.wavelength for f in families],
-        ylim=(30, 100),
-    )
-axes[0].set_ylabel("Accuracy (%)")
-figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+def draw_rivals(rows: pd.DataFrame, x: str, label: str) -> plt.Figure:
+    figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.9), sharey=True)
+    titles = ["A shuffled fold held out", "A stretch of time held out"]
+    for ax, title, (_, own) in zip(axes, titles, rows.groupby("unseen"), strict=True):
+        lines(
+            ax,
+            own[own.model != "Best classical"],
+            x,
+            "percent",
+            log=False,
+            summary=percent_interval,
+        )
+        ax.set(title=title, xlabel=label, xscale="log", ylim=(30, 100))
+        ax.set_xticks(own[x].unique(), [f"{value:g}" for value in own[x].unique()])
+        ax.minorticks_off()
+    axes[0].set_ylabel("Accuracy (%)")
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
 show_figure(
-    figure,
+    draw_rivals(everyone[everyone.time == 1], "wavelength", r"Wavelength $\lambda$"),
     "rivals",
-    "The accuracy of both networks and three classical learners against the wavelength. On the left "
-    "a test sample has training samples right beside it, as in shuffled folds. On the right the "
-    "learner has to carry the pattern into unseen time.",
-    everyone[everyone.setting.isin(wanted[:2])],
+    "The mean accuracy of both networks and five classical learners against the wavelength. On the "
+    "left a test sample has training samples right beside it. On the right the learner has to carry "
+    "the pattern into unseen time.",
+    everyone[everyone.time == 1],
 )
 
 # %% tags=["hide-input"]
-random, block = (accuracies(everyone, setting) for setting in wanted[:2])
+contests = [(CLASSICAL, False), ("Best classical", False), ("Best classical", True)]
 table = [
-    (
-        f"{w:g}",
-        interval(random[QUANTUM][w] - random[CLASSICAL][w], log=False),
-        interval(random[QUANTUM][w] - random["Best classical"][w], log=False),
-        interval(block[QUANTUM][w] - block["Best classical"][w], log=False),
-    )
+    (f"{w:g}", *(lead(everyone, *contest, wavelength=w) for contest in contests))
     for w in sorted({f.wavelength for f in families}, reverse=True)
 ]
 columns = ["λ", "Over the network", "Over the best classical learner", "The same, on unseen time"]
 show_table(
     pd.DataFrame(table, columns=columns),
     "fair_gap",
-    "The lead of the quantum features, in points, with 95% intervals.",
+    "The median lead of the quantum features, in points, with 95% intervals.",
 )
 
 # %% [markdown]
@@ -471,7 +528,7 @@ family = family.rename_axis(["wavelength", "seed", "kernel"])
 smallest = family.groupby(["wavelength", "seed"]).min()
 
 # %% tags=["hide-input"]
-papers_g = both[both.setting == "evolved"].groupby("wavelength").g
+papers_g = first[first.model == QUANTUM].groupby("wavelength").g
 table = [
     (f"{w:g}", interval(g), interval(smallest.g[w]), interval(smallest.huang[w]))
     for w, g in papers_g
@@ -496,21 +553,66 @@ show_table(
 # %% [markdown]
 # ## Is there a gap that survives?
 #
-# A nearest neighbour works while the labels change slowly from one sample to the next. The device [repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, so a longer evolution time $t$ makes the labels change faster. We relabel the $\lambda = 1$ waveforms with devices that run for longer. At the longest time we also give the network *measured* features: from shots alone, and from Aer's counts with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors) after every gate.
+# The device [repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, and $y$ acts through $ty$ in the same way. So a longer evolution time $t$ makes the labels change faster along both axes. A classical learner then has more frequencies to find, from the same number of samples.
+
+# %% tags=["hide-input"]
+all_times = sorted({1, *times})
+show_figure(
+    draw_rivals(everyone[everyone.wavelength == 1], "time", "Evolution time $t$"),
+    "longer_evolution",
+    "Mean accuracy against the device's evolution time, at λ = 1. The paper gives no evolution time, "
+    "and our default is 1.",
+    everyone[everyone.wavelength == 1],
+)
+contests = [("Best classical", False), *((name, True) for name in ["RBF SVM", "Periodic SVM", "Sum of sinusoids", "Best classical"])]  # fmt: skip
+table = [(f"{t:g}", *(lead(everyone, *contest, time=t) for contest in contests)) for t in all_times]
+columns = [
+    "Shuffled: the best",
+    "Unseen time: RBF SVM",
+    "Periodic SVM",
+    "Sum of sinusoids",
+    "The best",
+]
+show_table(
+    pd.DataFrame(table, columns=["t", *columns]),
+    "leads",
+    "The median lead of the quantum features over classical learners, in points. *The best* is the "
+    "one of the five that the validation rows choose.",
+)
+
+
+def what_survives(leads: dict[float, Interval]) -> str:
+    clear = [f"{time:g}" for time, ours in leads.items() if ours.low > 0]
+    return (
+        f"On unseen time the lead over the best of these five is clear of zero at $t$ = {', '.join(clear)}."
+        if clear
+        else "On unseen time no lead over the best of these five is clear of zero."
+    )
+
+
+leads = {time: lead(everyone, "Best classical", True, time=time) for time in all_times}
+say(f"{what_survives(leads)} A learner that we have not tried could narrow it further.")
+
+# %% [markdown]
+# A real device gives no exact features. So at the longest time we also give the network *measured* ones: from shots alone, and from Aer's counts with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors) after every gate. The labels still come from the exact device.
 
 # %%
-longest = times[-1]
+longest = all_times[-1]
 exact = [
-    t for t in posed if t.columns["setting"] == "longer evolution" and t.columns["time"] == longest
+    task
+    for task in contested
+    if task.seed in few
+    and [task.columns[k] for k in ["model", "unseen", "wavelength", "time"]]
+    == [QUANTUM, False, 1, longest]
 ]
-depolarising = hardware_noise("depolarising", noise_level)
 hardware = {
     f"{shots:,} shots": ("exact", None),
-    f"and {100 * noise_level:g}% depolarising": ("aer", depolarising),
+    f"and {100 * noise_level:g}% depolarising": (
+        "aer",
+        hardware_noise("depolarising", noise_level),
+    ),
 }
-
-# %%
-entries = [(name, task) for name in hardware for task in exact if task.columns["model"] == QUANTUM]
+entries = [(name, task) for name in hardware for task in exact]
 jobs = [
     (QuantumFeatures(2, t.seed, longest), shortest[1, t.seed], shots, t.seed, *hardware[name])
     for name, t in entries
@@ -524,47 +626,55 @@ measured = [
 measured = detect(measured)
 
 # %% tags=["hide-input"]
-timed = shown[shown.setting.isin(["evolved", "longer evolution"]) & (shown.wavelength == 1)]
-figure, (left, right) = plt.subplots(1, 2, figsize=(7.8, 3.7), width_ratios=[3, 2])
-lines(left, timed, "time", "percent", log=False)
-left.set(xscale="log", xlabel="Evolution time $t$", ylabel="Accuracy (%)")
-left.set_xticks(sorted({1, *times}), [f"{t:g}" for t in sorted({1, *times})])
-figure.legend(loc="outside lower center", ncols=3)
-there = everyone[(everyone.setting == "longer evolution") & (everyone.time == longest)]
+there = everyone.query("time == @longest and wavelength == 1 and not unseen and seed in @few")
+exactly = there[there.model == QUANTUM].assign(measured="exact features")
 rival = there[there.model == "Best classical"].assign(measured="best classical")
-conditions = pd.concat(
-    [there[there.model == QUANTUM].assign(measured="exact features"), measured, rival]
-)
-dots(right, conditions.assign(percent=100 * conditions.accuracy), "percent", "measured", log=False)
-right.set(xlabel=f"Accuracy at $t$ = {longest:g} (%)")
+conditions = pd.concat([exactly, measured.assign(percent=100 * measured.accuracy), rival])
+figure, ax = plt.subplots(figsize=(6.5, 2.2))
+dots(ax, conditions, "percent", "measured", log=False, summary=percent_interval)
+ax.set(xlabel=f"Accuracy at $t$ = {longest:g} (%)")
 show_figure(
     figure,
-    "longer_evolution",
-    "Accuracy against the device's evolution time, and with measured features. The labels always "
-    "come from the exact device.",
-    pd.concat([timed, measured]),
+    "measured",
+    "Accuracy on a shuffled fold with exact and with measured features. Small dots are seeds.",
+    conditions,
 )
 
-# %% tags=["remove-input"]
-longer = accuracies(everyone, "longer evolution", by="time")
-strongest = longer["Best classical"]
-leads = {time: interval(longer[QUANTUM][time] - strongest[time], log=False) for time in times}
-survivors = [f"{time:g}" for time, lead in leads.items() if lead.low > 0]
-with_noise = 100 * measured.pivot(index="seed", columns="measured", values="accuracy")
-say(
-    "Over the classical learner that the validation rows chose, the quantum features lead by "
-    + "; ".join(f"{lead} points at $t$ = {time:g}" for time, lead in leads.items())
-    + (
-        f". The gap is clear of zero at $t$ = {' and '.join(survivors)}. "
-        if survivors
-        else ". None is clear of zero. "
+# %% [markdown]
+# ## The verdicts
+#
+# The paper's claims are about its two networks, so they are judged on those. The leads over stronger rivals stand beside them as notes.
+
+# %% tags=["hide-input"]
+controls = {
+    "fdi-gap-5": {"the classical network's accuracy": percent_interval(default[CLASSICAL][5])},
+    "fdi-gap-1": {"over the best classical learner": lead(everyone, "Best classical", False)}
+    | {f"the same on unseen time, t = {time:g}": ours for time, ours in leads.items()},
+    "fdi-trend": {"what evolution adds to the gap": gain, "what evolution multiplies g by": growth},
+}
+notes = {
+    "fdi-gap-5": f"Our classical network scores {percent_interval(default[CLASSICAL][5])}%, and the paper's 83%.",
+    "fdi-gap-1": f"Over the best of five classical learners the lead is {lead(everyone, 'Best classical', False)} points, and {leads[1]} on unseen time.",
+}
+records = [
+    show_verdict(
+        claim,
+        statistics(default)[k],
+        parameters,
+        {name: statistics(table)[k] for name, table in others.items()},
+        f"{notes.get(claim.id, '')} Each search had {evaluations:,} evaluations.".strip(),
+        controls.get(claim.id),
     )
-    + f"At $t$ = {longest:g} the lead with measured features is "
-    + ", ".join(
-        f"{interval(with_noise[name] - strongest[longest], log=False)} with {name.removeprefix('and ')}"
-        for name in hardware
-    )
-    + " as well."
+    for k, claim in enumerate(claims)
+]
+
+# %% tags=["hide-input"]
+figure, outcomes = draw_readings(records)
+show_figure(
+    figure,
+    "readings",
+    "Each claim's value, in points, and its verdict under every reading.",
+    outcomes,
 )
 
 # %% [markdown]
@@ -582,7 +692,7 @@ say(
 
 # %% tags=["solution"]
 twins = []
-for task in (task for task in exact if task.columns["model"] == QUANTUM):
+for task in exact:
     devices = {
         "another wall": (task.seed + 1, longest),
         "a time 10% off": (task.seed, 1.1 * longest),
@@ -592,21 +702,19 @@ for task in (task for task in exact if task.columns["model"] == QUANTUM):
         twins.append(replace(task, x=x, columns={"device": name}))
 twins = detect(twins).groupby("device").accuracy
 say(
-    f"At $t$ = {longest:g} the true device gives {interval(longer[QUANTUM][longest], log=False)}%, "
-    + ", and ".join(f"{name} {interval(100 * values, log=False)}%" for name, values in twins)
+    f"At $t$ = {longest:g} the true device gives {percent_interval(exactly.percent)}%, "
+    + ", and ".join(f"{name} {percent_interval(100 * values)}%" for name, values in twins)
     + "."
 )
 
 # %% [markdown]
-# **2.** Why not treat the folds as repeats? Compare the interval that they would give for the gap at $\lambda = 1$ with the one over seeds.
+# **2.** Why a median? Take the gaps at $\lambda = 1$, and pretend that the first seed had drawn a wall with no gap. What happens to the mean and to the median?
 
 # %% tags=["solution"]
-one = folded[folded.wavelength == 1]
-by_fold = 100 * (
-    one[one.model == QUANTUM].accuracy.values - one[one.model == CLASSICAL].accuracy.values
-)
+real = statistics(default)[2].to_numpy()
+spoiled = np.r_[0, real[1:]]
 say(
-    f"The first seed's folds give {interval(by_fold[:folds], log=False)}, and the seeds give "
-    f"{interval(statistics(default)[2], log=False)}. The folds know nothing of how much the gap "
-    "changes with another waveform and another device."
+    f"The mean goes from {interval(real, log=False)} to {interval(spoiled, log=False)}, and the "
+    f"median from {typical(real)} to {typical(spoiled)}. A mean mixes two kinds of device in "
+    "whatever proportion the seeds happened to draw. The median describes the usual kind."
 )

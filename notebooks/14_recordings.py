@@ -180,7 +180,7 @@ def pose(
 # %% [markdown]
 # ## The paper's pipeline
 #
-# First the [labels](10_kernel_labelling.ipynb#the-hardest-labels) and the [two networks](12_detection.ipynb#the-experiment) of Part II, beside a [tuned support-vector machine](12_detection.ipynb#is-the-classical-learner-a-fair-one) (SVM). With several channels a row has more columns, and the [device](09_quantum_data.ipynb#the-device) gets a qubit more for each.
+# First the [labels](10_kernel_labelling.ipynb#the-hardest-labels) and the [two networks](12_detection.ipynb#the-experiment) of Part II, beside [three of its classical rivals](12_detection.ipynb#is-the-classical-learner-a-fair-one): a tuned support-vector machine (SVM), and the two learners that look for periods in the labels. With several channels a row has more columns, and the [device](09_quantum_data.ipynb#the-device) gets a qubit more for each.
 
 # %%
 widths = {"one channel": 1} | ({f"{len(names)} channels": len(names)} if len(names) > 1 else {})
@@ -200,18 +200,19 @@ for used, count in widths.items():
             ]
 
 # %%
+rivals = ["RBF SVM", "Periodic SVM", "Sum of sinusoids"]
 raw = [task for task in posed if task.columns["model"] == "Classical network"]
 pipeline = pd.concat(
     [
         train_detectors(posed, epochs, n_jobs=n_jobs, device=device),
-        train_rivals(raw, n_jobs, ["RBF SVM"]),
+        train_rivals(raw, n_jobs, rivals),
     ]
 )
 pipeline = pipeline.assign(percent=100 * pipeline.accuracy).drop(columns=["truth", "scores"])
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(
-    len(widths), 2, figsize=(7.6, 0.6 + 1.4 * len(widths)), sharex=True, sharey=True, squeeze=False
+    len(widths), 2, figsize=(7.6, 0.6 + 1.8 * len(widths)), sharex=True, sharey=True, squeeze=False
 )
 for ax, ((used, split), rows) in zip(
     axes.flat, pipeline.groupby(["used", "split"], sort=False), strict=True
@@ -225,7 +226,7 @@ g = pd.DataFrame(differences, columns=["used", "seed", "g"]).groupby("used", sor
 show_figure(
     figure,
     "pipeline",
-    "Three detectors' accuracy on labels that were built for the quantum features. Small dots are seeds, and bars are "
+    "Five detectors' accuracy on labels that were built for the quantum features. Small dots are seeds, and bars are "
     f"95% intervals. The geometric difference is {' and '.join(f'{interval(v)} on {k}' for k, v in g)}.",
     pipeline,
 )
@@ -263,8 +264,8 @@ def rated(results: pd.DataFrame) -> pd.DataFrame:
 
 
 raw = [task for task in posed if task.columns["model"] == "Classical network"]
-svm = train_rivals(raw, n_jobs, ["RBF SVM"], by="average_precision")
-rare = rated(pd.concat([train_detectors(posed, epochs, n_jobs=n_jobs, device=device), svm]))
+classical = train_rivals(raw, n_jobs, rivals, by="average_precision")
+rare = rated(pd.concat([train_detectors(posed, epochs, n_jobs=n_jobs, device=device), classical]))
 
 # %% tags=["hide-input"]
 ends = sorted({rare.percent.min(), rare.percent.max()}, reverse=True)
@@ -375,7 +376,7 @@ def residual(task: Task, name: str) -> dict:
 
 
 # %% [markdown]
-# The three classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The quantum entry is here the same SVM, with the same tuning, on the device's features.
+# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The quantum entry is here the same SVM, with the same tuning, on the device's features.
 
 # %%
 mapped = [replace(task, x=QuantumFeatures(task.x.shape[1], task.seed)(task.x)) for task in posed]
@@ -390,7 +391,7 @@ real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(
-    2, 5, figsize=(7.8, 4.3), sharey="row", sharex="row", height_ratios=[1, 2]
+    2, 5, figsize=(7.8, 4.8), sharey="row", sharex="row", height_ratios=[1, 2]
 )
 cycle = time < 1 / frequency
 for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True):

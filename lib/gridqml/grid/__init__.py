@@ -2,7 +2,7 @@
 
 from gridqml.grid.cases import Cases, Physics, base_cases, sample_cases, state_rows
 from gridqml.grid.estimation import Meters
-from gridqml.grid.networks import Grid, load_grid
+from gridqml.grid.networks import Grid, Scales, load_grid
 from gridqml.grid.power_flow import PowerFlow, solve
 from gridqml.grid.profiles import read_profiles
 from gridqml.grid.scenarios import Dataset, Rows, corrupt, make_dataset, make_rows, sample_loads
@@ -15,6 +15,7 @@ __all__ = [
     "Physics",
     "PowerFlow",
     "Rows",
+    "Scales",
     "base_cases",
     "corrupt",
     "load_grid",

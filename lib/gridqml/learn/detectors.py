@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 
 from gridqml.learn.layers import Dense, hidden, predict
 from gridqml.learn.parallel import in_parallel, in_stacks
+from gridqml.learn.periodic import PeriodicFeatures, SinusoidPursuit
 from gridqml.learn.trainer import Member, train_stack
 from gridqml.quantum.arrays import Array, library
 
@@ -36,8 +37,16 @@ RIVALS = {
         HistGradientBoostingClassifier(random_state=0),
         {"learn__min_samples_leaf": [3, 10], "learn__max_leaf_nodes": [8, 31]},
     ),
+    "Periodic SVM": (
+        SVC(C=3),
+        {"scale": [PeriodicFeatures(k) for k in (1, 2, 3, 4)], "learn__gamma": [0.3, 1, 3]},
+    ),
+    "Sum of sinusoids": (SinusoidPursuit(), {}),
 }
-"""Each classical learner, and the settings that validation rows choose from."""
+"""Each classical learner, and the settings that validation rows choose from.
+
+The last two take the first column for the time, and look for periods in the training labels.
+"""
 
 
 @dataclass(frozen=True, eq=False)

@@ -202,7 +202,9 @@ class QCNN(Network):
 
 
 @cache
-def _circuit(qubits: int, encoding: int, repetitions: int, engine: str, shots: int | None) -> Quantum:
+def _circuit(
+    qubits: int, encoding: int, repetitions: int, engine: str, shots: int | None
+) -> Quantum:
     return Quantum(power_flow_circuit(qubits, encoding, repetitions), engine=engine, shots=shots)
 
 

@@ -41,7 +41,9 @@ class Run:
     @property
     def member(self) -> Member:
         seed = self.dataset.seed + (self.start << 48)
-        return Member(seed, self.learning_rate, self.weight_decay, self.dropout, self.initialisation)
+        return Member(
+            seed, self.learning_rate, self.weight_decay, self.dropout, self.initialisation
+        )
 
     @property
     def columns(self) -> dict[str, object]:
@@ -97,6 +99,15 @@ class Fit:
         inputs = (x - scaling.x_shift) / scaling.x_scale
         outputs = predict(model.layers(x.shape[1]), self.weights, inputs, dataset.seed)
         return scaling.y_shift + scaling.y_scale * outputs.astype(float)
+
+    def layer_outputs(self, x: np.ndarray) -> list[np.ndarray]:
+        """What each layer of a network passes on (rows, units), for features (rows, 2n)."""
+        model = cast(Network, self.run.model)
+        scaling = model.scaling(self.run.dataset)
+        outputs = [(x - scaling.x_shift) / scaling.x_scale]
+        for layer, own in zip(model.layers(x.shape[1]), self.weights, strict=True):
+            outputs.append(predict([layer], [own], outputs[-1], self.run.dataset.seed))
+        return outputs[1:]
 
 
 def train(

@@ -1,4 +1,4 @@
-"""Claims in their families, each with the sentence that ``book/families.yml`` computes from them."""
+"""Claims in their families, each with the sentence that ``book/families.yml`` computes."""
 
 import math
 from collections import Counter

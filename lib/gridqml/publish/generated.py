@@ -59,7 +59,9 @@ def _listed(path: Path) -> list[dict[str, Any]]:
 def _badge(reading: Record) -> str:
     style = reading["verdict"].replace(" ", "-")
     verdict, _, size = in_words(reading).partition(", ")
-    return f'<span class="verdict {style}">{verdict}</span>' + f" <small>{size}</small>" * bool(size)
+    return f'<span class="verdict {style}">{verdict}</span>' + f" <small>{size}</small>" * bool(
+        size
+    )
 
 
 def _papers_value(claim: Record) -> str:
@@ -87,7 +89,9 @@ def _intervals(claims: Sequence[Record]) -> pd.DataFrame:
     """The data behind the figure of all the claims."""
     shared, own = ["id", "chapter", "paper_value", "null"], ["value", "low", "high", "verdict"]
     best = [f"most_favourable.{name}" for name in ["name", *own]]
-    return pd.json_normalize(list(claims)).reindex(columns=[*shared, *own, *best, "family", "informative"])
+    return pd.json_normalize(list(claims)).reindex(
+        columns=[*shared, *own, *best, "family", "informative"]
+    )
 
 
 def _verdicts(family: Family) -> str:

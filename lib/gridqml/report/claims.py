@@ -84,7 +84,9 @@ class Claim:
         if self.or_more:
             return (paper, math.inf) if self._sign > 0 else (-math.inf, paper)
         shares = 1 - self.tolerance, 1 + self.tolerance
-        ends = [null * (paper / null) ** s if self.log else null + s * (paper - null) for s in shares]
+        ends = [
+            null * (paper / null) ** s if self.log else null + s * (paper - null) for s in shares
+        ]
         return min(ends), max(ends)
 
     @property

@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-
 MEDIAN_SEEDS = 6
 """With fewer seeds, not even their whole range holds the median 95% of the time."""
 
@@ -28,7 +27,7 @@ class Interval(NamedTuple):
         return Interval(*np.clip(self, least, most).tolist())
 
     def against(self, null: float, below: str, above: str, unclear: str) -> str:
-        """The words for an interval that lies wholly below ``null``, wholly above it, or neither."""
+        """The words for an interval wholly below ``null``, wholly above it, or neither."""
         return below if self.high < null else above if self.low > null else unclear
 
 

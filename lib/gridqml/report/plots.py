@@ -12,7 +12,6 @@ from mpl_toolkits.mplot3d import Axes3D
 from gridqml.report.intervals import Interval, interval
 from gridqml.report.style import BLACK, BLUE, ORANGE, palette
 
-
 Summary = Callable[[pd.Series], Interval]
 
 

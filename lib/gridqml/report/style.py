@@ -34,6 +34,8 @@ COLOURS = {
     "Nearest neighbours": ORANGE,
     "RBF SVM": GREEN,
     "Gradient boosting": PURPLE,
+    "Periodic SVM": SKY,
+    "Sum of sinusoids": "#B8A800",
     "Best classical": BLACK,
     "Sinusoid's residual": BLACK,
     "Harmonics' residual": "#7A5500",
