@@ -5,7 +5,7 @@ TORCH_INDEX ?=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: book claims test setup lab lint pair bench
+.PHONY: book claims test setup lab lint pair reference bench
 
 book: setup
 	$(BIN)/gridqml build $(ARGS)
@@ -32,6 +32,10 @@ lint: setup
 # Writes each notebooks/NN_name.ipynb from its .py source, with no outputs.
 pair: setup
 	$(BIN)/python .ci/pairs.py
+
+# Makes the last build, at the full profile, the reference, and rewrites the README's findings.
+reference: setup
+	$(BIN)/python .ci/reference.py $(ARGS)
 
 bench: setup
 	$(PIP) --editable ".[bench]"

@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: book/verdicts
       - file: book/readings
+      - file: book/questions
       - file: book/papers
   - caption: I. Power flow
     numbered: 1

@@ -10,7 +10,9 @@
       ours: >-
         The paper modifies them without saying how. We take the textbook
         [4-bus system](../notebooks/01_power_flow.ipynb#two-small-grids) less its generator and the
-        load at its first bus, and the 33-bus feeder as it is.
+        load at its first bus, and the 33-bus feeder as it is. The comparison also runs on the 4-bus
+        system with its generator.
+      tried: ["4-bus-generator, *"]
     - point: Features and units
       ours: >-
         Only buses with a load count, which gives 6 and 64 features. They are in per unit, and the
@@ -55,8 +57,13 @@
     - point: The encoding
       ours: >-
         A qubit turns by $\arctan x$, as the text says. The `ZFeatureMap` that it names
-        [turns twice as far](../notebooks/04_qnn.ipynb#giving-it-every-chance).
-      tried: [doubled encoding]
+        [turns twice as far](../notebooks/04_qnn.ipynb#other-readings-of-the-qnn), and encodes twice.
+      shown: &crossed >-
+        The comparison [crosses this](../notebooks/07_comparison.ipynb#crossing-the-open-choices) with
+        the other open choices, and it is part of the tuning below.
+    - point: The ReLU before the circuit, the first weights and the inputs' scale
+      ours: The ReLU stays, the weights are drawn as PyTorch draws them, and the inputs are in per unit.
+      shown: *crossed
     - point: The ansatz
       ours: >-
         [One repetition](../notebooks/04_qnn.ipynb#the-papers-circuit), with 12 weights, and the
@@ -65,7 +72,8 @@
       ours: >-
         The printed 0.85 to 1.15 pu and ±8°. Our angles exceed that, so we also apply the paper's
         rule, the data's bounds plus a margin, to our own rows.
-      tried: ["QNN ranges by the rule, and tuned", a QNN with fitted ranges and a learning rate of 1e-3]
+      shown: *crossed
+      tried: [a QNN with fitted ranges and a learning rate of 1e-3]
     - point: The QCNN's layers
       ours: >-
         The circuit [replaces the middle one](../notebooks/06_qcnn.ipynb#the-architecture) of seven
@@ -81,7 +89,7 @@
   points:
     - point: The quantum models' learning rate
       ours: The paper gives one for its NN only, and we use that for all three.
-      tried: [learning rates tuned for all, learning rates tuned for the quantum models only]
+      tried: [learning rates tuned for all]
     - point: Shots in training
       ours: >-
         The comparison trains with 1,024 shots, and
@@ -92,12 +100,14 @@
       tried: [exact gradients]
     - point: Random starts
       ours: Each network is trained once for each seed.
-      tried: [the best of * starts for all, the best of * starts at each width]
-    - point: Every doubt in the quantum models' favour
+      shown: *crossed
+      tried: [the best of * starts at each width]
+    - point: Who is tuned
       ours: >-
-        By default no model is tuned. As a bound, the validation rows pick each quantum model's best
-        rate, start, encoding, ranges or layers, while the NN stays as it is.
-      tried: [only the quantum models at their best]
+        By default no model is. In two other readings the validation rows
+        [choose among combinations](../notebooks/07_comparison.ipynb#does-the-lead-depend-on-the-settings)
+        of the open choices, with the weight decay among them.
+      tried: [only the quantum models tuned, all tuned with equal budgets]
     - point: Choosing the NN's settings
       ours: >-
         The paper looks at test rows. We [choose](../notebooks/03_nn_sensitivity.ipynb#which-settings)
@@ -105,15 +115,17 @@
       tried: [chosen by the larger of two errors]
     - point: What "best" means
       ours: >-
-        The paper's depth, settings and qubits meet those that each seed's validation rows choose.
-        That [also picks the luckiest training](../notebooks/03_nn_sensitivity.ipynb#how-deep), which
-        counts against the paper.
-      tried: [one choice for all seeds]
+        The paper's depth, settings and qubits meet the one choice that all the seeds' validation
+        rows make together. A choice for each seed
+        [also picks the luckiest training](../notebooks/03_nn_sensitivity.ipynb#can-the-best-candidate-pass),
+        which counts against the paper.
+      tried: [a choice for each seed]
     - point: The MSE of Eq. 3
       ours: It is the mean over rows and outputs, after the last epoch.
       tried: [the outputs are summed, "the training MSE, averaged over the epochs"]
     - point: Table II
       ours: It gives the mean and the standard deviation of the absolute error on the test rows.
+      tried: [Table II holds relative errors]
     - point: The hardware errors of Fig. 11
       ours: >-
         The text neither defines them nor says what the figure shows. We take the claim to be that
@@ -138,15 +150,16 @@
         the eigenvector, whose sign we fix.
     - point: The kernels' widths
       ours: >-
-        The labels always use $\gamma = 1$ for the classical kernel, and one over the number of
+        The labels use $\gamma = 1$ for the classical kernel, and one over the number of
         features times their variance for the quantum one.
       shown: >-
-        Other classical widths are tried
-        [for $g$ alone](../notebooks/12_detection.ipynb#is-the-classical-learner-a-fair-one).
+        We also run [a much wider classical kernel](../notebooks/12_detection.ipynb#how-good-is-the-classical-network).
+      tried: [γ = 0.03*]
     - point: The inverse in Eq. 6
       ours: The classical Gram matrix is singular, so we add a ridge of 0.001.
       shown: >-
         We show [what it does to $g$ and to the labels](../notebooks/10_kernel_labelling.ipynb#how-much-hangs-on-the-ridge).
+      tried: [a ridge of 1.1*]
     - point: The amplitudes of Fig. 3
       ours: The wave has 1, and its noise a standard deviation of 0.3.
     - point: The scale of the samples in Fig. 3
@@ -161,7 +174,7 @@
       ours: >-
         As printed, ε stands [inside the sum](../notebooks/11_waveform_evolution.ipynb#a-family-of-waveforms),
         and so grows as the wavelength shrinks. The text suggests that it is added once. For the
-        gaps, this reading and the next run on one split, after a shorter search.
+        gaps, this reading and the next run on one fold, after a shorter search.
       tried: [ε added once, ε as printed]
     - point: The spread of the coefficients
       ours: We take $1/(2m+1)$ as their standard deviation.
@@ -178,6 +191,7 @@
       ours: Six hours say little about another machine, so we count evaluations, and use far fewer.
       shown: >-
         We also measure the gap on [waveforms that were never evolved](../notebooks/12_detection.ipynb#does-evolution-matter).
+      tried: [no evolution]
     - point: What the search must beat
       ours: >-
         The paper compares it with nothing. We [race it](../notebooks/11_waveform_evolution.ipynb#against-other-searches)
@@ -187,6 +201,6 @@
       ours: Batches hold 128 rows, and the inputs are standardised on the training folds alone.
     - point: The folds
       ours: >-
-        They are [shuffled and stratified](../notebooks/12_detection.ipynb#other-readings-and-the-controls).
-        The default also runs on one split, as a control for the readings that do.
-      tried: [a stretch of time is held out, "the default, on one split"]
+        They are [shuffled and stratified](../notebooks/12_detection.ipynb#the-experiment). There are ten, of which the
+        `standard` profile scores two in each seed.
+      tried: [a stretch of time is held out]

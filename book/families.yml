@@ -1,0 +1,66 @@
+# The questions that the claims bear on, in the order of the first page and the verdicts page.
+#   family    the name that a Claim gives as its `family`
+#   finding   a Jinja template of the answer. claims[id][name] is the Interval of a reading or a
+#             control, and claims[id].default is that of the default reading.
+# No result is typed here: a word such as "Yes" must follow from an interval.
+
+- family: hybrid
+  question: Does the hybrid network predict power flow better than the classical one?
+  finding: >-
+    {% set ratio = claims["pf-test-qcnn"] %}
+    {% set alone = ratio["only the quantum models tuned"] %}
+    {% set both = ratio["all tuned with equal budgets"] %}
+    {% if both.high < 1 %}{{ "Yes" if ratio.default.high < 1 else "When both are tuned" }}:
+    {% elif ratio.default.high < 1 %}Only until the classical one is tuned:
+    {% elif alone.high < 1 %}Only if the hybrid alone is tuned:
+    {% else %}{{ "No" if both.low > 1 else "Not clearly" }}:{% endif %}
+    its test error is {{ ratio.default }} times the classical network's at the paper's settings,
+    {{ alone }} with only the hybrid tuned, and {{ both }} with both tuned; the paper has 0.48.
+
+- family: pure-quantum
+  question: Does the purely quantum network?
+  finding: >-
+    {% set ratio = claims["pf-test-qnn"] %}
+    {% set both = ratio["all tuned with equal budgets"] %}
+    {% if ratio.default.low > 1 and both.low > 1 %}No:
+    {% elif ratio.default.high < 1 and both.high < 1 %}Yes:
+    {% else %}Not clearly:{% endif %}
+    its test error is {{ ratio.default }} times the classical network's, and {{ both }} with both
+    tuned; the paper has 0.59.
+
+- family: robustness
+  question: Does corrupted training data harm the hybrid less?
+  finding: >-
+    {% set ratio = claims["pf-robust-qcnn"]["where both learn"] %}
+    {{ ratio.against(1, "Yes", "No", "Not clearly") }}: from 1% to 10% of corrupted rows, its error
+    grows by {{ ratio }} times the classical network's factor, in the seeds where both learn.
+
+- family: classical
+  question: Is the paper's classical network a strong rival?
+  finding: >-
+    {% set ratio = claims["pf-linear-worst"]["NN ÷ Huber regression"] %}
+    {{ ratio.against(1, "It beats a linear fit", "No", "It ties with a linear fit") }}: its test
+    error is {{ ratio }} times that of a linear fit that resists outliers, and the tuned hybrid's is
+    {{ claims["pf-test-qcnn"]["tuned QCNN ÷ Huber regression"] }} times that fit's.
+
+- family: detection-gap
+  question: Do quantum features detect false data better, on labels that were built for them?
+  finding: >-
+    {% set gap = claims["fdi-gap-1"] %}
+    {% set fair = gap["the same on unseen time, t = 1"] %}
+    {% if not gap.default.low > 0 %}Not clearly:
+    {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
+    {% else %}Yes:{% endif %}
+    they gain {{ gap.default }} points of accuracy over the paper's network, where it has over 25;
+    over the best of five classical learners, on unseen time, they gain {{ fair }}, or
+    {{ gap["the same on unseen time, t = 10"] }} if the circuit evolves ten times as long.
+
+- family: waveforms
+  question: Do evolved waveforms and shorter wavelengths widen that gap?
+  finding: >-
+    {% set trend = claims["fdi-trend"] %}
+    {% set evolution = trend["what evolution adds to the gap"] %}
+    {% set wider = trend["a ridge of 1.1, no evolution"] %}
+    Our short searches {{ evolution.against(0, "narrow it", "widen it", "have no clear effect") }},
+    at {{ evolution }} points; the shortest wavelength adds {{ trend.default }} where the paper
+    implies 18, or {{ wider }} with a more strongly regularised classical kernel and no search.
