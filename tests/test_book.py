@@ -1,9 +1,9 @@
 """The real book, built once with the smoke profile."""
 
-import csv
 import importlib
 import json
 import re
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -20,6 +20,7 @@ from bs4 import BeautifulSoup
 from gridqml.publish.api import PACKAGES
 from gridqml.publish.chapters import read_chapters, resolve
 from gridqml.publish.claims import compare
+from gridqml.publish.findings import INCOMPLETE
 from gridqml.publish.readings import UNLISTED
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +28,7 @@ CHAPTERS = read_chapters(ROOT)
 NAMES = [chapter.name for chapter in CHAPTERS]
 DIAGRAMS = {"04_qnn": 2, "06_qcnn": 1, "09_quantum_data": 2, "13_fair_trial": 1}
 REFERENCE = ROOT / "book" / "reference-claims.json"
-PAPERS_CLAIMS = ROOT.parent / "shared" / "claims.csv"
+RELEASED = ROOT / "tests" / "data" / "released-claims.json"
 
 
 def command(name, *arguments, cwd):
@@ -97,6 +98,15 @@ def test_the_first_page_has_every_headline(built):
     assert len(rows) == len(yaml.safe_load((ROOT / "book/headlines.yml").read_bytes()))
 
 
+def test_every_claim_has_a_family_and_every_family_a_finding(built, claims):
+    families = yaml.safe_load((ROOT / "book/families.yml").read_bytes())
+    assert {claim["family"] for claim in claims} == {family["family"] for family in families}
+    for name in ["index", "verdicts"]:
+        text = soup(built / f"html/book/{name}.html").article.text
+        assert all(family["question"][:30] in text for family in families[:3])
+        assert INCOMPLETE not in text
+
+
 def test_the_readings_page_lists_what_the_chapters_try_and_nothing_else(built, claims):
     text = soup(built / "html/book/readings.html").article.text
     assert UNLISTED not in text, f"Add to book/readings.yml: {text.partition(UNLISTED)[2]}"
@@ -151,15 +161,12 @@ def test_a_page_offers_its_notebook_as_it_was_written(built, chapter):
     assert list(notebook.metadata) == ["kernelspec"] and str(built) not in file.read_text("utf-8")
 
 
-@pytest.mark.skipif(not PAPERS_CLAIMS.exists(), reason="the list of the papers' claims is absent")
-def test_the_claims_are_the_papers(claims):
-    with PAPERS_CLAIMS.open() as file:
-        rows = [row for row in csv.DictReader(file) if row["chapter"] in NAMES]
-    numbers = ("paper_value", "null")
-    assert {c["id"]: [c["chapter"], *(c[key] for key in numbers)] for c in claims} == {
-        r["id"]: [r["chapter"], *(float(r[key]) if r[key] else None for key in numbers)]
-        for r in rows
-    }
+def test_every_released_claim_keeps_its_id_its_chapter_and_its_target(claims):
+    def targets(claims):
+        return {c["id"]: (c["chapter"], c["paper_value"], c["null"]) for c in claims}
+
+    released = targets(json.loads(RELEASED.read_bytes())["claims"])
+    assert len(released) == 32 and released.items() <= targets(claims).items()
 
 
 @pytest.mark.parametrize("profile", ["standard", "full"])
@@ -173,14 +180,32 @@ def test_the_other_profiles_meet_what_every_claim_requires(claims, profile):
 
 def test_the_reference_holds_todays_claims_at_the_full_profile(claims):
     declared = ("id", "chapter", "statistic", "paper_value", "null", "rule", "requires")
+    declared += ("family", "summary", "value_from", "informative")
     reference = json.loads(REFERENCE.read_bytes())["claims"]
     todays = [[claim[key] for key in declared] for claim in claims]
     values = resolve(ROOT, CHAPTERS, "full", {})
-    assert reference
+    assert len(reference) == len(todays)
     for claim in reference:
         assert [claim[key] for key in declared] in todays, "Renew it: see book/reference/ci.md."
         assert claim["verdict"] != "not judged"
         assert len(claim["samples"]) == values[claim["chapter"]]["n_seeds"]
+
+
+def test_the_readmes_findings_follow_from_the_reference():
+    written = runpy.run_path(str(ROOT / ".ci" / "reference.py"))["readme"]()
+    assert (ROOT / "README.md").read_text("utf-8") == written, "Run make reference."
+    families = yaml.safe_load((ROOT / "book/families.yml").read_bytes())
+    assert all(family["question"] in written for family in families) and INCOMPLETE not in written
+
+
+def test_the_released_reference_is_still_read(tmp_path):
+    (tmp_path / "claims.json").write_bytes(RELEASED.read_bytes())
+    assert "pf-test-qcnn: not reproduced" in command(
+        "gridqml", "claims", "--out", ".", cwd=tmp_path
+    )
+    lines, _ = compare(RELEASED, REFERENCE)
+    text = "\n".join(lines)
+    assert "pf-test-qcnn: " in text and "missing" not in text
 
 
 def test_a_smoke_build_cannot_pass_for_the_reference(built):

@@ -57,6 +57,15 @@ def test_a_search_keeps_to_its_budget_and_bounds_and_returns_its_best(method, mo
     assert sum(spent) == 129 and np.array_equal(again.theta, found.theta)  # read from disk
 
 
+@pytest.mark.parametrize("method", ["differential evolution", "gradient ascent"])
+def test_a_search_climbs_the_g_of_its_own_ridge_and_width(method):
+    family = Waveforms(5, points=40)
+    search(family, 3, 12, method)  # what this leaves on disk must not answer for another kernel
+    found = search(family, 3, 12, method, ridge=1.1, gamma=0.03)
+    grams = rbf_gram(found.rows, 0.03), projected_gram(QuantumFeatures(seed=3)(found.rows))
+    assert geometric_difference(*grams, 1.1) == pytest.approx(found.history[-1], rel=1e-4)
+
+
 def test_evolution_and_random_search_start_from_one_population():
     both = [search(Waveforms(5, points=40), 0, 50, method).history for method in list(METHODS)[:2]]
     np.testing.assert_allclose(*both)

@@ -1,10 +1,12 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pandapower as pp
 import pytest
 
 from gridqml.grid import corrupt, load_grid, make_dataset, sample_loads
+from gridqml.learn import QNN
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,29 @@ def test_scenarios_without_a_solution_are_counted_and_left_out(four):
     data = make_dataset(load_grid(net), 0)
     assert data.unsolved > 20
     assert len(data.train.y) == 128 and np.isfinite([data.train.y, data.validation.y]).all()
+
+
+def test_the_grid_with_its_generator_has_the_textbooks_voltages():
+    whole, grid = pp.networks.case4gs(), load_grid("4-bus-generator")
+    for net in (whole, grid.net):
+        pp.runpp(net, numba=False, lightsim2grid=False)
+    voltages = ["vm_pu", "va_degree"]
+    np.testing.assert_allclose(grid.net.res_bus[voltages], whole.res_bus[voltages], atol=1e-6)
+    np.testing.assert_allclose(
+        grid.net.load[["p_mw", "q_mvar"]].iloc[-1], [-238, -131.85], atol=0.01
+    )
+    assert (make_dataset(grid, 0).train.x[:, 2] < 0).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["4-bus", "4-bus-generator"])
+def test_the_papers_sizes_follow_the_data_and_not_the_name(name):
+    grid = load_grid(name)
+    renamed, namesake = replace(grid, name="mine"), replace(load_grid(grid.net), name=name)
+    for own, papers in [(grid, True), (renamed, True), (namesake, False)]:
+        clean = make_dataset(own, 0)
+        largest = abs(corrupt(clean, 1).train.y - clean.train.y).max(axis=0)
+        assert np.allclose(largest, 0.1, atol=0.01) == papers
+        assert np.allclose(QNN().scaling(clean).y_scale, np.repeat([0.15, 8], 3)) == papers
 
 
 def test_corruption_touches_a_share_of_the_training_rows_only(four):

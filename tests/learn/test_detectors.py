@@ -45,7 +45,7 @@ def test_test_rows_reach_neither_the_scaler_nor_the_training():
 
 def test_each_rival_finds_the_scale_that_it_needs():
     scores = train_rivals([task(0, scale=1e4)])
-    assert len(scores) == 3 and (scores.accuracy > 0.9).all()
+    assert len(scores) == 5 and (scores.accuracy > 0.9).all()
 
 
 def test_recall_at_a_false_alarm_rate():

@@ -48,13 +48,26 @@ def plain_torch(model, seed):
             )
             modules += [linear, torch.nn.ReLU()] if layer.hidden else [linear]
         else:
-            circuit = QuantumLayer(*power_flow_circuit(layer.n_inputs))
+            circuit = QuantumLayer(
+                *power_flow_circuit(layer.n_inputs, model.encoding, model.repetitions)
+            )
             circuit.weight.data = torch.tensor(weights[0][0], dtype=float)
             modules += [Arctan(), circuit]
     return torch.nn.Sequential(*modules)
 
 
-@pytest.mark.parametrize("model", [NN(), NN(2, standardised=True), QNN(), QCNN(), QCNN(qubits=3)])
+@pytest.mark.parametrize(
+    "model",
+    [
+        NN(),
+        NN(2, standardised=True),
+        QNN(),
+        QNN(encoding=2, repetitions=2, inputs="min-max"),
+        QCNN(),
+        QCNN(qubits=3),
+        QCNN(repetitions=2, relu_before=False, inputs="standardised"),
+    ],
+)
 def test_training_equals_torchs_adam(model, datasets):
     fit = train(sweep(model, datasets, learning_rate=[1e-3, 1e-2], weight_decay=0.05), 4)[-1]
     data = datasets[-1]
@@ -93,6 +106,49 @@ def test_a_member_of_a_stack_gives_the_same_result_as_alone(model, datasets):
         x = datasets[0].test.x
         np.testing.assert_array_equal(alone.predict(x), together[k].predict(x))
     assert len({fit.history[-1] for fit in together}) >= 6
+
+
+def test_readings_that_share_a_stack_give_the_same_result_as_alone(datasets):
+    models = [QNN(), QNN(ranges="rule", inputs="min-max"), QCNN(), QCNN(inputs="standardised")]
+    runs = sweep(
+        [*models, NN(), NN(inputs="min-max")], datasets[:1], initialisation=["torch", "He"]
+    )
+    together = train(runs, 3)
+    for run, fit in zip(runs, together, strict=True):
+        np.testing.assert_array_equal(train([run], 3)[0].history, fit.history)
+    assert len({fit.history[-1] for fit in together}) == 10  # a QNN has no dense layer to start
+
+
+def test_hes_start_is_torchs_kaiming_uniform():
+    (weights, biases), *_ = initial_weights([Dense(200, 300)], [0, 0], he=[True, False])
+    kaiming = torch.nn.init.kaiming_uniform_(torch.empty(300, 200), nonlinearity="relu")
+    assert weights[0].std() == pytest.approx(kaiming.std().item(), rel=0.02)
+    assert weights[1].std() == pytest.approx(
+        torch.nn.Linear(200, 300).weight.std().item(), rel=0.02
+    )
+    assert not biases[0].any() and biases[1].any()
+
+
+def test_inputs_are_scaled_by_the_training_rows_and_the_labels_are_left(datasets):
+    x = datasets[0].train.x
+    for name, check in {"min-max": (np.min, np.max), "standardised": (np.mean, np.std)}.items():
+        scaling = NN(inputs=name).scaling(datasets[0])
+        scaled = (x - scaling.x_shift) / scaling.x_scale
+        np.testing.assert_allclose(
+            [f(scaled, axis=0) for f in check], [[0] * 6, [1] * 6], atol=1e-9
+        )
+        assert (scaling.y_shift, scaling.y_scale) == (0, 1)
+    with pytest.raises(ValueError, match="inputs must be one of"):
+        train(sweep(NN(inputs="minmax"), datasets), 1)
+    with pytest.raises(ValueError, match="'torch' or 'He'"):
+        train(sweep(NN(), datasets, initialisation="Xavier"), 1)
+
+
+def test_without_its_relu_the_layer_before_the_circuit_passes_on_negative_angles(datasets):
+    x = datasets[0].test.x
+    kept, dropped = train(sweep([QCNN(), QCNN(relu_before=False)], datasets[:1]), 1)
+    assert kept.layer_outputs(x)[2].min() == 0 > dropped.layer_outputs(x)[2].min()
+    np.testing.assert_allclose(kept.layer_outputs(x)[-1], kept.predict(x))
 
 
 def test_n_jobs_changes_nothing(datasets):

@@ -102,6 +102,7 @@ def evolution(*labels):
 CIRCUITS = {
     "paper": power_flow_circuit(6),
     "paper, doubled": power_flow_circuit(3, encoding=2),
+    "paper, encoded twice": power_flow_circuit(3, encoding=2, repetitions=2),
     "one qubit": power_flow_circuit(1),
     "z feature map": joined(blocks.z_feature_map(3), blocks.real_amplitudes(3, reps=1)),
     "zz feature map": joined(blocks.zz_feature_map(4), blocks.efficient_su2(4, reps=2)),
@@ -285,3 +286,12 @@ def test_refuses_wrong_shapes_and_lists():
         QuantumLayer(circuit, inputs, weights + inputs)
     with pytest.raises(ValueError, match="not in the circuit: extra"):
         QuantumLayer(circuit, [*inputs, Parameter("extra")], weights)
+
+
+def test_two_doubled_repetitions_are_qiskits_z_feature_map():
+    circuit, inputs, weights = power_flow_circuit(3, encoding=2, repetitions=2)
+    plain, x = power_flow_circuit(3, repetitions=0), [0.3, -1.1, 0.7]
+    turns = np.arange(len(weights))
+    ours = circuit.assign_parameters(dict(zip([*inputs, *weights], [*x, *turns], strict=True)))
+    ansatz = plain.circuit.assign_parameters(turns)
+    assert Statevector(ours).equiv(blocks.z_feature_map(3).assign_parameters(x).compose(ansatz))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gridqml.report import Claim, compared, interval, judge, number
-from gridqml.report.intervals import Interval
+from gridqml.report import Claim, Interval, judge
+from gridqml.report.verdicts import in_words, target
 
 
 def claim(**fields):
@@ -35,8 +35,9 @@ def samples(of, truth, half_width):
     ("of", "truth", "half_width", "verdict"),
     [
         (HALVED, 0.5, 0.1, "reproduced"),
-        (HALVED, 0.59, 0.01, "reproduced"),  # 0.5^0.75 is 0.595
-        (HALVED, 0.60, 0.01, "direction only"),
+        (HALVED, 0.58, 0.01, "reproduced"),  # 0.5^0.75 is 0.595
+        (HALVED, 0.59, 0.01, "direction only"),
+        (HALVED, 0.5, 0.4, "direction only"),
         (HALVED, 0.1, 0.1, "direction only"),
         (HALVED, 1.0, 0.1, "not reproduced"),
         (HALVED, 9.0, 0.1, "not reproduced"),
@@ -52,12 +53,14 @@ def samples(of, truth, half_width):
         (LEVEL, 0.15, 0.1, "not reproduced"),
         (LEVEL, 9.0, 0.1, "not reproduced"),
         (LEVEL, 2.83, 0.5, "inconclusive"),
-        (GAP, 16, 3, "reproduced"),
+        (GAP, 19, 3, "reproduced"),
+        (GAP, 16, 3, "direction only"),
         (GAP, 30, 3, "direction only"),
         (GAP, 2, 3, "not reproduced"),
         (GAP, 10, 12, "inconclusive"),
         (LARGE_GAP, 30, 3, "reproduced"),
-        (LARGE_GAP, 10, 3, "direction only"),
+        (LARGE_GAP, 19, 0.5, "direction only"),
+        (LARGE_GAP, 22, 3, "direction only"),
         (NO_CHANGE, -1, 1, "reproduced"),
         (NO_CHANGE, -5, 1, "not reproduced"),
     ],
@@ -74,21 +77,52 @@ def test_other_settings_than_the_papers_are_not_judged():
     assert record["unmet"] == ["epochs"] and record["value"] == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("n_seeds", [5, 8, 20])
-@pytest.mark.parametrize("log", [True, False])
-def test_the_interval_covers_95_percent(n_seeds, log):
-    draws = np.random.default_rng(0).normal(0.7, 0.5, (2000, n_seeds))
-    truth, draws = (np.exp(0.7), np.exp(draws)) if log else (0.7, draws)
-    covered = [low <= truth <= high for _, low, high in (interval(row, log) for row in draws)]
-    assert np.mean(covered) == pytest.approx(0.95, abs=0.015)
+@pytest.mark.parametrize(
+    ("of", "ours", "words"),
+    [
+        (GAP, (34, 11, 58), "direction only, size unsettled"),
+        (GAP, (20, 5, 35), "direction only, size unsettled"),
+        (GAP, (34, 30, 38), "direction only, larger effect"),
+        (GAP, (10, 8, 12), "direction only, smaller effect"),
+        (LARGE_GAP, (17, 15, 19), "direction only, smaller effect"),
+        (HALVED, (0.1, 0.09, 0.11), "direction only, larger effect"),
+        (HALVED, (0.8, 0.7, 0.9), "direction only, smaller effect"),
+        (HALVED, (0.5, 0.45, 0.55), "reproduced"),
+    ],
+)
+def test_a_size_differs_only_if_the_whole_interval_says_so(of, ours, words):
+    middle, low, high = ours
+    values = [low, middle, middle, middle, middle, high]  # six seeds: the interval is their range
+    assert in_words(judge(replace(of, summary="median"), values, {})) == words
 
 
-@pytest.mark.parametrize(("n_seeds", "coverage"), [(5, 0.76), (8, 0.89), (20, 0.92)])
-def test_the_coverage_that_the_manual_states_when_a_quarter_of_the_runs_stall(n_seeds, coverage):
-    rng = np.random.default_rng(0)
-    draws = rng.normal(0, 0.1, (2000, n_seeds)) + np.log(5) * (rng.random((2000, n_seeds)) < 0.25)
-    covered = [low <= 5**0.25 <= high for _, low, high in map(interval, np.exp(draws))]
-    assert np.mean(covered) == pytest.approx(coverage, abs=0.025)
+@pytest.mark.parametrize("of", [HALVED, SOME_FALL, LEVEL, GAP, LARGE_GAP, NO_CHANGE])
+def test_a_wider_interval_never_earns_reproduced(of):
+    rng, seen = np.random.default_rng(0), set()
+    for _ in range(2000):
+        five = np.sort(rng.normal(rng.normal(0, 1), rng.uniform(0.01, 0.5), 5))
+        lowest, low, value, high, highest = np.exp(five) if of.log else 20 * five
+        narrow, wide = (of.verdict(Interval(value, *e)) for e in [(low, high), (lowest, highest)])
+        seen.add((narrow == "reproduced", wide == "reproduced"))
+    assert seen == {(True, True), (True, False), (False, False)}
+
+
+def test_a_median_needs_six_seeds_for_a_verdict():
+    median = replace(HALVED, summary="median")
+    assert judge(median, [0.5, 0.51, 0.49, 0.5, 0.5], {})["verdict"] == "inconclusive"
+    assert judge(median, [0.5, 0.51, 0.49, 0.5, 0.5, 0.5], {})["verdict"] == "reproduced"
+
+
+def test_only_a_printed_value_is_said_to_be_the_papers():
+    said = {
+        source: target(judge(replace(HALVED, value_from=source), [0.4, 0.5], {}))
+        for source in ["paper", "derived", "ours"]
+    }
+    assert said == {
+        "paper": "The paper has 0.5.",
+        "derived": "The paper's figures imply 0.5.",
+        "ours": "The paper gives no figure, so we test against 0.5.",
+    }
 
 
 def test_the_most_favourable_reading_goes_by_verdict_and_then_by_nearness():
@@ -112,24 +146,14 @@ def test_a_claim_must_say_what_it_claims():
         claim(null=1)
 
 
-def test_words_and_numbers():
-    assert compared([1, 1.1, 1.2], [2, 2.1, 2.5]) == "lower than"
-    assert compared([2, 2.1, 2.5], [1, 1.1, 1.2]) == "higher than"
-    assert compared([1, 2, 3], [2, 1, 3]) == "not clearly different from"
-    values = [-0.012345, 1.5e-7, 12345.6, 3e9, None, np.nan]
-    assert list(map(number, values)) == ["−0.0123", "1.5e−7", "12,346", "3e9", "–", "–"]
-
-
-def test_an_interval_keeps_its_digits_and_can_be_cut_off():
-    assert str(Interval(1.0, 0.93, 1.004)) == "1.00 (0.930 to 1.00)"
-    assert str(Interval(118.2, 0, 999.7)) == "118 (0 to 1,000)"
-    assert str(Interval(None, np.nan, 3e-9)) == "– (– to 3.00e−9)"
-    assert Interval(0.4, -0.3, 1.1).within(-1, 1) == (0.4, -0.3, 1)
-
-
 def test_the_rule_in_words_is_the_rule_that_judges():
     lower = claim(null=1, side="below", tolerance=0.1)
     assert lower.rule == "interval below 1; failing that, inconclusive if it reaches 0.9"
     assert lower.verdict(Interval(0.97, 0.95, 0.99)) == "reproduced"
     assert lower.verdict(Interval(0.97, 0.89, 1.05)) == "inconclusive"
     assert lower.verdict(Interval(0.97, 0.91, 1.05)) == "not reproduced"
+    assert GAP.rule == "interval within 15 to 25"
+    assert HALVED.rule == "interval within 0.42 to 0.595"
+    assert LARGE_GAP.rule == "interval above 20"
+    assert LARGE_GAP.verdict(Interval(30, 20.1, 90)) == "reproduced"
+    assert LARGE_GAP.verdict(Interval(30, 19.9, 90)) == "direction only"

@@ -1,0 +1,68 @@
+"""The rivals that look for periods, on labels whose periods are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import optimize
+
+from gridqml.learn import Task, train_rivals
+from gridqml.learn.periodic import SinusoidPursuit, _loss, strongest_frequency
+
+PERIODIC = ["Periodic SVM", "Sum of sinusoids"]
+
+
+def task(seed, pattern):
+    """The last fifth of the time is the test, and a twentieth of the training labels are wrong."""
+    rng = np.random.default_rng(seed)
+    time, y = np.arange(600.0), rng.normal(size=600)
+    labels = (pattern(time, y) > 0) ^ ((rng.random(600) < 0.05) & (time < 480))
+    train, test = np.arange(480), np.arange(480, 600)
+    return Task(np.c_[time, y], labels.astype(int), train, test, seed, validation=train[192:288])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_strongest_frequency_is_found_in_any_unit_and_with_gaps(seed):
+    rng = np.random.default_rng(seed)
+    unit, frequency = 10 ** rng.uniform(-3, 3), rng.uniform(0.2, 2.5)
+    time = np.sort(rng.permutation(500)[:400])
+    found = strongest_frequency(unit * time + 1e4, (np.cos(frequency * time) > 0.2).astype(int))
+    assert found * unit == pytest.approx(frequency, abs=1e-3)
+
+
+def test_only_the_periodic_rivals_carry_a_period_into_unseen_time():
+    accuracy = train_rivals([task(0, lambda t, y: np.cos(0.37 * t) + 0.5 * y)]).set_index("model")
+    assert (accuracy.accuracy[PERIODIC] > 0.9).all() and (
+        accuracy.accuracy.drop(PERIODIC) < 0.75
+    ).all()
+
+
+def test_the_sum_of_sinusoids_finds_several_unrelated_frequencies():
+    three = task(1, lambda t, y: np.cos(0.37 * t + 2 * y) + np.sin(1.01 * t - y) + np.cos(2.23 * t))
+    one, many = train_rivals([three], names=PERIODIC).accuracy
+    assert one < 0.8 and many > 0.9
+
+
+def test_random_labels_stay_at_chance_and_test_rows_reach_no_fit():
+    noise = task(2, lambda t, y: np.random.default_rng(0).normal(size=600))
+    x, labels = noise.x.copy(), noise.labels.copy()
+    x[540:], labels[480:] = 1e6, 0
+    first, second = (
+        train_rivals([each], names=PERIODIC) for each in (noise, replace(noise, x=x, labels=labels))
+    )
+    assert (first.accuracy < 0.62).all()
+    for ours, theirs in zip(first.scores, second.scores, strict=True):
+        np.testing.assert_allclose(ours[:60], theirs[:60], rtol=1e-5)
+
+
+def test_time_alone_is_enough_and_labels_keep_their_names():
+    time = np.arange(300.0)[:, None]
+    labels = np.where(np.sin(0.5 * time[:, 0]) > 0, "false", "normal")
+    assert SinusoidPursuit().fit(time[:200], labels[:200]).score(time[200:], labels[200:]) > 0.95
+
+
+def test_the_gradient_is_the_losss():
+    rng = np.random.default_rng(0)
+    flat, z, labels = rng.normal(size=11), rng.normal(size=(50, 3)), rng.integers(2, size=50)
+    stepped = optimize.approx_fprime(flat, lambda at: _loss(at, z, labels)[0], 1e-3)
+    np.testing.assert_allclose(_loss(flat, z, labels)[1], stepped, atol=0.02)

@@ -1,0 +1,108 @@
+"""The sentences of ``book/families.yml``, on made-up results whose answers are known."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gridqml.publish import BookError
+from gridqml.publish.findings import INCOMPLETE, UNJUDGED, group, tally
+from gridqml.report import Claim, Interval, judge
+
+LISTED = yaml.safe_load((Path(__file__).parents[2] / "book/families.yml").read_bytes())
+HALF, EVEN, DOUBLE = (0.5, 0.4, 0.6), (1, 0.8, 1.2), (2, 1.5, 3)
+LOSS, NONE, SMALL, LARGE = (-5, -8, -2), (1, -2, 4), (5, 2, 8), (35, 30, 40)
+ALONE, BOTH = "only the quantum models tuned", "all tuned with equal budgets"
+NEAR, FAR = (f"the same on unseen time, t = {time}" for time in (1, 10))
+
+
+def record(name, family, default, others=None, **fields):
+    claim = Claim(name, "", "", "", 0.5, 1, family=family, **fields)
+    controls = {name: Interval(*three) for name, three in (others or {}).items()}
+    return judge(claim, [0.5, 0.5], {"epochs": 3}, controls=controls) | Interval(*default)._asdict()
+
+
+def finding(*claims):
+    return group(LISTED, claims)[0].finding
+
+
+@pytest.mark.parametrize(
+    ("papers", "alone", "both", "answer"),
+    [
+        (HALF, HALF, HALF, "Yes:"),
+        (DOUBLE, HALF, HALF, "When both are tuned:"),
+        (HALF, HALF, EVEN, "Only until the classical one is tuned:"),
+        (EVEN, HALF, DOUBLE, "Only if the hybrid alone is tuned:"),
+        (EVEN, EVEN, DOUBLE, "No:"),
+        (DOUBLE, EVEN, EVEN, "Not clearly:"),
+    ],
+)
+def test_the_hybrids_answer(papers, alone, both, answer):
+    text = finding(record("pf-test-qcnn", "hybrid", papers, {ALONE: alone, BOTH: both}))
+    assert text.startswith(f"{answer} its test error is {Interval(*papers)} times")
+    assert f"{Interval(*alone)} with only the hybrid tuned, and {Interval(*both)} with both" in text
+
+
+@pytest.mark.parametrize(
+    ("papers", "both", "answer"),
+    [(DOUBLE, DOUBLE, "No:"), (HALF, HALF, "Yes:"), (DOUBLE, HALF, "Not clearly:")],
+)
+def test_the_pure_quantum_networks_answer(papers, both, answer):
+    assert finding(record("pf-test-qnn", "pure-quantum", papers, {BOTH: both})).startswith(answer)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "answer"), [(HALF, "Yes:"), (EVEN, "Not clearly:"), (DOUBLE, "No:")]
+)
+def test_robustness_is_judged_where_both_networks_learn(ratio, answer):
+    claim = record("pf-robust-qcnn", "robustness", HALF, {"where both learn": ratio})
+    assert finding(claim).startswith(answer)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "answer"), [(HALF, "It beats"), (EVEN, "It ties"), (DOUBLE, "No:")]
+)
+def test_the_classical_networks_answer(ratio, answer):
+    nn = record("pf-linear-worst", "classical", EVEN, {"NN ÷ Huber regression": ratio})
+    hybrid = record("pf-test-qcnn", "", EVEN, {"tuned QCNN ÷ Huber regression": LARGE})
+    assert finding(nn, hybrid).startswith(answer) and "hybrid's is 35.0 (" in finding(nn, hybrid)
+
+
+@pytest.mark.parametrize(
+    ("gap", "fair", "answer"),
+    [(NONE, NONE, "Not clearly:"), (LARGE, SMALL, "Yes, but mostly"), (LARGE, LARGE, "Yes:")],
+)
+def test_the_detection_gaps_answer(gap, fair, answer):
+    text = finding(record("fdi-gap-1", "detection-gap", gap, {NEAR: fair, FAR: LOSS}))
+    assert text.startswith(answer) and f"they gain {Interval(*fair)}, or {Interval(*LOSS)}" in text
+
+
+@pytest.mark.parametrize(
+    ("added", "words"), [(LOSS, "narrow it"), (NONE, "have no clear effect"), (SMALL, "widen it")]
+)
+def test_what_evolution_is_said_to_do(added, words):
+    others = {"what evolution adds to the gap": added, "a ridge of 1.1, no evolution": LARGE}
+    assert words in finding(record("fdi-trend", "waveforms", NONE, others))
+
+
+def test_an_answer_says_when_it_lacks_results_or_the_papers_settings():
+    assert finding(record("pf-test-qnn", "pure-quantum", HALF)) == INCOMPLETE
+    short = record("pf-test-qnn", "pure-quantum", HALF, {BOTH: HALF}, requires={"epochs": 1000})
+    assert finding(short).startswith(UNJUDGED)
+    with pytest.raises(BookError, match=r"families\.yml: the finding of mine"):
+        group(
+            [{"family": "mine", "question": "?", "finding": "{% if"}], [record("a", "mine", HALF)]
+        )
+
+
+def test_a_claim_of_no_listed_family_is_kept():
+    (family,) = group(LISTED, [record("mine", "", HALF)])
+    assert family.question == "Other claims" and family.claims[0]["id"] == "mine"
+
+
+def test_uninformative_claims_are_counted_apart():
+    claims = [record("a", "", HALF), record("b", "", HALF, uninformative="It always holds.")]
+    assert tally(claims).startswith(
+        "Claims tested: 2. Not informative, and left out of these counts: 1. "
+        "Under our default reading: 1 reproduced."
+    )
