@@ -34,8 +34,8 @@ def picture(out: Path) -> bytes:
 
 def main(out: Path) -> None:
     run = json.loads((out / "run.json").read_bytes())
-    if run["profile"] != "full" or run["parameters"]:
-        sys.exit(f"{out} is not a build of the full profile with no other parameters.")
+    if run["profile"] != "full" or run["parameters"].keys() - {"n_jobs", "scheduler"}:
+        sys.exit(f"{out} is not a build of the full profile with its own parameters.")
     if any(chapter["status"] == "failed" for chapter in run["chapters"].values()):
         sys.exit(f"The latest build in {out} failed.")
     (ROOT / "book" / "_static" / "comparison.png").write_bytes(picture(out))

@@ -31,9 +31,12 @@
 - family: robustness
   question: Does corrupted training data harm the hybrid less?
   finding: >-
-    {% set ratio = claims["pf-robust-qcnn"]["where both learn"] %}
-    {{ ratio.against(1, "Yes", "No", "Not clearly") }}: from 1% to 10% of corrupted rows, its error
-    grows by {{ ratio }} times the classical network's factor, in the seeds where both learn.
+    {% set growth = claims["pf-robust-qcnn"] %}
+    {% set ratio = growth["where both learn"] %}
+    {{ ratio.against(1, "Slightly" if ratio.value > 0.9 else "Yes", "No", "Not clearly") }}:
+    from 1% to 10% of corrupted rows, its error grows by a factor of
+    {{ growth["the QCNN's growth there"] }}, and the classical network's by
+    {{ growth["the NN's growth there"] }}, in the seeds where both learn.
 
 - family: classical
   question: Is the paper's classical network a strong rival?
@@ -52,7 +55,7 @@
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
     {% else %}Yes:{% endif %}
     they gain {{ gap.default }} points of accuracy over the paper's network, where it has over 25;
-    over the best of five classical learners, on unseen time, they gain {{ fair }}, or
+    over the best of six classical learners, on unseen time, they gain {{ fair }}, or
     {{ gap["the same on unseen time, t = 10"] }} if the circuit evolves ten times as long.
 
 - family: waveforms

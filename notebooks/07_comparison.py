@@ -96,6 +96,7 @@ learning_rates: LearningRates = [1.5e-4, 1e-3, 3e-3, 1e-2]  # rates to cross; 1.
 weight_decays: WeightDecays = [0.0, 3e-3]  # weight decays to cross; 3e-3 is always tried
 starts: Count = 3  # random starts, where a combination keeps the best of several
 combinations: Combinations = 24  # how many combinations of the open choices are trained
+robustness_seeds: SeedCount = 50  # seeds for the closer look at the hybrid's robustness
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -298,6 +299,25 @@ by_size = pd.concat([classical, run(sweep([NN(), MEAN, LINEAR], larger))])
 nn_512 = by_size[(by_size.model == "NN") & (by_size.n_train == 512)].set_index("seed").test_mse
 
 # %% [markdown]
+# Corruption changes either network's error by little, so a few seeds cannot tell which suffers more. We therefore train the NN and the QCNN on many more seeds, with exact gradients, at 1% and at 10%. A stalled network has nothing to lose, so we keep the seeds where both networks learn at both levels.
+
+
+# %%
+def growth_where_both_learn(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each network's test MSE at 10% corruption over that at 1%, with a row for each such seed."""
+    mse = rows.pivot(index="seed", columns=["model", "corruption"], values="test_mse")
+    learns = (mse["NN"] < mse["Mean"] / 2) & (mse["QCNN"] < mse["Mean"] / 2)
+    kept = mse[learns.all(axis=1)]
+    return kept.xs(0.1, axis=1, level=1) / kept.xs(0.01, axis=1, level=1)
+
+
+many = [make_dataset(grids[0], each) for each in draw_seeds(seed, robustness_seeds)]
+closer = run(
+    sweep([NN(), QCNN(), MEAN], [corrupt(d, level) for d in many for level in (0.01, 0.1)])
+)
+grown = growth_where_both_learn(closer)
+
+# %% [markdown]
 # The paper's Table II gives errors "relative to the ground truth", under headings of pu and degrees. We read them as absolute errors, and as another reading we divide each by the true value.
 
 
@@ -379,14 +399,18 @@ controls = {
         "QNN ÷ predicting the mean": interval(mse["QNN"] / mse["Mean"]),
         "tuned QNN ÷ predicting the mean": interval(best["QNN"] / mse["Mean"]),
     },
-    "robust-qcnn": {"where both learn": median_interval(samples["robust-qcnn"][both_learn])},
+    "robust-qcnn": {
+        "where both learn": median_interval(grown["QCNN"] / grown["NN"]),
+        "the QCNN's growth there": median_interval(grown["QCNN"]),
+        "the NN's growth there": median_interval(grown["NN"]),
+    },
     "linear-worst": {"NN ÷ Huber regression": interval(mse["NN"] / mse["Huber regression"])},
 }
 magnitude = errors(on_each, column="vm_mae")
 notes = {
     "qcnn-best": f"The NN is the better of the two in {(mse['NN'] < mse['QNN']).sum()} of the {n_seeds} seeds, and there this repeats pf-test-qcnn.",
     "robust-qnn": f"The QNN fails to halve the mean predictor's error in {stalls['QNN'].sum()} of the {n_seeds} seeds.",
-    "robust-qcnn": f"In the seeds where both networks learn it is {controls['robust-qcnn']['where both learn']}.",
+    "robust-qcnn": f"Among {robustness_seeds} seeds, in the {len(grown)} where both networks learn, it is {controls['robust-qcnn']['where both learn']}.",
     "ranking-voltage": f"A model that only predicts the mean has {number(median_interval(magnitude['Mean'] / magnitude['NN']).value)}.",
 }
 records = []
@@ -574,6 +598,17 @@ show_figure(
     "The median test error against corruption, after the paper's Fig. 6. The paper divides by the QNN's error "
     f"at 10%, here {median_interval(at_ten)}. A flat line is a virtue only if it is also low.",
     default,
+)
+show_table(
+    pd.DataFrame(
+        [controls["robust-qcnn"].values()],
+        columns=["QCNN ÷ NN", "The QCNN's growth", "The NN's growth"],
+    ),
+    "robustness_closer",
+    "The factor by which the test error grows from 1% to 10% corruption. These are medians over the "
+    f"{len(grown)} of {robustness_seeds} seeds where both networks learn. Below 1, the first column "
+    "favours the QCNN.",
+    closer[["model", "seed", "corruption", "test_mse"]],
 )
 verdicts("robust-qnn", "robust-qcnn", "robust-nn")
 

@@ -39,7 +39,7 @@ from gridqml.fdi import (
     rbf_gram,
     search,
 )
-from gridqml.learn import Task, in_parallel, train_detectors, train_rivals, use_cluster
+from gridqml.learn import RIVALS, Task, in_parallel, train_detectors, train_rivals, use_cluster
 from gridqml.parameters import (
     Device,
     Epochs,
@@ -436,14 +436,15 @@ say(
 # %% [markdown]
 # ## Is the classical learner a fair one?
 #
-# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. So we add five learners on $(x, y)$. Three are from the textbook: [nearest neighbours](10_kernel_labelling.ipynb#random-in-one-space-grouped-in-the-other), a support-vector machine (SVM), which learns with the RBF kernel, and gradient boosting, which sums small decision trees. All three judge a sample by the training samples near it, so they cannot carry a pattern into unseen time.
+# Giving both sides one architecture looks fair, but a ReLU network is slow to learn a rapidly varying function of its inputs. So we add six learners on $(x, y)$. Three are from the textbook: [nearest neighbours](10_kernel_labelling.ipynb#random-in-one-space-grouped-in-the-other), a support-vector machine (SVM), which learns with the RBF kernel, and gradient boosting, which sums small decision trees. All three judge a sample by the training samples near it, so they cannot carry a pattern into unseen time.
 #
-# The other two can, because they look for periods. They see the training labels alone, and know nothing of the device.
+# The other three can, because they look for periods. They see the training labels alone, and know nothing of the device.
 #
 # - The **periodic SVM** finds the frequency $\omega$ at which the labels vary most strongly in time. It then learns on $(\cos \omega x, \sin \omega x, x, y)$, so that samples one period apart are neighbours. Since $\omega$ may be a harmonic, it also tries a half, a third and a quarter of it.
 # - The **sum of sinusoids** writes the log-odds of false data as $b + \sum_k a_k \cos(\omega_k x + \nu_k y + \phi_k)$. It adds two terms at a time, at the peaks of its errors' spectrum, and then adjusts all the terms together, up to 16 of them.
+# - The **periodic Gaussian process** is a kernel method that learns its kernel. It finds the period whose harmonics stand out most, and uses the kernel $\sum_{k, \nu} S(k, \nu) \cos(k \omega \Delta x + \nu \Delta y)$, over whole numbers $k$. The weights $S$ of its thousands of frequencies are fitted to the training labels.
 #
-# A fifth of the training rows chooses each learner's settings, and which of the five is *best*. Where the test rows are a stretch of time, so is that fifth. We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the last section](#is-there-a-gap-that-survives).
+# A fifth of the training rows chooses each learner's settings, and which of the six is *best*. Where the test rows are a stretch of time, so is that fifth. We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the last section](#is-there-a-gap-that-survives).
 
 # %%
 shortest = {key: rows for key, rows in evolved.items() if key[0] == 1}
@@ -455,7 +456,7 @@ slower = [
 ]
 contested = [task for task in in_folds + in_blocks + slower if task.columns["fold"] == 0]
 raw = [task for task in contested if task.columns["model"] == CLASSICAL]
-rivals = train_rivals(raw, n_jobs).drop(columns=["truth", "scores"])
+rivals = train_rivals(raw, n_jobs, list(RIVALS)).drop(columns=["truth", "scores"])
 
 keys = ["unseen", "wavelength", "time", "seed"]
 best = rivals.loc[rivals.groupby(keys).validation_score.idxmax()].assign(model="Best classical")
@@ -496,7 +497,7 @@ def draw_rivals(rows: pd.DataFrame, x: str, label: str) -> plt.Figure:
 show_figure(
     draw_rivals(everyone[everyone.time == 1], "wavelength", r"Wavelength $\lambda$"),
     "rivals",
-    "The mean accuracy of both networks and five classical learners against the wavelength. On the "
+    "The mean accuracy of both networks and six classical learners against the wavelength. On the "
     "left a test sample has training samples right beside it. On the right the learner has to carry "
     "the pattern into unseen time.",
     everyone[everyone.time == 1],
@@ -564,29 +565,30 @@ show_figure(
     "and our default is 1.",
     everyone[everyone.wavelength == 1],
 )
-contests = [("Best classical", False), *((name, True) for name in ["RBF SVM", "Periodic SVM", "Sum of sinusoids", "Best classical"])]  # fmt: skip
+contests = [("Best classical", False), *((name, True) for name in ["RBF SVM", "Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process", "Best classical"])]  # fmt: skip
 table = [(f"{t:g}", *(lead(everyone, *contest, time=t) for contest in contests)) for t in all_times]
 columns = [
     "Shuffled: the best",
     "Unseen time: RBF SVM",
     "Periodic SVM",
     "Sum of sinusoids",
+    "Gaussian process",
     "The best",
 ]
 show_table(
     pd.DataFrame(table, columns=["t", *columns]),
     "leads",
     "The median lead of the quantum features over classical learners, in points. *The best* is the "
-    "one of the five that the validation rows choose.",
+    "one of the six that the validation rows choose.",
 )
 
 
 def what_survives(leads: dict[float, Interval]) -> str:
     clear = [f"{time:g}" for time, ours in leads.items() if ours.low > 0]
     return (
-        f"On unseen time the lead over the best of these five is clear of zero at $t$ = {', '.join(clear)}."
+        f"On unseen time the lead over the best of these six is clear of zero at $t$ = {', '.join(clear)}."
         if clear
-        else "On unseen time no lead over the best of these five is clear of zero."
+        else "On unseen time no lead over the best of these six is clear of zero."
     )
 
 
@@ -654,7 +656,7 @@ controls = {
 }
 notes = {
     "fdi-gap-5": f"Our classical network scores {percent_interval(default[CLASSICAL][5])}%, and the paper's 83%.",
-    "fdi-gap-1": f"Over the best of five classical learners the lead is {lead(everyone, 'Best classical', False)} points, and {leads[1]} on unseen time.",
+    "fdi-gap-1": f"Over the best of six classical learners the lead is {lead(everyone, 'Best classical', False)} points, and {leads[1]} on unseen time.",
 }
 records = [
     show_verdict(

@@ -376,7 +376,7 @@ def residual(task: Task, name: str) -> dict:
 
 
 # %% [markdown]
-# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The quantum entry is here the same SVM, with the same tuning, on the device's features.
+# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one), without its Gaussian process, which reads only one channel. The quantum entry is here the same SVM, with the same tuning, on the device's features.
 
 # %%
 mapped = [replace(task, x=QuantumFeatures(task.x.shape[1], task.seed)(task.x)) for task in posed]

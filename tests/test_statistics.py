@@ -107,6 +107,16 @@ def test_the_sixteen_ratios_of_the_comparison():
     assert {key: ratio.item() for key, ratio in ratios.items()} == pytest.approx(expected)
 
 
+def test_robustness_leaves_out_a_seed_that_stalls_at_either_level():
+    mse = {"NN": [1, 2, 1, 2, 1, 9], "QCNN": [2, 3, 9, 3, 2, 3], "Mean": [10] * 6}
+    index = pd.MultiIndex.from_product([range(3), [0.01, 0.1]], names=["seed", "corruption"])
+    rows = pd.DataFrame(mse, index).melt(
+        var_name="model", value_name="test_mse", ignore_index=False
+    )
+    grown = chapter(7).growth_where_both_learn(rows.reset_index())
+    assert grown[["NN", "QCNN"]].to_dict("index") == {0: {"NN": 2, "QCNN": 1.5}}
+
+
 def test_the_three_ways_take_each_network_from_its_own_trainings():
     plain = pd.DataFrame({"model": ["NN", "QNN", "QCNN", "Mean"], "tuned": False})
     ways = chapter(7, "ways = {", on_each=plain, tuned=plain[:3].assign(tuned=True)).ways

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
-from gridqml.learn import Task, train_rivals
+from gridqml.learn import RIVALS, Task, train_rivals
+from gridqml.learn.harmonic import HarmonicProcess, _stand_ins
 from gridqml.learn.periodic import SinusoidPursuit, _loss, strongest_frequency
 
-PERIODIC = ["Periodic SVM", "Sum of sinusoids"]
+PERIODIC = ["Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process"]
 
 
 def task(seed, pattern):
@@ -31,7 +32,9 @@ def test_the_strongest_frequency_is_found_in_any_unit_and_with_gaps(seed):
 
 
 def test_only_the_periodic_rivals_carry_a_period_into_unseen_time():
-    accuracy = train_rivals([task(0, lambda t, y: np.cos(0.37 * t) + 0.5 * y)]).set_index("model")
+    accuracy = train_rivals(
+        [task(0, lambda t, y: np.cos(0.37 * t) + 0.5 * y)], 1, RIVALS
+    ).set_index("model")
     assert (accuracy.accuracy[PERIODIC] > 0.9).all() and (
         accuracy.accuracy.drop(PERIODIC) < 0.75
     ).all()
@@ -39,7 +42,7 @@ def test_only_the_periodic_rivals_carry_a_period_into_unseen_time():
 
 def test_the_sum_of_sinusoids_finds_several_unrelated_frequencies():
     three = task(1, lambda t, y: np.cos(0.37 * t + 2 * y) + np.sin(1.01 * t - y) + np.cos(2.23 * t))
-    one, many = train_rivals([three], names=PERIODIC).accuracy
+    one, many = train_rivals([three], names=PERIODIC[:2]).accuracy
     assert one < 0.8 and many > 0.9
 
 
@@ -66,3 +69,25 @@ def test_the_gradient_is_the_losss():
     flat, z, labels = rng.normal(size=11), rng.normal(size=(50, 3)), rng.integers(2, size=50)
     stepped = optimize.approx_fprime(flat, lambda at: _loss(at, z, labels)[0], 1e-3)
     np.testing.assert_allclose(_loss(flat, z, labels)[1], stepped, atol=0.02)
+
+
+def test_the_gaussian_process_finds_a_period_whose_fundamental_is_missing():
+    def pattern(t, y):
+        return sum(np.cos(k * 0.11 * t + (-1) ** k * y + k**2) for k in (4, 6, 7, 9, 11))
+
+    own = task(3, pattern)
+    process = HarmonicProcess().fit(own.x[own.train], own.labels[own.train])
+    assert process.frequency_ == pytest.approx(0.11, rel=1e-3)
+    assert process.score(own.x[own.test], own.labels[own.test]) > 0.85
+
+
+@pytest.mark.parametrize(("sign", "mean", "variance"), [(1, 0.3, 0.5), (-1, 0.2, 1), (-1, -1, 0.4)])
+def test_a_labels_stand_in_gives_the_mean_and_variance_that_the_label_does(sign, mean, variance):
+    f = np.linspace(-10, 10, 20001)
+    weights = stats.norm.pdf(f, mean, variance**0.5) * (
+        0.05 + 0.9 * stats.norm.cdf(sign * f / 0.1**0.5)
+    )
+    precision, pull = _stand_ins(*np.array([sign, mean, variance]))
+    after = 1 / (1 / variance + precision)
+    assert after * (mean / variance + pull) == pytest.approx(np.average(f, weights=weights))
+    assert after == pytest.approx(np.cov(f, aweights=weights, ddof=0))

@@ -52,11 +52,17 @@ def test_the_pure_quantum_networks_answer(papers, both, answer):
 
 
 @pytest.mark.parametrize(
-    ("ratio", "answer"), [(HALF, "Yes:"), (EVEN, "Not clearly:"), (DOUBLE, "No:")]
+    ("ratio", "answer"),
+    [(HALF, "Yes:"), ((0.95, 0.94, 0.97), "Slightly:"), (EVEN, "Not clearly:"), (DOUBLE, "No:")],
 )
 def test_robustness_is_judged_where_both_networks_learn(ratio, answer):
-    claim = record("pf-robust-qcnn", "robustness", HALF, {"where both learn": ratio})
-    assert finding(claim).startswith(answer)
+    others = {
+        "where both learn": ratio,
+        "the QCNN's growth there": SMALL,
+        "the NN's growth there": LARGE,
+    }
+    text = finding(record("pf-robust-qcnn", "robustness", HALF, others))
+    assert text.startswith(answer) and "factor of 5.00 (" in text and "network's by 35.0 (" in text
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,14 @@
 """Classical, quantum and hybrid models, trained as stacks."""
 
 from gridqml.learn.contenders import Contender
-from gridqml.learn.detectors import Task, alarm_scores, recall_at, train_detectors, train_rivals
+from gridqml.learn.detectors import (
+    RIVALS,
+    Task,
+    alarm_scores,
+    recall_at,
+    train_detectors,
+    train_rivals,
+)
 from gridqml.learn.layers import Dense, Layer, Quantum, Twin, hidden
 from gridqml.learn.models import (
     HUBER,
@@ -27,6 +34,7 @@ __all__ = [
     "NN",
     "QCNN",
     "QNN",
+    "RIVALS",
     "Contender",
     "Dense",
     "Fit",

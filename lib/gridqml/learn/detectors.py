@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gridqml.learn.harmonic import HarmonicProcess
 from gridqml.learn.layers import Dense, hidden, predict
 from gridqml.learn.parallel import in_parallel, in_stacks
 from gridqml.learn.periodic import PeriodicFeatures, SinusoidPursuit
@@ -42,10 +43,13 @@ RIVALS = {
         {"scale": [PeriodicFeatures(k) for k in (1, 2, 3, 4)], "learn__gamma": [0.3, 1, 3]},
     ),
     "Sum of sinusoids": (SinusoidPursuit(), {}),
+    "Periodic Gaussian process": (HarmonicProcess(), {}),
 }
 """Each classical learner, and the settings that validation rows choose from.
 
-The last two take the first column for the time, and look for periods in the training labels.
+The last three take the first column for the time, and look for periods in the training labels.
+The Gaussian process sees only the second column besides, and is too slow for long recordings, so it
+runs only where it is named.
 """
 
 
@@ -112,7 +116,7 @@ def _cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
 def train_rivals(
     tasks: Sequence[Task],
     n_jobs: int | None = 1,
-    names: Sequence[str] = tuple(RIVALS),
+    names: Sequence[str] = tuple(RIVALS)[:-1],
     by: str = "accuracy",
 ) -> pd.DataFrame:
     """Some of ``RIVALS`` on each task, tuned ``by`` a scikit-learn score and then refitted.

@@ -15,12 +15,12 @@ _OVERSAMPLING = 32
 """How many frequencies are tried between two that the training rows' span can tell apart."""
 _TIME_BINS = 2048
 _PLANE_BINS, _PLANE_FREQUENCIES = (1024, 64), (2048, 192)
-_WRONG_LABELS = 0.05
+WRONG_LABELS = 0.05
 """The share of labels that the fit may put down to chance, so that they do not bend it."""
 _PENALTY = 0.3
 
 
-def _bins(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+def bins(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:
     """Each value's place among ``count`` even steps across their range, and that step."""
     step = (np.ptp(values) or 1) / (count - 1)
     return np.rint((values - values.min()) / step).astype(int), step
@@ -28,7 +28,7 @@ def _bins(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:
 
 def strongest_frequency(time: np.ndarray, labels: np.ndarray) -> float:
     """The peak of the labels' periodogram, in radians per unit of time."""
-    places, step = _bins(time, _TIME_BINS)
+    places, step = bins(time, _TIME_BINS)
     size = _OVERSAMPLING * _TIME_BINS
     power = abs(fft.rfft(np.bincount(places, labels - labels.mean()), size))
     frequencies = 2 * np.pi * fft.rfftfreq(size, step)
@@ -104,7 +104,7 @@ def _pursue(z: np.ndarray, labels: np.ndarray, rounds: int) -> list[tuple[float,
 
 def _peaks(z: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """The two highest separate peaks of the errors' spectrum over the first two columns."""
-    places, steps = zip(*map(_bins, z.T, _PLANE_BINS), strict=False)
+    places, steps = zip(*map(bins, z.T, _PLANE_BINS), strict=False)
     binned = np.zeros(_PLANE_BINS, np.float32)
     np.add.at(binned, places, errors)
     size = abs(fft.rfft2(binned.T, _PLANE_FREQUENCIES[::-1])).T
@@ -128,8 +128,8 @@ def _log_odds(z: np.ndarray, bias: float, waves: np.ndarray) -> tuple[np.ndarray
 def _cross_entropy(log_odds: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
     """The loss where some labels may be wrong, and its gradient by each row's log-odds."""
     sign = 2 * labels - 1
-    right, trusted = expit(sign * log_odds), 1 - 2 * _WRONG_LABELS
-    chance = _WRONG_LABELS + trusted * right
+    right, trusted = expit(sign * log_odds), 1 - 2 * WRONG_LABELS
+    chance = WRONG_LABELS + trusted * right
     return -np.log(chance).sum(), -sign * trusted * right * (1 - right) / chance
 
 

@@ -36,6 +36,7 @@ COLOURS = {
     "Gradient boosting": PURPLE,
     "Periodic SVM": SKY,
     "Sum of sinusoids": "#B8A800",
+    "Periodic Gaussian process": "#7A5500",
     "Best classical": BLACK,
     "Sinusoid's residual": BLACK,
     "Harmonics' residual": "#7A5500",
