@@ -22,11 +22,12 @@
   finding: >-
     {% set ratio = claims["pf-test-qnn"] %}
     {% set both = ratio["all tuned with equal budgets"] %}
-    {% if ratio.default.low > 1 and both.low > 1 %}No:
+    {% set deeper = ratio["deeper QNN ÷ tuned NN"] %}
+    {% if ratio.default.low > 1 and both.low > 1 %}{{ "No" if deeper.low > 1 else "Not with the paper's circuit" }}:
     {% elif ratio.default.high < 1 and both.high < 1 %}Yes:
     {% else %}Not clearly:{% endif %}
-    its test error is {{ ratio.default }} times the classical network's, and {{ both }} with both
-    tuned; the paper has 0.59.
+    its test error is {{ ratio.default }} times the classical network's, where the paper has 0.59.
+    Against a tuned one it is {{ both }} when tuned, and {{ deeper }} with a deeper circuit.
 
 - family: robustness
   question: Does corrupted training data harm the hybrid less?

@@ -29,6 +29,7 @@ smoke:
     corruption_levels: [0.01, 0.1]
     train_sizes: [128, 512]
     combinations: 3
+    other_combinations: 2
     robustness_seeds: 2
   08_feeder_33:
     input_spans: [1]
@@ -70,6 +71,7 @@ full:
     train_sizes: [128, 256, 384, 512]
     learning_rates: [1.5e-4, 5.0e-4, 1.0e-3, 3.0e-3, 1.0e-2]
     combinations: 100
+    other_combinations: 24
     robustness_seeds: 240
   10_kernel_labelling:
     n_seeds: 100

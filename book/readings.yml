@@ -68,6 +68,7 @@
       ours: >-
         [One repetition](../notebooks/04_qnn.ipynb#the-papers-circuit), with 12 weights, and the
         CNOTs in Qiskit's default order.
+      tried: ["a deeper QNN, at small angles"]
     - point: The QNN's output ranges
       ours: >-
         The printed 0.85 to 1.15 pu and ±8°. Our angles exceed that, so we also apply the paper's

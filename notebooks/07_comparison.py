@@ -27,6 +27,9 @@ from itertools import product
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.circuit.library import real_amplitudes
 
 from gridqml.grid import Dataset, corrupt, load_grid, make_dataset
 from gridqml.learn import (
@@ -45,6 +48,8 @@ from gridqml.learn import (
     train,
     use_cluster,
 )
+from gridqml.learn.layers import Layer, Quantum
+from gridqml.learn.models import Scaling
 from gridqml.parameters import (
     Combinations,
     Count,
@@ -64,6 +69,7 @@ from gridqml.parameters import (
     check,
     draw_seeds,
 )
+from gridqml.quantum import Circuit
 from gridqml.report import (
     COLOURS,
     Claim,
@@ -96,6 +102,7 @@ learning_rates: LearningRates = [1.5e-4, 1e-3, 3e-3, 1e-2]  # rates to cross; 1.
 weight_decays: WeightDecays = [0.0, 3e-3]  # weight decays to cross; 3e-3 is always tried
 starts: Count = 3  # random starts, where a combination keeps the best of several
 combinations: Combinations = 24  # how many combinations of the open choices are trained
+other_combinations: Combinations = 12  # how many of them also run on the other 4-bus system
 robustness_seeds: SeedCount = 50  # seeds for the closer look at the hybrid's robustness
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
@@ -239,7 +246,7 @@ def spread_out(choices: dict[str, list], count: int) -> pd.DataFrame:
 design = spread_out(choices, combinations)
 
 # %% [markdown]
-# Each combination trains all three networks, from starts of its own. A network ignores the choices that do not apply to it, so all three get the same number of trainings. These runs use exact gradients, to save time.
+# Each combination trains all three networks, from starts of its own. A network ignores the choices that do not apply to it, so all three get the same number of trainings. To save time, these runs use exact gradients, and the other grid gets only the first few combinations.
 
 # %%
 runs = []
@@ -247,7 +254,7 @@ for row in design.itertuples():
     circuit = {"encoding": row.encoding, "repetitions": row.repetitions, "inputs": row.inputs}
     runs += sweep(
         [NN(inputs=row.inputs), QNN(ranges=row.ranges, **circuit), QCNN(relu_before=row.relu_before, **circuit)],
-        noisy,
+        noisy if row.Index < other_combinations else noisy[:n_seeds],
         learning_rate=row.learning_rate,
         weight_decay=row.weight_decay,
         initialisation=row.initialisation,
@@ -297,6 +304,39 @@ larger = [corrupt(make_dataset(grids[0], s, size), corruption) for size in sizes
 classical = headline[headline.model.isin(["NN", "Mean", "Linear regression"])]
 by_size = pd.concat([classical, run(sweep([NN(), MEAN, LINEAR], larger))])
 nn_512 = by_size[(by_size.model == "NN") & (by_size.n_train == 512)].set_index("seed").test_mse
+
+# %% [markdown]
+# The paper's circuit has only two weights for each qubit, and no choice above changes that. So we also give the QNN a reading that goes beyond the paper's text. Its ansatz is repeated six times. Its input angles are small and lie on the cosine's slope, and its output ranges are wide, so that the circuit works where it is nearly linear, as power flow is. These settings were found on the validation rows of other seeds.
+
+
+# %%
+class DeeperQNN(QNN):
+    def layers(self, width: int) -> list[Layer]:
+        inputs, circuit = ParameterVector("x", width), QuantumCircuit(width)
+        for qubit, x in enumerate(inputs):
+            circuit.h(qubit)
+            circuit.rz(np.pi / 4 + 2 * x, qubit)
+        ansatz = real_amplitudes(width, reps=6)
+        return [Quantum(Circuit(circuit.compose(ansatz), list(inputs), list(ansatz.parameters)))]
+
+    def scaling(self, dataset: Dataset) -> Scaling:
+        x, y = dataset.train
+        return Scaling(x.mean(0), 20 * x.std(0).clip(1e-9), y.mean(0), 5 * np.ptp(y, axis=0))
+
+
+def sampling_mse(fit: Fit, shots: int) -> float:
+    """What shots would add to the test MSE: each ⟨Z⟩ then has a variance of (1 − ⟨Z⟩²) / shots."""
+    z = fit.layer_outputs(fit.run.dataset.test.x)[-1]
+    return np.mean(fit.run.model.scaling(fit.run.dataset).y_scale ** 2 * (1 - z**2)) / shots
+
+
+deeper = None
+if clean[0].train.x.shape[1] <= 6:  # its state vector doubles with each qubit
+    deeper_fits = train(
+        sweep(DeeperQNN(), one, learning_rate=4e-3, weight_decay=0), epochs, device=device
+    )
+    deeper = score(deeper_fits).assign(sampling=[sampling_mse(fit, 1024) for fit in deeper_fits])
+    changes["a deeper QNN, at small angles"] = deeper
 
 # %% [markdown]
 # Corruption changes either network's error by little, so a few seeds cannot tell which suffers more. We therefore train the NN and the QCNN on many more seeds, with exact gradients, at 1% and at 10%. A stalled network has nothing to lose, so we keep the seeds where both networks learn at both levels.
@@ -406,6 +446,13 @@ controls = {
     },
     "linear-worst": {"NN ÷ Huber regression": interval(mse["NN"] / mse["Huber regression"])},
 }
+if deeper is not None:
+    own = deeper.set_index("seed")
+    controls["test-qnn"] |= {
+        "deeper QNN ÷ NN": interval(own.test_mse / mse["NN"]),
+        "deeper QNN ÷ tuned NN": interval(own.test_mse / best["NN"]),
+        "deeper QNN with shots ÷ NN": interval((own.test_mse + own.sampling) / mse["NN"]),
+    }
 magnitude = errors(on_each, column="vm_mae")
 notes = {
     "qcnn-best": f"The NN is the better of the two in {(mse['NN'] < mse['QNN']).sum()} of the {n_seeds} seeds, and there this repeats pf-test-qcnn.",
@@ -503,7 +550,7 @@ figure, axes = plt.subplots(len(heights), figsize=(7.8, 1 + sum(heights)), heigh
 size, green = (5 if len(design) < 50 else 3), COLOURS["QCNN"]
 for ax, grid in zip(axes, grids, strict=False):
     same, papers = (
-        rows.set_index("combination").loc[order].reset_index()
+        rows.set_index("combination").reindex(order).reset_index()
         for _, rows in curve[curve.grid == grid.name].groupby("nn_settings", sort=False)
     )
     ax.vlines(same.index, same.low, same.high, color=green, alpha=0.4)
@@ -563,8 +610,9 @@ show_table(
     pd.DataFrame(table, columns=["Grid", "Comparison", *columns]),
     "three_ways",
     "The ratio of test errors, three ways. The paper has 0.48 for the QCNN and 0.59 for the QNN. "
-    f"Each tuned network is the best of {design.starts.sum()} trainings. The geometric mean stands "
-    "beside the median to show how much hangs on that choice. A wider search could move any of these.",
+    f"Each tuned network is the best of {design.starts.sum()} trainings"
+    + f", or of {design.starts[:other_combinations].sum()} on the other grid" * (len(grids) > 1)
+    + ". The geometric mean stands beside the median to show how much hangs on that choice. A wider search could move any of these.",
     pd.concat(ways, names=["comparison", None]).reset_index(0),
 )
 
@@ -580,6 +628,13 @@ say(
     + f" The tuned QCNN's error is {controls['test-qcnn']['tuned QCNN ÷ Huber regression']} times "
     "that of Huber regression, a linear fit that gives little weight to outliers."
 )
+if deeper is not None:
+    say(
+        "The deeper QNN's error is {deeper QNN ÷ NN} times that of the NN with the paper's settings, "
+        "and {deeper QNN ÷ tuned NN} times the tuned NN's. That is with exact values. Its wide output "
+        "ranges magnify sampling noise, and with 1,024 shots at test the first ratio becomes "
+        "{deeper QNN with shots ÷ NN}.".format_map(controls["test-qnn"])
+    )
 verdicts("test-qnn", "test-qcnn", "qcnn-best")
 
 # %% [markdown]

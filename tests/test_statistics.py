@@ -4,6 +4,7 @@ A smoke build judges nothing, so an inverted ratio or a wrong word would pass ev
 """
 
 import ast
+from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gridqml.grid import load_grid, make_dataset
+from gridqml.learn import QNN, sweep, train
 from gridqml.report import Claim, Interval, median_interval
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -134,6 +137,14 @@ def test_relative_errors_are_shares_of_the_true_voltages():
     assert errors == pytest.approx(
         {"vm_mae": 0.15, "vm_std": 0.05, "va_mae": 0.0375, "va_std": 0.0125}
     )
+
+
+def test_the_sampling_error_is_what_shots_really_add():
+    dataset = make_dataset(load_grid("4-bus"), 0)
+    (exact,) = train(sweep(QNN(), [dataset]), 1)
+    sampled = replace(exact, run=replace(exact.run, model=QNN(shots=64)))
+    added = np.mean((sampled.predict(dataset.test.x) - exact.predict(dataset.test.x)) ** 2)
+    assert chapter(7).sampling_mse(exact, 64) == pytest.approx(added, rel=0.15)
 
 
 def test_who_is_said_to_lead_the_comparison():

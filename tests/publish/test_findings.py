@@ -13,6 +13,7 @@ LISTED = yaml.safe_load((Path(__file__).parents[2] / "book/families.yml").read_b
 HALF, EVEN, DOUBLE = (0.5, 0.4, 0.6), (1, 0.8, 1.2), (2, 1.5, 3)
 LOSS, NONE, SMALL, LARGE = (-5, -8, -2), (1, -2, 4), (5, 2, 8), (35, 30, 40)
 ALONE, BOTH = "only the quantum models tuned", "all tuned with equal budgets"
+DEEPER = "deeper QNN ÷ tuned NN"
 NEAR, FAR = (f"the same on unseen time, t = {time}" for time in (1, 10))
 
 
@@ -44,11 +45,17 @@ def test_the_hybrids_answer(papers, alone, both, answer):
 
 
 @pytest.mark.parametrize(
-    ("papers", "both", "answer"),
-    [(DOUBLE, DOUBLE, "No:"), (HALF, HALF, "Yes:"), (DOUBLE, HALF, "Not clearly:")],
+    ("papers", "both", "deeper", "answer"),
+    [
+        (DOUBLE, DOUBLE, DOUBLE, "No:"),
+        (DOUBLE, DOUBLE, EVEN, "Not with the paper's circuit:"),
+        (HALF, HALF, HALF, "Yes:"),
+        (DOUBLE, HALF, HALF, "Not clearly:"),
+    ],
 )
-def test_the_pure_quantum_networks_answer(papers, both, answer):
-    assert finding(record("pf-test-qnn", "pure-quantum", papers, {BOTH: both})).startswith(answer)
+def test_the_pure_quantum_networks_answer(papers, both, deeper, answer):
+    claim = record("pf-test-qnn", "pure-quantum", papers, {BOTH: both, DEEPER: deeper})
+    assert finding(claim).startswith(answer)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +100,9 @@ def test_what_evolution_is_said_to_do(added, words):
 
 def test_an_answer_says_when_it_lacks_results_or_the_papers_settings():
     assert finding(record("pf-test-qnn", "pure-quantum", HALF)) == INCOMPLETE
-    short = record("pf-test-qnn", "pure-quantum", HALF, {BOTH: HALF}, requires={"epochs": 1000})
+    short = record(
+        "pf-test-qnn", "pure-quantum", HALF, {BOTH: HALF, DEEPER: HALF}, requires={"epochs": 1000}
+    )
     assert finding(short).startswith(UNJUDGED)
     with pytest.raises(BookError, match=r"families\.yml: the finding of mine"):
         group(
