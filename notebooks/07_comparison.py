@@ -116,7 +116,9 @@ use_style()
 # %% [markdown]
 # ## What we test
 #
-# Every statistic is a ratio of two errors on the same rows, so 1 means no difference, and "41% lower" is 0.59. We compute it for each seed, and give a 95% interval over the seeds. The QCNN's seeds fall into two clusters, because some of its trainings [stall](06_qcnn.ipynb#why-some-trainings-stall). A mean would describe neither cluster, so its ratios are summed up by their median, and we count the stalls apart. The other ratios are geometric means. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+# Every statistic is a ratio of two errors on the same rows, so 1 means no difference, and "41% lower" is 0.59. We compute it for each seed, and give a 95% interval over the seeds. The QCNN's seeds fall into two clusters, because some of its trainings [stall](06_qcnn.ipynb#why-some-trainings-stall). A mean would describe neither cluster, so its ratios are summed up by their median, and we count the stalls apart. The other ratios are geometric means.
+#
+# A claim is *reproduced* if the whole interval matches the paper's figure, and *direction only* if the effect points the paper's way at another size, or at one that is still unsettled. A *reading* is one way to settle what the paper leaves open, and the *most favourable* is the one that comes closest to the paper. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
 
 # %% tags=["hide-input"]
 paper = {"network": "4-bus", "epochs": 1000, "shots": 1024, "corruption": 0.1}
@@ -336,7 +338,7 @@ if clean[0].train.x.shape[1] <= 6:  # its state vector doubles with each qubit
         sweep(DeeperQNN(), one, learning_rate=4e-3, weight_decay=0), epochs, device=device
     )
     deeper = score(deeper_fits).assign(sampling=[sampling_mse(fit, 1024) for fit in deeper_fits])
-    changes["a deeper QNN, at small angles"] = deeper
+    changes["a deeper QNN, at small angles"] = deeper.dropna(axis=1, how="all")
 
 # %% [markdown]
 # Corruption changes either network's error by little, so a few seeds cannot tell which suffers more. We therefore train the NN and the QCNN on many more seeds, with exact gradients, at 1% and at 10%. A stalled network has nothing to lose, so we keep the seeds where both networks learn at both levels.
@@ -458,7 +460,8 @@ notes = {
     "qcnn-best": f"The NN is the better of the two in {(mse['NN'] < mse['QNN']).sum()} of the {n_seeds} seeds, and there this repeats pf-test-qcnn.",
     "robust-qnn": f"The QNN fails to halve the mean predictor's error in {stalls['QNN'].sum()} of the {n_seeds} seeds.",
     "robust-qcnn": f"Among {robustness_seeds} seeds, in the {len(grown)} where both networks learn, it is {controls['robust-qcnn']['where both learn']}.",
-    "ranking-voltage": f"A model that only predicts the mean has {number(median_interval(magnitude['Mean'] / magnitude['NN']).value)}.",
+    "ranking-voltage": f"Predicting the mean gives {number(median_interval(magnitude['Mean'] / magnitude['NN']).value)} times the NN's magnitude error. The MSE hardly shows magnitudes, because the angles are the larger numbers.",
+    "data-size": f"On 512 rows the NN has {interval(nn_512 / mse['NN'])} times its error on 128.",
 }
 records = []
 
@@ -474,7 +477,8 @@ say(
     "Leaving out the shots is a fair shortcut only if it changes little. The test MSE with "
     f"{f'{shots:,} shots' if shots else 'the default setting'} over that with exact gradients is "
     f"{interval(mse['QNN'] / no_shots['QNN'])} for the QNN, and "
-    f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN."
+    f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN. A single stall can come or go "
+    "with so small a change, and move a median over few seeds."
     + " On this grid the QNN is too wide for shots, and runs without."
     * (qnn_shots != shots)
 )
@@ -576,7 +580,7 @@ show_figure(
     "specification_curve",
     f"The QCNN's test error over the NN's, under {len(design)} combinations of the open choices. "
     "Below 1 the QCNN is better. Points are medians over seeds, and bars are 95% intervals. The "
-    "grey column is our default. An unmarked choice is the default's.",
+    "grey column is our default, here with exact gradients. An unmarked choice is the default's.",
     curve.join(design, on="combination"),
 )
 
@@ -611,8 +615,10 @@ show_table(
     "three_ways",
     "The ratio of test errors, three ways. The paper has 0.48 for the QCNN and 0.59 for the QNN. "
     f"Each tuned network is the best of {design.starts.sum()} trainings"
-    + f", or of {design.starts[:other_combinations].sum()} on the other grid" * (len(grids) > 1)
-    + ". The geometric mean stands beside the median to show how much hangs on that choice. A wider search could move any of these.",
+    + f", or of {design.starts[:other_combinations].sum()} on the other grid"
+    * (len(grids) > 1)
+    + ". Ratios are taken seed by seed, so they are not the quotient of the two MSE columns. "
+    "The geometric mean stands beside the median to show how much hangs on that choice. A wider search could move any of these.",
     pd.concat(ways, names=["comparison", None]).reset_index(0),
 )
 
@@ -746,11 +752,11 @@ vm_mean, vm_std, va_mean, va_std = printed["NN"]
 squares = np.repeat([vm_mean**2 + vm_std**2, va_mean**2 + va_std**2], clean[0].test.y.shape[1] // 2)
 implied = interval([np.mean(squares * each.test.y**2) for each in clean[:n_seeds]])
 say(
-    "A mean square is a squared mean plus a variance, so the table implies an MSE for the paper's "
-    f"NN. As absolute errors it is {number(squares.mean())}, far below the 2.83 in its text. As "
-    f"relative errors on our voltages it is {implied}."
-    + " On that reading the table and the text could describe one run." * (0.5 < implied.value / 2.83 < 2)
-)  # fmt: skip
+    f"The table implies an MSE for the paper's NN: {number(squares.mean())} if its errors are absolute, "
+    f"and {implied} if they are relative to voltages like ours. The paper's text gives 2.83."
+    + " The relative reading comes within a factor of two, so on it the table and the text could describe one run."
+    * (0.5 < implied.value / 2.83 < 2)
+)
 verdicts("ranking-voltage", "ranking-angle", "linear-worst")
 
 # %% [markdown]
@@ -771,7 +777,7 @@ show_figure(
 # %% [markdown]
 # ## Where could the paper's errors have come from?
 #
-# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and its percentages then imply 1.67 for the QNN and 1.36 for the QCNN. We set those three numbers beside our networks on each grid, and beside three models that have learned little or nothing: one that always predicts zero, as an untrained network nearly does; one that predicts the mean; and an NN that takes one step in each epoch, where the paper's batches of 16 give eight.
+# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and its percentages then imply 1.67 for the QNN and 1.36 for the QCNN. We set those three numbers beside our networks on each grid, and beside three models that have had little or no training: one that always predicts zero, as an untrained network nearly does; one that predicts the mean; and an NN that takes one step in each epoch, where the paper's batches of 16 give eight.
 
 # %%
 one_step = run(sweep(NN(name="NN, one step an epoch"), noisy), batch_size=128)
@@ -800,19 +806,24 @@ show_figure(
     "for the rows that the dotted lines pass through.",
     levels[["grid", "model", "seed", "test_mse"]],
 )
+
+
+def nearest(typical: pd.Series, value: float) -> str:
+    name = abs(np.log(typical / value)).idxmin()
+    return f"{value:.2f} is nearest to *{name}*, at {number(typical[name])}"
+
+
 for grid in (grid for grid in grids if grid.scales):
     typical = errors(levels, grid.name).median()
     angles = np.hstack([np.hsplit(each.test.y, 2)[1].T for each in clean if each.grid is grid])
     say(
-        f"On `{grid.name}`, {np.mean((abs(angles) > 8).any(axis=0)):.1%} of the test rows leave the "
-        f"paper's range of ±8°. Predicting zero gives {number(typical['Zero'])}, the NN with one step "
-        f"an epoch {number(typical['NN, one step an epoch'])}, and predicting the mean "
-        f"{number(typical['Mean'])}. The QNN gives {number(typical['QNN'])}, and a stalled QCNN "
-        "ends near the mean."
+        f"On `{grid.name}`, the paper's {'; '.join(nearest(typical, v) for v in reported.values())}. "
+        f"Predicting the mean gives {number(typical['Mean'])}. The paper says that its angles lie "
+        f"within ±8°, and here {np.mean((abs(angles) > 8).any(axis=0)):.1%} of the test rows do not."
     )
 
 # %% [markdown]
-# Where the dotted lines fall near those rows, the paper's ratios need no quantum model to have learned anything. Two quantum models that predict about the mean, and an NN that has barely left its start, would give them. That is a candidate explanation, and no finding about the authors' work: their data may differ from both of our grids. [A few facts from them](../book/questions.md) would settle it.
+# Look for a grid on which predicting zero matches the paper's NN, and the mean is as good as its quantum models. There the paper's ratios need no model to have learned anything: two quantum models that predict about the mean, and an NN that has barely left its start, would give them. That is a candidate explanation, and no finding about the authors' work: their data may differ from both of our grids. [A few facts from them](../book/questions.md) would settle it.
 
 # %% [markdown]
 # The [next chapter](08_feeder_33.ipynb) moves to the paper's larger grid. [The fair trial](13_fair_trial.ipynb) leaves the paper's settings behind, and gives every model the same tuning.

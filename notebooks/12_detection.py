@@ -82,9 +82,7 @@ from gridqml.report import (
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 10  # independent repeats
-reading_seeds: SeedCount = (
-    6  # how many of them also run the other readings and the measured features
-)
+reading_seeds: SeedCount = 6  # how many of them also run the other readings
 wavelengths: Wavelengths = [1.0, 2.5, 5.0]  # a waveform is evolved for each; these three always
 points: Points = 1000  # samples of each waveform
 evaluations: Evaluations = 500  # of g, in each search
@@ -113,7 +111,7 @@ use_style()
 #
 # The *gap* is the accuracy with quantum features minus that without, in percentage points. Each seed draws its own device, search, flips, folds and weights, and gives one gap. The folds within a seed share their data, so they do not count as repeats, and time is better spent on more seeds than on scoring every fold.
 #
-# A few devices give almost no gap, for [a reason that we show below](#why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up a gap by its median.
+# Now and then a seed draws a device that gives almost no gap, for [a reason that we show below](#why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up a gap by its median.
 
 # %% tags=["hide-input"]
 paper = {"points": 1000, "epochs": 500, "folds": 10, "flips": 0.05}
@@ -266,7 +264,7 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
 # - How far the search got. The paper gives its length in hours, so we try the ridges and widths both after a search and on the first random draw.
 # - Whether the folds are shuffled, or are stretches of time.
 #
-# To save time, these readings have their own number of seeds and a shorter search.
+# To save time, these readings have their own number of seeds and a shorter search. With fewer seeds the intervals are wider, and that alone can change a verdict.
 
 # %%
 other_noise = {"printed": "once", "once": "printed"}[noise]
@@ -342,12 +340,13 @@ show_figure(
 # %% [markdown]
 # ### How good is the classical network?
 #
-# A gap is large if the quantum side is good, or if the classical side is bad. So before any verdict we set each side's accuracy beside the paper's. The labels are built to be as hard as possible for one classical kernel. A larger ridge or a wider kernel makes that kernel weaker, so that smoother labels already defeat it, and the network finds smoother labels easier.
+# A gap is large if the quantum side is good, or if the classical side is bad. So before any verdict we set each side's accuracy beside the paper's. The labels are built to be as hard as possible for one classical kernel. A larger ridge or a wider kernel makes that kernel weaker, so that smoother labels may already defeat it, and a network learns those more easily.
 
 # %% tags=["hide-input"]
 in_paper = {w: 100 * printed[w, CLASSICAL][0] for w in (5, 2.5, 1)}
 table = [("The paper", *(f"{value:.1f}" for value in in_paper.values()), "18")]
-for name, accuracy in every_reading.items():
+same_seeds = {f"default, on the {len(few)} seeds below": default.loc[few]} if few != seeds else {}
+for name, accuracy in ({"default": default} | same_seeds | others).items():
     levels = (percent_interval(accuracy[CLASSICAL][w]) for w in in_paper)
     table.append((name, *levels, interval(statistics(accuracy)[3], log=False)))
 show_table(
@@ -356,7 +355,8 @@ show_table(
     "The classical network's mean accuracy in percent, and the *trend*: how much wider the gap is at "
     f"λ = 1 than at λ = 5. The default and the last row have {n_seeds} seeds and searches of "
     f"{evaluations:,} evaluations. The others have {len(few)} seeds, and {reading_evaluations:,} "
-    "evaluations where they evolve.",
+    "evaluations where they evolve. These are means, which one easy device lifts above the medians "
+    "in the figure.",
     both_networks.rename_axis(["reading", "seed", "wavelength"]).reset_index(),
 )
 
@@ -364,11 +364,12 @@ show_table(
 def explain_gap(classical: pd.Series, quantum: pd.Series) -> str:
     """Splits the difference between our gap at λ = 5 and the paper's into its two sides."""
     return (
-        f"At λ = 5 our classical network scores {percent_interval(classical)}%, where the paper's "
-        f"scores 83.3%. That adds {interval(83.3 - classical, log=False)} points to our mean gap. "
-        f"The quantum side, at {percent_interval(quantum)}% against 91.0%, adds "
-        f"{interval(quantum - 91, log=False)}. Against a classical network as good as the paper's, "
-        f"our gap would be {interval(quantum - 83.3, log=False)} points, where the paper has about 7."
+        f"At λ = 5 our classical network scores {percent_interval(classical)}%, and the paper's 83.3%. "
+        f"Our quantum side scores {percent_interval(quantum)}%, and the paper's 91.0%. So our mean gap "
+        f"differs from the paper's by {interval(83.3 - classical, log=False)} points from the classical "
+        f"side, and by {interval(quantum - 91, log=False)} from the quantum side. Against a classical "
+        f"network as good as the paper's, our gap would be {interval(quantum - 83.3, log=False)} points, "
+        "where the paper has about 7."
     )
 
 
@@ -377,7 +378,7 @@ say(explain_gap(default[CLASSICAL][5], default[QUANTUM][5]))
 # %% [markdown]
 # ### Why some seeds have no gap
 #
-# Each seed draws its own wall of rotations. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the wall happens to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
+# Each seed draws its own *wall*, the random rotations that prepare the qubits. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the wall happens to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
 
 # %%
 walls = np.array([QuantumFeatures(seed=each)(np.zeros((1, 2))).reshape(3, 3) for each in seeds])
@@ -393,7 +394,7 @@ show_table(table.sort_values(table.columns[1]), "walls", "Each seed's wall, and 
 # %% [markdown]
 # ## Does evolution matter?
 #
-# If the search is what makes the gap, then a waveform drawn at random should show less of one. And if $g$ measures the potential for an advantage, the gap should grow with it. We compare the two on the first fold of the same seeds.
+# If the search is what makes the gap, then a waveform drawn at random should show less of one. And if $g$ measures the potential for an advantage, the gap should grow with it. We compare the two on the first fold of the same seeds. The test has a ceiling: where the classical network is near chance before any search, the gap has no room to widen, and a larger $g$ cannot show.
 
 # %%
 first = folded[folded.fold == 0]
@@ -517,7 +518,7 @@ show_table(
 )
 
 # %% [markdown]
-# The same objection applies to $g$, which compares the quantum kernel with one classical kernel of one width. [Huang et al.](../book/bibliography.md), whose measure it is, take the *smallest* $g$ over a family: the linear kernel, and RBF at nine widths. They also place the ridge differently, in a way that leaves out patterns which a kernel cannot fit at all. A kernel that can fit very little, such as the linear one, scores low for that reason alone, so we give the smallest $g$ in both forms.
+# The same objection applies to $g$, which compares the quantum kernel with one classical kernel of one width. [Huang et al.](../book/bibliography.md), whose measure it is, take the *smallest* $g$ over a family: the linear kernel, and RBF at nine widths. They also place the ridge differently, in a way that leaves out patterns which a kernel cannot fit at all. A kernel that can fit very little, such as the linear one, scores low for that reason alone, so we give the smallest $g$ in both forms. Near 1, no labels can favour the quantum kernel; an advantage needs a $g$ that is comparable to the square root of the number of samples.
 
 # %%
 jobs = [
@@ -554,7 +555,7 @@ show_table(
 # %% [markdown]
 # ## Is there a gap that survives?
 #
-# The device [repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, and $y$ acts through $ty$ in the same way. So a longer evolution time $t$ makes the labels change faster along both axes. A classical learner then has more frequencies to find, from the same number of samples.
+# The device [repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, and $y$ acts through $ty$ in the same way. Here $t$ is the *evolution time*, for which the circuit runs; it has nothing to do with the evolution of the waveforms. A longer $t$ makes the labels change faster along both axes. A classical learner then has more frequencies to find, from the same number of samples.
 
 # %% tags=["hide-input"]
 all_times = sorted({1, *times})
@@ -567,28 +568,22 @@ show_figure(
 )
 contests = [("Best classical", False), *((name, True) for name in ["RBF SVM", "Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process", "Best classical"])]  # fmt: skip
 table = [(f"{t:g}", *(lead(everyone, *contest, time=t) for contest in contests)) for t in all_times]
-columns = [
-    "Shuffled: the best",
-    "Unseen time: RBF SVM",
-    "Periodic SVM",
-    "Sum of sinusoids",
-    "Gaussian process",
-    "The best",
-]
+columns = ["Over the best, shuffled", "Over the RBF SVM", "Over the periodic SVM", "Over the sinusoids", "Over the Gaussian process", "Over the best"]  # fmt: skip
 show_table(
     pd.DataFrame(table, columns=["t", *columns]),
     "leads",
-    "The median lead of the quantum features over classical learners, in points. *The best* is the "
-    "one of the six that the validation rows choose.",
+    "The median lead of the quantum features over classical learners, in points. The first column "
+    "is on a shuffled fold, and all the others are on unseen time. *The best* is the one of the six "
+    "that the validation rows choose, which need not be the best on the test rows.",
 )
 
 
 def what_survives(leads: dict[float, Interval]) -> str:
     clear = [f"{time:g}" for time, ours in leads.items() if ours.low > 0]
     return (
-        f"On unseen time the lead over the best of these six is clear of zero at $t$ = {', '.join(clear)}."
+        f"On unseen time the quantum features clearly lead the best of these six at $t$ = {' and '.join(clear)}."
         if clear
-        else "On unseen time no lead over the best of these six is clear of zero."
+        else "On unseen time the quantum features have no clear lead over the best of these six."
     )
 
 
@@ -684,7 +679,7 @@ show_figure(
 #
 # The labels were made from the quantum features, so a learner that is handed those features has been told where to look. A gap measures the worth of that knowledge, against learners that have to find the pattern from the samples.
 #
-# It does not measure the worth of a quantum computer. The device has three qubits, and every exact feature on this page was computed classically. A classical defender who knows the device can do the same, and then *is* the quantum learner. An advantage would need a device too large to simulate, or one whose state cannot be predicted from its inputs. Neither the paper nor this chapter tests that.
+# It does not measure the worth of a quantum computer. The device has three qubits, and every exact feature on this page was computed classically. A classical defender who knows the device's circuit and its evolution time can do the same, and then *is* the quantum learner. An advantage would need a device too large to simulate, or one whose state cannot be predicted from its inputs. Neither the paper nor this chapter tests that.
 #
 # Part III asks what is left when nobody builds the labels for the detector: [in a recording](14_recordings.ipynb), and [in a grid's meter readings](15_stealthy_attacks.ipynb).
 #

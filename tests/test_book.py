@@ -111,7 +111,7 @@ def test_the_readings_page_lists_what_the_chapters_try_and_nothing_else(built, c
     text = soup(built / "html/book/readings.html").article.text
     assert UNLISTED not in text, f"Add to book/readings.yml: {text.partition(UNLISTED)[2]}"
     names = {reading["name"] for claim in claims for reading in claim["readings"]}
-    assert all(name in text for name in names)
+    assert all(name in text.replace("’", "'") for name in names)
     for section in yaml.safe_load((ROOT / "book/readings.yml").read_bytes()):
         for point in section["points"]:
             found = [fnmatchcase(name, tried) for tried in point.get("tried", []) for name in names]

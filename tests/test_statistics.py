@@ -151,6 +151,8 @@ def test_who_is_said_to_lead_the_comparison():
     ours = chapter(7)
     words = [ours.who_leads(ratio).partition(",")[0] for ratio in (BELOW, ACROSS, ABOVE)]
     assert words == ["the QCNN leads", "neither clearly leads", "the NN leads"]
+    typical = pd.Series({"Zero": 6.0, "Mean": 1.0})  # on a log scale, 2.83 is nearer to 6
+    assert ours.nearest(typical, 2.83) == "2.83 is nearest to *Zero*, at 6"
     assert ours.count_leads(pd.DataFrame([BELOW, BELOW, ACROSS, ABOVE])) == (
         "the QCNN is clearly better in 2 of the 4 combinations, and clearly worse in 1"
     )
@@ -188,10 +190,10 @@ def test_the_gaps_the_trend_and_the_leads():
 def test_what_is_said_of_the_gap():
     ours = chapter(12)
     text = ours.explain_gap(pd.Series([53.3, 53.3]), pd.Series([93.0, 93.0]))
-    assert "That adds 30.0 (" in text and "adds 2.00 (" in text and "would be 9.70 (" in text
+    assert "paper's by 30.0 (" in text and "and by 2.00 (" in text and "would be 9.70 (" in text
     unclear, behind = Interval(2, -1, 5), Interval(-3, -5, -1)
-    assert ours.what_survives({1: unclear, 3: ABOVE, 10: ABOVE}).endswith("at $t$ = 3, 10.")
-    assert "no lead" in ours.what_survives({1: unclear, 3: behind})
+    assert ours.what_survives({1: unclear, 3: ABOVE, 10: ABOVE}).endswith("at $t$ = 3 and 10.")
+    assert "no clear lead" in ours.what_survives({1: unclear, 3: behind})
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from gridqml.report import VERDICTS, Interval
 from gridqml.report.claims import Record
 
 INCOMPLETE = "This build lacks some of the results that the answer rests on."
-UNJUDGED = "*Not at the paper's settings:*"
+UNJUDGED = "*Not judged in this build.*"
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
     ax.set_xticks(
         range(len(readings)),
         [textwrap.fill(name, 100 // len(readings), break_long_words=False) for name in readings],
-        size=7.5,
+        size=min(7.5, 82 / len(readings)),
     )
     ax.set_yticks(range(len(claims)), claims)
     ax.tick_params(labeltop=True, labelbottom=False)
