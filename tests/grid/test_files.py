@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandapower as pp
 import pandapower.networks as pn
 import pytest
 import scipy.io
-from pandapower.control import ContinuousTapControl
+from pandapower.control import BinarySearchControl, ContinuousTapControl
 
 from gridqml.grid import base_cases, load_grid, networks, solve
 
@@ -78,13 +79,80 @@ def test_a_matpower_case_obeys_matpowers_own_branch_model(tiny):
         lambda text: text.replace("\t", ", ").replace("0.9;\n", "0.9; ").encode(),
         lambda text: text.replace("\t110", " ... more\n110").encode(),
         lambda text: (text + "%{\nmpc.baseMVA = 1;\n%}\nend\n").encode(),
+        lambda text: text.replace("30\t10\t", "3 * (2^3 + 2)\t30/sqrt(9)\t").encode(),
+        lambda text: text.replace("20\t-5", "25 - 5 -kw").replace("mpc.v", "kw=5;mpc.v").encode(),
+        lambda text: text.replace("'b'", "'O''Neil [north]'").encode(),
+        lambda text: text.replace("99\t-99", "Inf\t-Inf").encode(),
+        lambda text: (text + "mpc.f = 50; mpc.gencost(:, 2) = c'; who = 'me';").encode(),
+        lambda text: (text + "disp('done, 100%'); return; mpc.baseMVA = 1;").encode(),
     ],
-    ids=["windows", "latin", "commas", "continued", "block comment"],
+    ids=[
+        "windows",
+        "latin",
+        "commas",
+        "continued",
+        "block comment",
+        "formulas",
+        "signs and names",
+        "brackets",
+        "no limits",
+        "other fields",
+        "returns",
+    ],
 )
 def test_a_case_reads_the_same_however_it_is_saved(tiny, save, monkeypatch):
     monkeypatch.chdir(tiny.parent)
     Path("Réseau sud.M").write_bytes(save(case_text()))
     np.testing.assert_array_equal(base_flow("Réseau sud.M"), base_flow(tiny))
+
+
+def chain(
+    path, types=(3, 2, 1), gens=((1, 0, 1.02, 1), (2, 20, 1.01, 1)), first=(0.01, 0.05), more=()
+):
+    """Buses in a row, with a load at the third. A generator is its bus, MW, pu and status."""
+    bus = [
+        [k, kind, 45 * (k == 3), 12 * (k == 3), 0, 0, 1, 1, 0, 20, 1, 1.1, 0.9]
+        for k, kind in enumerate(types, 1)
+    ]
+    gen = [[at, p, 0, np.inf, -np.inf, vm, 100, on, 200, 0] for at, p, vm, on in gens]
+    lines = [(1, 2, *first, 0), (2, 3, 0.02, 0.08, 0), *more]
+    branch = [[*line, 0, 0, 0, 0, 0, 1] for line in lines]
+    scipy.io.savemat(path / "a.mat", {"baseMVA": 100, "bus": bus, "gen": gen, "branch": branch})
+    return path / "a.mat"
+
+
+def behind(vm, z, s=0.45 + 0.12j):
+    """The textbook's voltage at a load s that is fed from vm through z."""
+    half = vm**2 / 2 - (z * np.conj(s)).real
+    return (half + (half**2 - abs(z * s) ** 2) ** 0.5) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("changes", "first", "second"),
+    [
+        ({}, 1.02, 1.01),
+        ({"types": (3, 2, 1, 4), "more": [(3, 4, 0.02, 0.08, 0.3)]}, 1.02, 1.01),
+        (
+            {"gens": [(1, 0, 1.02, 1), (2, 20, 1.01, 1), (2, 5, 1.03, 1), (2, 5, 1.05, 0)]},
+            1.02,
+            1.03,
+        ),
+        ({"gens": [(1, 0, 1.02, 0), (2, 20, 1.01, 1)]}, 1.01, 1.01),
+        ({"types": (3, 1, 1), "first": (0, 3e-10)}, 1.02, 1.02),
+    ],
+    ids=["infinite limits", "isolated bus", "several generators", "slack off", "tiny reactance"],
+)
+def test_matpowers_conventions_on_the_fast_path(tmp_path, changes, first, second):
+    path = chain(tmp_path, **changes)
+    expected = [first, second, behind(second, 0.02 + 0.08j)]
+    np.testing.assert_allclose(base_flow(path)[0, :3], expected, atol=1e-7)
+    assert load_grid(path).equations is not None
+
+
+def test_a_branch_with_no_reactance(tmp_path):
+    path = chain(tmp_path, (3, 1, 1), [(1, 0, 1.02, 1)], first=(0.01, 0))
+    assert base_flow(path)[0, 2] == pytest.approx(behind(1.02, 0.03 + 0.08j))
+    assert load_grid(path).equations is not None
 
 
 def test_mat_files(tiny):
@@ -119,6 +187,8 @@ def test_the_distribution_cases_conversions(tiny):
         "mpc.gen = [1 2] * 3;",
         "mpc.gen = [mpc.gen; 1 2];",
         "mpc.baseMVA = [10];",
+        "PD = 4.0;",
+        "eval('mpc.baseMVA = 1');",
         "if true, mpc.baseMVA = 1; end",
         "[PQ, PV, REF, NONE, BUS_I, BUS_TYPE, QD, PD] = idx_bus;",
     ],
@@ -168,7 +238,7 @@ def test_pandapowers_files(saved, tmp_path):
         np.testing.assert_allclose(base_flow(path), base_flow(saved), atol=1e-9)
 
 
-@pytest.mark.parametrize("where", ["top", "table", "escaped", "excel"])
+@pytest.mark.parametrize("where", ["top", "table", "escaped", "surrogate", "excel"])
 def test_a_module_that_a_file_names_is_never_imported(saved, tmp_path, monkeypatch, where):
     (tmp_path / "planted.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)
@@ -179,18 +249,48 @@ def test_a_module_that_a_file_names_is_never_imported(saved, tmp_path, monkeypat
     else:
         table = json.loads(document["_object"]["controller"]["_object"])
         table["data"][0][0] = entry
-        text = json.dumps(table).replace(
-            "_module", "\\u005fmodule" if where == "escaped" else "_module"
-        )
-        document["_object"]["controller"]["_object"] = text
+        key = {"escaped": "\\u005fmodule", "surrogate": "_module\\ud800"}.get(where, "_module")
+        document["_object"]["controller"]["_object"] = json.dumps(table).replace("_module", key)
     path.write_text(json.dumps(document))
     if where == "excel":
-        net, path = pn.case9(), tmp_path / "net.xlsx"
-        net.bus["geo"] = json.dumps(entry)
-        pp.to_excel(net, str(path))
+        pp.to_excel(saved, str(path := tmp_path / "net.xlsx"))
+        workbook = openpyxl.load_workbook(path)
+        workbook["controller"]["B2"] = json.dumps(entry)
+        workbook.save(path)
     with pytest.raises(ValueError, match=r"planted\.Thing"):
         load_grid(path)
     assert "planted" not in sys.modules
+
+
+def test_a_table_is_never_fetched_from_a_path(saved, tmp_path):
+    document = json.loads(pp.to_json(saved))
+    (tmp_path / "other.json").write_text(document["_object"]["bus"]["_object"])
+    document["_object"]["bus"]["_object"] = str(tmp_path / "other.json")
+    (tmp_path / "net.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="a table in it is not JSON"):
+        load_grid(tmp_path / "net.json")
+    assert len(pp.from_json(tmp_path / "net.json").bus)  # pandapower is left as it was
+
+
+def test_pandapowers_own_enums_are_data(tmp_path):
+    net = pn.example_simple()
+    BinarySearchControl(
+        net,
+        True,
+        "sgen",
+        "q_mvar",
+        [0],
+        [True],
+        [1],
+        "res_bus",
+        "vm_pu",
+        [6],
+        1.0,
+        control_modus="V_ctrl",
+    )
+    pp.to_json(net, tmp_path / "net.json")
+    assert "ControlModusEnum" in (tmp_path / "net.json").read_text()
+    np.testing.assert_allclose(base_flow(tmp_path / "net.json"), base_flow(net), atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +303,15 @@ def test_a_module_that_a_file_names_is_never_imported(saved, tmp_path, monkeypat
         ("a.m", "% nothing", "not a MATPOWER case"),
         ("a.m", case_text()[:150], "never closes"),
         ("a.p", "", "formats are"),
+        ("a.RAW", "", "PSS/E.*psse2mpc"),
+        ("a.zip", "", "CGMES.*from_cim"),
+        ("a.dss", "", "OpenDSS"),
+        ("a.m", "function [baseMVA, bus, gen, branch] = old\nbaseMVA = 100;", "version 1"),
+        ("a.m", case_text().replace("4\t1\t30", "4\t0\t30"), "bus 4 has the type 0"),
+        ("a.m", case_text().replace("0.02\t0.08", "0\t0"), "bus 4 to bus 7 has no impedance"),
+        ("a.m", case_text().replace("\t30\t", "\t"), "row 2 is not as long"),
+        ("a.m", case_text().replace("\t30\t", "\tload('x')\t"), "not a number or plain"),
+        ("a.m", case_text().replace("\t30\t", "\t2^3^2\t"), "not a number or plain"),
         ("absent.json", None, "no file"),
     ],
 )

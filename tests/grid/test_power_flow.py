@@ -2,13 +2,16 @@
 
 import copy
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandapower as pp
 import pandapower.networks as pn
 import pytest
+from scipy import sparse
 
-from gridqml.grid import iterations, load_grid, sample_loads, solve
+from gridqml.grid import iterations, load_grid, networks, sample_loads, solve
+from gridqml.grid.factor import determinant_sign
 from gridqml.grid.iterations import _newton_step
 
 
@@ -89,11 +92,14 @@ def test_an_untidy_network(method):
     assert_matches_pandapower(grid, method)
 
 
-@pytest.mark.parametrize("change", ["svc", "reactive limits"])
+@pytest.mark.parametrize("change", ["svc", "reactive limits", "active limits"])
 def test_what_the_solver_does_not_model_goes_through_pandapower(change):
     net = pn.case14()
     if change == "svc":
         pp.create_svc(net, 13, 1e-3, -1e-2, 1.05, 140)
+    elif change == "active limits":
+        pp.create_sgen(net, 4, 5, min_p_mw=0, max_p_mw=10)
+        pp.set_user_pf_options(net, enforce_p_lims=True)
     else:
         net.gen["max_q_mvar"] = 10.0
         pp.set_user_pf_options(net, enforce_q_lims=True)
@@ -155,6 +161,63 @@ def test_a_start_changes_the_steps_and_not_the_answer(method):
     for flow in (near, solve(grid, p, q, (0.98, 1.0), method)):
         np.testing.assert_allclose(flow.vm_pu, cold.vm_pu, atol=1e-9)
         np.testing.assert_allclose(flow.va_degree, cold.va_degree, atol=1e-7)
+
+
+@pytest.mark.parametrize("wrong", ["generation", "load_to_node"])
+def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wrong):
+    real = networks.read_equations
+
+    def spoiled(net):
+        ours = real(net)
+        if wrong == "generation":
+            return replace(ours, generation=ours.generation * np.nan)
+        loads = ours.load_to_node @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
+        fixed = ours.other_demand + loads[:, None]  # right in the base case alone
+        return replace(ours, load_to_node=0 * ours.load_to_node, other_demand=fixed)
+
+    monkeypatch.setattr(networks, "read_equations", spoiled)
+    grid = load_grid("case9")
+    assert grid.equations is None
+    assert_matches_pandapower(grid, cases=1)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize("feeders", [1, 2])
+def test_only_newton_returns_a_low_voltage_solution_and_it_says_so(feeders, fast):
+    """With no resistance and no reactive load, V² = 1/2 ± √(1/4 − (x p)²)."""
+    net = pp.create_empty_network()
+    pp.create_ext_grid(net, pp.create_bus(net, 1))
+    for bus in pp.create_buses(net, feeders, 1):
+        pp.create_line_from_parameters(net, 0, bus, 1, 0, 1, 0, 1)
+        pp.create_load(net, bus, 0.1)
+    grid = load_grid(net) if fast else replace(load_grid(net), equations=None)
+    p = np.outer([0.05, 0.3, 0.499], np.ones(feeders))
+    high, low = ((0.5 + sign * (0.25 - p**2) ** 0.5) ** 0.5 for sign in (1, -1))
+    start = np.c_[np.ones(3), 1.01 * low], np.c_[np.zeros(3), -np.degrees(np.arcsin(p / low))]
+
+    kept, auto = (solve(grid, p, 0 * p, start, method) for method in ("newton", "auto"))
+    np.testing.assert_allclose([kept.vm_pu[:, 1:], auto.vm_pu[:, 1:]], [low, high], atol=1e-6)
+    assert kept.converged.all() and not kept.normal.any() and auto.normal.all()
+    assert solve(grid, p, 0 * p, method="newton").normal.all()
+    np.testing.assert_allclose(solve(grid, p, 0 * p, (1e-9, 90)).vm_pu[:, 1:], high, atol=1e-6)
+
+
+def test_the_sign_of_a_sparse_determinant():
+    rng = np.random.default_rng(0)
+    for size in [1, 2, 3, *rng.integers(4, 30, 40)]:
+        dense = rng.normal(size=(size, size)) * (rng.random((size, size)) < 0.2)
+        dense += np.eye(size)[rng.permutation(size)]
+        assert determinant_sign(sparse.csc_array(dense)) == np.linalg.slogdet(dense).sign
+
+
+def test_an_edit_to_the_net_reaches_the_answer():
+    grid = load_grid("4-bus")
+    assert not grid.edited and not pickle.loads(pickle.dumps(grid)).edited
+    grid.net.line.loc[0, "length_km"] *= 1.5
+    assert_matches_pandapower(grid, cases=1)
+    grid = load_grid(grid.net)
+    pp.create_shunt(grid.net, 2, -20)
+    assert_matches_pandapower(grid, cases=1)
 
 
 def test_chunks_no_cases_and_pickling(four):

@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 from pandapower.auxiliary import pandapowerNet
-from pandapower.pypower import idx_bus
+from pandapower.pypower import idx_brch, idx_bus
 from pandapower.pypower.makeBdc import makeBdc
 from pandapower.pypower.makeSbus import makeSbus
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from gridqml.grid.factor import Factor
+from gridqml.grid.factor import Factor, determinant_sign
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
 
@@ -117,6 +117,20 @@ class Equations:
         """The same in single precision."""
         return Factor(self._base_jacobian(), np.float32)
 
+    def as_base_case(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
+        """Whether each case's Jacobian has a determinant of the base case's sign.
+
+        The sign changes at the nose, where the normal solutions meet the low-voltage ones.
+        """
+        cases = ((vm[:, [k]], va[:, [k]], demand[..., [k]]) for k in range(vm.shape[1]))
+        return np.array(
+            [determinant_sign(self.jacobian(*c)) == self._base_sign for c in cases], bool
+        )
+
+    @cached_property
+    def _base_sign(self) -> int:
+        return determinant_sign(self._base_jacobian())
+
     def _base_jacobian(self) -> sparse.csc_array:
         demand = self.generation - self.base * (self.admittance @ self.base).conj()
         return self.jacobian(abs(self.base), np.angle(self.base), parts(demand))
@@ -157,12 +171,15 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     (load_to_node, loads), (sgen_to_node, sgens) = to_node("load"), to_node("sgen")
 
     # The solved case holds each PV node's reactive power and the slack's power. No equation
-    # uses those.
+    # uses those, and they are NaN for a generator with infinite limits.
     demand = (bus[:, idx_bus.PD] + 1j * bus[:, idx_bus.QD]) / base_mva
-    generation = makeSbus(base_mva, bus, case["gen"]) + demand
+    generation = makeSbus(base_mva, bus, np.nan_to_num(case["gen"])) + demand
     shares = bus.T[np.array([[idx_bus.CID_P, idx_bus.CID_Q], [idx_bus.CZD_P, idx_bus.CZD_Q]])]
 
-    susceptance, _, shift, *_ = makeBdc(bus, case["branch"])
+    branch = case["branch"].copy()  # the angles need a reactance, so a resistor's r stands in
+    resistors = branch[:, idx_brch.BR_X] == 0
+    branch[resistors, idx_brch.BR_X] = branch[resistors, idx_brch.BR_R]
+    susceptance, _, shift, *_ = makeBdc(bus, branch)
     susceptance = sparse.csr_array(susceptance.real)[order][:, order]
     flat = np.angle(case["V"][order])
     pull = susceptance[:n_free, n_free:] @ flat[n_free:] + np.ravel(shift).real[order][:n_free]
@@ -209,5 +226,5 @@ def _line_loading(net: pandapowerNet) -> sparse.csr_array:
 
 def _changes_the_model(net: pandapowerNet) -> bool:
     """Whether options saved with the net make the equations depend on the solution."""
-    options = net._options
-    return any(options.get(name) for name in ("enforce_q_lims", "distributed_slack", "tdpf"))
+    names = "enforce_p_lims", "enforce_q_lims", "distributed_slack", "tdpf"
+    return any(net._options.get(name) for name in names)

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 _DENSE_UNKNOWNS = 400
@@ -48,3 +49,15 @@ class Factor:
         for block, matrix in self._backward:
             x[block] = matrix @ x
         return x[self._columns]
+
+
+def determinant_sign(matrix: sparse.csc_array) -> int:
+    """1 or −1, or 0 for a singular matrix."""
+    try:
+        lu = splu(matrix)
+    except RuntimeError:
+        return 0
+    size = matrix.shape[0]
+    reordering = sparse.coo_array((np.ones(size), (lu.perm_r, lu.perm_c)), matrix.shape)
+    swaps = size - connected_components(reordering)[0]
+    return int((-1) ** (swaps + np.sum(lu.U.diagonal() < 0)))

@@ -2,15 +2,21 @@
 
 import json
 import logging
+import threading
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 
 import pandapower as pp
+import pandapower.control  # its classes must exist before a file can name them
 import pandas as pd
 from pandapower.auxiliary import pandapowerNet
-from pandapower.io_utils import JSONSerializableClass
+from pandapower.io_utils import FromSerializableRegistry, JSONSerializableClass
 
 from gridqml.grid.matpower import read_m, read_mat
+from gridqml.io.workbook import read_sheets
 
 MAX_BYTES = 200 * 2**20
 
@@ -25,19 +31,29 @@ _DATA = {
     "builtins": {"tuple", "set", "frozenset", "complex"},
     "numpy": {"array", "bool", "bool_", "int32", "int64", "uint32", "uint64", "float32", "float64"},
 }
+_CONVERSIONS = {
+    (".raw", ".rawx", ".sav"): "If it is from PSS/E, export it as RAW, convert that with "
+    "MATPOWER's psse2mpc, and save it with savecase.",
+    (".xml", ".rdf", ".zip"): "If it is CGMES, convert it with pandapower.converter.cim."
+    "from_cim.from_cim, and save it with pandapower.to_json.",
+    (".dss",): "If it is from OpenDSS, convert it to a balanced network with from_opendss in "
+    "pandapower.converter.opendss, and save it with pandapower.to_json.",
+}
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def read_net(path: Path) -> pandapowerNet:
     """Read pandapower's ``.json`` or ``.xlsx``, or MATPOWER's ``.m`` or ``.mat``."""
     readers = {".json": _read_json, ".xlsx": _read_excel, ".m": read_m, ".mat": read_mat}
-    if path.suffix.lower() not in readers:
-        raise ValueError(f"{path} is not a grid file. The formats are: {', '.join(readers)}.")
+    if (suffix := path.suffix.lower()) not in readers:
+        advice = "".join(f" {how}" for suffixes, how in _CONVERSIONS.items() if suffix in suffixes)
+        raise ValueError(f"Cannot read {path}. A grid's formats are: {', '.join(readers)}.{advice}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
     logging.getLogger("pandapower.converter").setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            net = readers[path.suffix.lower()](path)
+        with warnings.catch_warnings(action="ignore"), _only_data():
+            net = readers[suffix](path)
     except Exception as error:  # a damaged file raises nearly anything in those libraries
         raise ValueError(f"Cannot read a grid from {path}: {error}") from None
     if not isinstance(net, pandapowerNet) or not isinstance(net.bus, pd.DataFrame) or net.bus.empty:
@@ -47,52 +63,59 @@ def read_net(path: Path) -> pandapowerNet:
 
 def _read_json(path: Path) -> object:
     document = json.loads(path.read_bytes())
-    _check_objects(document)
     if not isinstance(document, dict) or not (document.keys() & {"_object", "bus"}):
         return None
     return pp.from_json_string(json.dumps(document), convert=True)
 
 
 def _read_excel(path: Path) -> object:
-    sheets = pd.read_excel(path, sheet_name=None, engine="openpyxl")
-    _check_objects([sheet.to_numpy().tolist() for sheet in sheets.values()])
-    return pp.from_excel(str(path)) if "bus" in sheets else None
+    names = [name for name, _ in read_sheets(path)]  # which also holds it to the limits
+    return pp.from_excel(str(path)) if "bus" in names else None
 
 
-def _check_objects(value: object) -> None:
-    """pandapower imports whichever module a file names, also in JSON within strings of JSON."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+@contextmanager
+def _only_data() -> Iterator[None]:
+    """Refuses any other object at the one place where pandapower turns a name into a class.
+
+    pandapower imports whichever module a file names. It parses parts of a file with different
+    parsers, so no look at the file beforehand can know which names it will see.
+    """
+    refusals: list[ValueError] = []
+
+    def checked(entry: FromSerializableRegistry) -> Callable:
+        if fault := _fault(entry):
+            refusals.append(ValueError(fault))
+            raise refusals[0]
+        return resolve.__get__(entry, type(entry))
+
+    with _ONE_AT_A_TIME:
+        resolve = FromSerializableRegistry.from_serializable
+        FromSerializableRegistry.from_serializable = property(checked)
         try:
-            value = json.loads(value, strict=False)
-        except ValueError:
-            return  # plain text, such as a name
-        _check_objects(value)
-    elif isinstance(value, list):
-        for item in value:
-            _check_objects(item)
-    elif isinstance(value, dict):
-        if "_module" in value:
-            _check_class(value)
-        _check_objects(list(value.values()))
+            yield
+        finally:
+            FromSerializableRegistry.from_serializable = resolve
+            if refusals:  # pandapower catches some errors, and reads on
+                raise refusals[0]
 
 
-def _check_class(entry: dict) -> None:
-    module, name = str(entry["_module"]), str(entry.get("_class"))
+def _fault(entry: FromSerializableRegistry) -> str | None:
+    module, name = str(entry.module_name), str(entry.class_name)
     if name not in _DATA.get(module, ()) and (module, name) not in _own_classes():
-        raise ValueError(
+        return (
             f"it asks for {module}.{name}, and a file's code is never run. "
             "Remove that object from the network, and save it again."
         )
-    if name in _TABLES:
-        # pandas would take a path in place of the table, and accepts JSON that Python does not.
-        json.loads(entry["_object"])
-        if entry.keys() & {"engine", "lines", "storage_options"}:
-            raise ValueError("a table in it has options that pandapower does not write.")
+    if name in _TABLES and not str(entry.obj).lstrip().startswith(("{", "[")):
+        return "a table in it is not JSON."  # pandas would take it for a path
+    if name in _TABLES and entry.d.keys() & {"engine", "lines", "storage_options", "compression"}:
+        return "a table in it has options that pandapower does not write."
+    return None
 
 
 def _own_classes() -> set[tuple[str, str]]:
-    """pandapower's controllers, characteristics and the like, which hold only data."""
-    classes = [JSONSerializableClass]
+    """pandapower's controllers, characteristics and enums, which hold only data."""
+    classes: list[type] = [JSONSerializableClass, Enum]
     for each in classes:
-        classes += each.__subclasses__()
+        classes += type.__subclasses__(each)
     return {(c.__module__, c.__name__) for c in classes if c.__module__.startswith("pandapower.")}

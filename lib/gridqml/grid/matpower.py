@@ -1,8 +1,6 @@
 """MATPOWER cases. A ``.m`` file is a program, so we read its statements and never run it."""
 
-import io
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +9,10 @@ import scipy.io
 from pandapower.auxiliary import pandapowerNet
 from pandapower.converter.pypower import from_ppc
 from pandapower.pypower.idx_brch import BR_B, BR_R, BR_STATUS, BR_X, F_BUS, SHIFT, T_BUS, TAP
-from pandapower.pypower.idx_bus import BASE_KV, BS, BUS_I, PD, QD
-from pandapower.pypower.idx_gen import GEN_STATUS
+from pandapower.pypower.idx_bus import BASE_KV, BS, BUS_I, BUS_TYPE, NONE, PD, PQ, PV, QD, REF
+from pandapower.pypower.idx_gen import GEN_BUS, GEN_STATUS, VG
+
+from gridqml.grid.matlab import statements, table, value
 
 Case = dict[str, Any]
 
@@ -22,10 +22,11 @@ _COLUMN_NAMES = {
     "idx_brch": "F_BUS T_BUS BR_R BR_X BR_B RATE_A RATE_B RATE_C TAP SHIFT BR_STATUS",
 }
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_TOKEN = re.compile(
-    r"""(?P<skip>^[ \t]*%\{[ \t]*\n.*?^[ \t]*%\}|%[^\n]*|\.\.\.[^\n]*\n)"""
-    r"""|'[^'\n]*'|"[^"\n]*"|[^%'"\[\]{}();,\n.]+|.""",
-    re.MULTILINE | re.DOTALL,
+_VERSION_1 = re.compile(r"function\s*\[\s*baseMVA\b|bus\s*=\s*\[")
+_HARMLESS = re.compile(
+    r"(disp|fprintf|warning)\s*\(.*\)|(clc|close all|format \w+|define_constants|end)"
+    r"|mpc\.(?!(baseMVA|bus|gen|branch|dcline)\b)[\w.]+\s*(\([^=]*\)|\{[^=]*\})?\s*=.*",
+    re.DOTALL,
 )
 
 
@@ -33,7 +34,14 @@ def read_m(path: Path) -> pandapowerNet:
     """Read the tables, and apply the unit conversions of MATPOWER's distribution cases."""
     case: Case = {}
     names: dict[str, float] = {}
-    for line, statement in _statements(path.read_text("utf-8-sig", errors="replace")):
+    for line, statement in statements(path.read_text("utf-8-sig", errors="replace")):
+        if statement == "return":
+            break
+        if _VERSION_1.match(statement):
+            raise ValueError(
+                "it is a case in MATPOWER's version 1 format. Open it with loadcase, and save it "
+                "with savecase, which writes version 2."
+            )
         try:
             known = _apply(statement, case, names)
         except (KeyError, IndexError, ValueError) as error:
@@ -56,41 +64,19 @@ def read_mat(path: Path) -> pandapowerNet:
     return _to_net(structs[0] if structs else contents)
 
 
-def _statements(text: str) -> Iterator[tuple[int, str]]:
-    """Each statement without its comments, with the line that it starts on."""
-    line, first, depth = 1, 1, 0
-    parts: list[str] = []
-    for match in _TOKEN.finditer(text + "\n"):
-        token = " " if match["skip"] else match[0]
-        depth += (token in ("[", "{", "(")) - (token in ("]", "}", ")"))
-        if depth == 0 and token in (";", ",", "\n"):
-            if parts:
-                yield first, "".join(parts).strip()
-            parts = []
-        elif parts or token.strip():
-            first = first if parts else line
-            parts.append(token)
-        line += match[0].count("\n")
-    if parts:
-        raise ValueError(f"the bracket that opens on line {first} never closes. Is it cut short?")
-
-
 def _apply(statement: str, case: Case, names: dict[str, float]) -> bool:
     """Carry out a statement if it is one of the known few."""
-    if match := re.fullmatch(r"mpc\.([\w.]+)\s*=\s*([\[{][^\[\]]*[\]}]|'[^']*')", statement):
-        if match[1] in (*_COLUMNS, "dcline"):
-            rows = io.StringIO(match[2][1:-1].replace(";", "\n").replace(",", " "))
-            case[match[1]] = np.loadtxt(rows, ndmin=2)
-        return match[1] != "baseMVA"
+    if match := re.fullmatch(r"mpc\.(bus|gen|branch|dcline)\s*=\s*\[([^\[\]]*)\]", statement):
+        case[match[1]] = table(match[2], names)
+        return True
     if match := re.fullmatch(r"\[([\w\s,]+)\]\s*=\s*(idx_\w+)", statement):
         usual = _COLUMN_NAMES.get(match[2], "").split()
         return all(a == b for a, b in zip(re.findall(r"\w+", match[1]), usual, strict=False))
-    if re.fullmatch(r"function\s+(mpc|\[\s*mpc\s*\])\s*=\s*\w+(\(\))?", statement):
+    if re.fullmatch(r"function\s+(mpc|\[\s*mpc\s*\])\s*=\s*\w+(\(\))?|clear( all)?", statement):
         return not case
     code = re.sub(r"[\s,]", "", statement)
-    if match := re.fullmatch(rf"(mpc\.baseMVA|pf|Vbase|Sbase)=({_NUMBER})(?:/({_NUMBER}))?", code):
-        value = float(match[2]) / float(match[3] or 1)
-        (case if "." in match[1] else names)[match[1].removeprefix("mpc.")] = value
+    if match := re.fullmatch(r"mpc\.baseMVA\s*=(.*)", statement):
+        case["baseMVA"] = value(match[1], names)
     elif match := re.fullmatch(rf"Vbase=mpc\.bus\(1BASE_KV\)\*({_NUMBER})", code):
         names["Vbase"] = case["bus"][0, BASE_KV] * float(match[1])
     elif match := re.fullmatch(rf"Sbase=mpc\.baseMVA\*({_NUMBER})", code):
@@ -103,8 +89,14 @@ def _apply(statement: str, case: Case, names: dict[str, float]) -> bool:
         case["bus"][:, QD] = case["bus"][:, PD] * np.sin(np.arccos(names["pf"]))
     elif code == "mpc.bus(:PD)=mpc.bus(:PD)*pf":
         case["bus"][:, PD] *= names["pf"]
+    elif match := re.fullmatch(r"(?!mpc\b)([A-Za-z]\w*)\s*=(.*)", statement, re.DOTALL):
+        try:
+            names[match[1]] = value(match[2], names)
+        except ValueError:  # text, say, which matters only if it is used
+            names.pop(match[1], None)
+        return match[1] not in " ".join(_COLUMN_NAMES.values()).split()
     else:
-        return code in ("define_constants", "end")
+        return bool(_HARMLESS.fullmatch(statement))
     return True
 
 
@@ -115,18 +107,18 @@ def _to_net(case: Case) -> pandapowerNet:
     if np.size(case.get("dcline", [])) and np.atleast_2d(case["dcline"])[:, 2].any():
         raise ValueError("its DC lines cannot be converted. Model them in pandapower as dcline.")
     tables = {name: np.array(case[name], float, ndmin=2) for name in _COLUMNS}
-    for name, table in tables.items():
-        if table.shape[1] < _COLUMNS[name]:
-            raise ValueError(f"mpc.{name} has {table.shape[1]} columns, not {_COLUMNS[name]}.")
+    for name, rows in tables.items():
+        if rows.shape[1] < _COLUMNS[name]:
+            raise ValueError(f"mpc.{name} has {rows.shape[1]} columns, not {_COLUMNS[name]}.")
     bus, gen, branch = tables.values()
     row_of = {number: row for row, number in enumerate(bus[:, BUS_I])}
     if unknown := set(branch[:, [F_BUS, T_BUS]].flat).union(gen[:, 0]) - set(row_of):
         raise ValueError(f"it refers to bus {min(unknown):g}, which is not in mpc.bus.")
     bus[bus[:, BASE_KV] <= 0, BASE_KV] = 1  # any base gives the same result in per unit
+    gen, branch = _in_service(bus, gen, branch)
 
     # pandapower's converter puts every tap on the higher voltage, makes a transformer's charging
     # inductive, and switches some branches back on. So hand it an equal case without those.
-    branch = branch[branch[:, BR_STATUS] > 0]
     branch[branch[:, TAP] == 0, TAP] = 1
     for row in branch[:]:
         if row[TAP] == 1 and row[SHIFT] == 0:
@@ -138,5 +130,29 @@ def _to_net(case: Case) -> pandapowerNet:
         if start[BASE_KV] < end[BASE_KV]:
             row[[BR_R, BR_X]] *= row[TAP] ** 2
             row[[F_BUS, T_BUS, TAP, SHIFT]] = row[T_BUS], row[F_BUS], 1 / row[TAP], -row[SHIFT]
-    gen = gen[gen[:, GEN_STATUS] > 0]
     return from_ppc({"baseMVA": float(case["baseMVA"]), "bus": bus, "gen": gen, "branch": branch})
+
+
+def _in_service(bus: np.ndarray, gen: np.ndarray, branch: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The generators and branches that MATPOWER would use. Bus types are set as it would."""
+    for number, kind in bus[~np.isin(bus[:, BUS_TYPE], [PQ, PV, REF, NONE])][:1, [BUS_I, BUS_TYPE]]:
+        raise ValueError(
+            f"bus {number:g} has the type {kind:g}. The types are 1 for PQ, 2 for PV, 3 for the "
+            "slack and 4 for an isolated bus."
+        )
+    isolated = bus[bus[:, BUS_TYPE] == NONE, BUS_I]
+    gen = gen[(gen[:, GEN_STATUS] > 0) & ~np.isin(gen[:, GEN_BUS], isolated)]
+    touches = np.isin(branch[:, [F_BUS, T_BUS]], isolated).any(axis=1)
+    branch = branch[(branch[:, BR_STATUS] > 0) & ~touches]
+    for start, end in branch[~branch[:, [BR_R, BR_X]].any(axis=1)][:1, [F_BUS, T_BUS]]:
+        raise ValueError(
+            f"the branch from bus {start:g} to bus {end:g} has no impedance. Give it a small one, "
+            "or merge the two buses."
+        )
+
+    last_set_point = dict(gen[:, [GEN_BUS, VG]])
+    gen[:, VG] = [last_set_point[number] for number in gen[:, GEN_BUS]]
+    bus[~np.isin(bus[:, BUS_I], [*last_set_point, *isolated]), BUS_TYPE] = PQ
+    if REF not in bus[:, BUS_TYPE]:
+        bus[np.flatnonzero(bus[:, BUS_TYPE] == PV)[:1], BUS_TYPE] = REF
+    return gen, branch

@@ -6,17 +6,21 @@ import inspect
 import logging
 import os
 import warnings
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandapower as pp
 import pandapower.networks
+import pandas as pd
 from pandapower.auxiliary import pandapowerNet
+from pandapower.pypower.idx_brch import BR_R, BR_X
 
-from gridqml.grid.equations import Equations, read_equations
+from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.files import read_net
+from gridqml.grid.iterations import newton
 
 MAX_BUSES = 10_000
 
@@ -40,9 +44,10 @@ class Grid:
 
     Attributes:
         name: What the grid was loaded as.
-        net: The pandapower network, solved. After a change to it, pass it to ``load_grid`` again.
+        net: The pandapower network, solved. After a change to it, pass it to ``load_grid`` again;
+            until then ``solve`` does so at every call.
         equations: What the batched solver needs, or None if the network holds something that
-            only pandapower models.
+            only pandapower models, or if the two do not agree on it.
         scales: Those of Kaseb et al. on the two 4-bus systems, and None on other grids.
         numbered_from: What a reader calls the bus whose id is 0. The paper's grids count from 1.
     """
@@ -52,6 +57,16 @@ class Grid:
     equations: Equations | None
     scales: Scales | None = None
     numbered_from: int = 0
+    _as_loaded: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def edited(self) -> bool:
+        """Whether ``net`` has changed since it was loaded."""
+        now = _inputs(self.net)
+        return now.keys() != self._as_loaded.keys() or not all(
+            was.equals(now[name]) if isinstance(was, pd.DataFrame) else was == now[name]
+            for name, was in self._as_loaded.items()
+        )
 
     @property
     def load_rows(self) -> np.ndarray:
@@ -79,6 +94,18 @@ class Grid:
         """The positions in ``net.bus`` of the buses that have supply, less the external grids'."""
         slack = self.net.bus.index.isin(self.net.ext_grid.bus[self.net.ext_grid.in_service])
         return np.flatnonzero(np.isfinite(self.base_voltage[0]) & ~slack)
+
+
+def _inputs(net: pandapowerNet) -> dict[str, Any]:
+    """All in a net that a power flow may read."""
+    tables = {
+        name: table
+        for name, table in net.items()
+        if isinstance(table, pd.DataFrame)
+        and len(table)
+        and not name.startswith(("res_", "_", "controller"))
+    }
+    return tables | {"settings": repr([net.sn_mva, net.f_hz, net.get("user_pf_options")])}
 
 
 def _four_bus() -> pandapowerNet:
@@ -146,7 +173,10 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
         fault = f"cannot be solved by pandapower: {type(error).__name__}: {error}"
     if fault:
         raise ValueError(f"The grid {name!r} {fault}.")
-    grid = Grid(name, net, read_equations(net))
+    equations = read_equations(net)
+    if equations and not _agrees_with_pandapower(net, equations):
+        equations = None
+    grid = Grid(name, net, equations, _as_loaded=copy.deepcopy(_inputs(net)))
     if isinstance(source, str) and source in _PAPERS_GRIDS:
         grid = replace(grid, scales=_PAPERS_GRIDS[source][1], numbered_from=1)
     if len(grid.load_rows) == 0:
@@ -168,7 +198,46 @@ def _fault(net: pandapowerNet) -> str | None:
         return "has no slack bus in service"
     if not net.load.in_service.any():
         return "has no loads in service"
-    return None if run_pandapower(net) else "has a base case that does not converge"
+    return None if _solve_base_case(net) else "has a base case that does not converge"
+
+
+def _solve_base_case(net: pandapowerNet) -> bool:
+    """Solve a net. Options that its extreme branches need stay saved with it."""
+    with suppress(FloatingPointError):
+        if run_pandapower(net):
+            return True
+    r, x = net._ppc["branch"][:, [BR_R, BR_X]].real.T
+    options: dict[str, object] = {}
+    if not x.all():  # the usual start, a DC power flow, divides by each reactance
+        options["init_va_degree"] = "flat"
+    rounding = 16 * np.finfo(float).eps / np.hypot(r, x).min(initial=1).clip(1e-12)
+    if rounding > 1e-8:  # no mismatch can fall below the rounding of the largest admittance
+        options["tolerance_mva"] = rounding
+    net["user_pf_options"] = net.get("user_pf_options", {}) | options
+    return bool(options) and run_pandapower(net)
+
+
+def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
+    """Whether the equations give pandapower's voltages, in the base case and in a disturbed one."""
+    disturbed, rng = copy.deepcopy(net), np.random.default_rng(0)
+    columns = [(table, column) for table in ("load", "sgen") for column in ("p_mw", "q_mvar")]
+    for table, column in columns:
+        disturbed[table][column] *= rng.uniform(0.96, 1.02, len(net[table]))
+    supplied = equations.node_of_bus >= 0
+    for case in [net, disturbed] if run_pandapower(disturbed) else [net]:
+        demand = equations.demand(*(case[table][[c]].to_numpy(float) for table, c in columns))
+        try:
+            with np.errstate(all="ignore"):
+                ours = newton(equations, abs(equations.base), np.angle(equations.base), demand)
+        except RuntimeError:  # our Jacobian is singular in the base case
+            return False
+        vm, va = case.res_bus.loc[net.bus.index[supplied], ["vm_pu", "va_degree"]].to_numpy(float).T
+        error = polar(ours.vm, ours.va)[equations.node_of_bus[supplied], 0] - polar(
+            vm, np.radians(va)
+        )
+        if not (ours.solved.all() and (abs(error) < 1e-6).all()):
+            return False
+    return True
 
 
 def run_pandapower(net: pandapowerNet, **options: object) -> bool:

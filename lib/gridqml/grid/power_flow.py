@@ -1,18 +1,19 @@
 """Many power flows of one grid at once."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridqml.grid.equations import Equations
+from gridqml.grid.equations import Equations, polar
 from gridqml.grid.iterations import Attempt, chord, newton
-from gridqml.grid.networks import Grid, run_pandapower
+from gridqml.grid.networks import Grid, load_grid, run_pandapower
 
 _FEWEST_CASES = 64
+_SAME = 1e-4  # pu between two results that are one solution; at the nose they converge slowly
 _CHUNK = 2**15  # nodes × cases that are iterated together, to stay within the cache
 
 
@@ -23,13 +24,16 @@ class PowerFlow:
     Attributes:
         vm_pu, va_degree: (cases, rows of ``grid.net.bus``).
         converged: (cases,).
-        iterations: (cases,), over every attempt at the case.
+        iterations: (cases,), over every attempt at the case. Checking its branch does not count.
+        normal: (cases,), whether the solution is the one that a grid operates at. The equations
+            also have low-voltage solutions, below the nose, which only ``newton`` can return.
     """
 
     vm_pu: np.ndarray
     va_degree: np.ndarray
     converged: np.ndarray
     iterations: np.ndarray
+    normal: np.ndarray
 
 
 Start = PowerFlow | tuple[ArrayLike, ArrayLike]
@@ -54,12 +58,15 @@ def solve(
             each, with a column for each row of ``grid.net.bus``. Set points override it.
         method: ``newton`` takes a new Jacobian at every step, from a flat start unless ``start``
             is given. ``auto`` starts at the base case, reuses its Jacobian for all cases, and
-            hands those that stall to ``newton``.
+            hands those that stall to ``newton``. Where a ``start`` fails or leads to a low-voltage
+            solution, it starts again from the base case.
         sgen_p_mw, sgen_q_mvar: (cases, rows of ``grid.net.sgen``), positive for generation. By
             default the static generators keep their base values.
     """
     if method not in ("auto", "newton"):
         raise ValueError(f"Unknown method {method!r}. The methods are: auto, newton.")
+    if grid.edited:
+        grid = load_grid(grid.net)
     p = _powers(grid, "load", "p_mw", p_mw)
     powers = (
         p,
@@ -67,30 +74,76 @@ def solve(
         _powers(grid, "sgen", "p_mw", sgen_p_mw, len(p)),
         _powers(grid, "sgen", "q_mvar", sgen_q_mvar, len(p)),
     )
-    shape = (len(p), len(grid.net.bus))
-    given = None if start is None else _start(start, shape)
-    flow = PowerFlow(
-        np.full(shape, np.nan),
-        np.full(shape, np.nan),
-        np.zeros(len(p), bool),
-        np.zeros(len(p), int),
-    )
-    if (equations := grid.equations) is None:
-        _through_pandapower(grid, powers, given, flow)
-        return flow
+    given = None if start is None else _start(start, (len(p), len(grid.net.bus)))
+    from_base = _solve(grid, powers, [(chord, False), (newton, False)], None)
+    if method == "auto" and not given:
+        return _only_normal(from_base)
 
-    attempts = [(chord if method == "auto" else newton, method == "newton" and not given)]
+    attempts = [(chord if method == "auto" else newton, not given)]
     if method == "auto" or not given:
         attempts.append((newton, False))
+    flow = _solve(grid, powers, attempts, given, from_base)
+    if method == "auto":
+        again = ~flow.normal
+        for name in ("vm_pu", "va_degree", "converged", "normal"):
+            getattr(flow, name)[again] = getattr(from_base, name)[again]
+        flow.iterations[again] += from_base.iterations[again]
+        return _only_normal(flow)
+    return flow
+
+
+def _only_normal(flow: PowerFlow) -> PowerFlow:
+    flow.converged[:] = flow.normal
+    flow.vm_pu[~flow.normal] = flow.va_degree[~flow.normal] = np.nan
+    return flow
+
+
+def _solve(
+    grid: Grid,
+    powers: Sequence[np.ndarray],
+    attempts: Sequence[tuple[Callable[..., Attempt], bool]],
+    given: tuple[np.ndarray, ...] | None,
+    from_base: PowerFlow | None = None,
+) -> PowerFlow:
+    """Try each iteration in turn, from a flat start if so marked, on the cases still unsolved.
+
+    A solution is normal if the base case's Jacobian leads to it from the base case, or if it is
+    the normal one in ``from_base``. Where neither settles it, its own Jacobian does.
+    """
+    count, shape = len(powers[0]), (len(powers[0]), len(grid.net.bus))
+    vm_pu, va_degree = np.full((2, *shape), np.nan)
+    converged, normal = np.zeros((2, count), bool)
+    flow = PowerFlow(vm_pu, va_degree, converged, np.zeros(count, int), normal)
+    if (equations := grid.equations) is None:
+        if from_base and not given:
+            return from_base
+        _through_pandapower(grid, powers, given, flow)
+        normal[:] = _same(flow, from_base, np.arange(count)) if from_base else converged
+        return flow
+
     per_chunk = max(_FEWEST_CASES, _CHUNK // len(equations.base))
     for iterate, flat in attempts:
-        pending = np.flatnonzero(~flow.converged)
+        pending = np.flatnonzero(~converged)
         for cases in (pending[k : k + per_chunk] for k in range(0, len(pending), per_chunk)):
             vm, va = _first_guess(equations, flat, [part[cases] for part in given or ()])
             with np.errstate(all="ignore"):  # cases with no solution overflow
                 demand = equations.demand(*(part[cases].T for part in powers))
-                _record(flow, cases, iterate(equations, vm, va, demand), equations.node_of_bus)
+                attempt = iterate(equations, vm, va, demand)
+                _record(flow, cases, attempt, equations.node_of_bus)
+            if from_base:
+                normal[cases], settled = _same(flow, from_base, cases), from_base.normal[cases]
+            else:
+                normal[cases] = settled = converged[cases] & (iterate is chord)
+            if (unsure := converged[cases] & ~settled).any():
+                state = (each[..., unsure] for each in (attempt.vm, attempt.va, demand))
+                normal[cases[unsure]] = equations.as_base_case(*state)
     return flow
+
+
+def _same(flow: PowerFlow, other: PowerFlow, cases: np.ndarray) -> np.ndarray:
+    """Whether a case's solution is the normal one that ``other`` holds."""
+    first, second = (polar(f.vm_pu[cases], np.radians(f.va_degree[cases])) for f in (flow, other))
+    return flow.converged[cases] & other.normal[cases] & ~(abs(first - second) > _SAME).any(axis=1)
 
 
 def _first_guess(
