@@ -24,6 +24,7 @@
 
 # %% tags=["hide-input"]
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -78,6 +79,7 @@ from gridqml.parameters import (
     SeedCount,
     Share,
     TableFile,
+    TextEncoding,
     Voltage,
     VoltageBand,
     check,
@@ -100,6 +102,7 @@ from gridqml.report import (
 # %% tags=["parameters"]
 network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 scenarios: TableFile = ""  # a file of measured profiles; if empty, loads are drawn at random
+encoding: TextEncoding = ""  # of that file's text, such as cp1251; if empty, UTF-8 or Western
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 6  # independent repeats
 n_train: OptionalRowCount = None  # training rows; if none, two for each load, from 512 to 2,048
@@ -128,7 +131,10 @@ use_style()
 
 # %%
 grid = load_grid(network)
-profiles = read_profiles(grid, scenarios) if scenarios else None
+with warnings.catch_warnings(record=True, action="always", category=UserWarning) as noticed:
+    profiles = read_profiles(grid, scenarios, encoding) if scenarios else None
+for warning in noticed:
+    say(f"**Note:** {escape(str(warning.message))}")
 grid = profiles.grid if profiles else grid
 seeds = draw_seeds(seed, n_seeds)
 n_train = n_train or int(np.clip(2 * len(grid.load_rows), 512, 2048))

@@ -51,10 +51,12 @@ from gridqml.parameters import (
     Rate,
     Rates,
     Recording,
+    SampleRate,
     Scheduler,
     Seconds,
     Seed,
     SeedCount,
+    TextEncoding,
     Window,
     check,
     draw_seeds,
@@ -78,6 +80,8 @@ from gridqml.report import (
 
 # %% tags=["parameters"]
 recording: Recording = ""  # a COMTRADE, CSV or Excel file; if empty, a generated one
+encoding: TextEncoding = ""  # of the file's text, such as cp1251; if empty, UTF-8 or Western
+sample_rate: SampleRate = None  # in Hz, in place of the file's own times
 channels: Channels = []  # up to six channel names; if empty, the first three that vary
 window_start: Seconds = 0.0  # where the window begins, after the recording's first sample
 window: Window = 1200  # how many samples it holds
@@ -102,8 +106,10 @@ use_style()
 # A [Gram matrix](10_kernel_labelling.ipynb#two-ideas-of-alike) grows with the square of the samples, so we work on a window of them. Each channel is divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. The time $x$ is stretched to run from −10 to 10, as in the paper.
 
 # %%
-with warnings.catch_warnings(action="ignore"):  # missing samples are reported below
-    whole = read_recording(recording) if recording else example_recording(0)
+with warnings.catch_warnings(record=True, action="always", category=UserWarning) as noticed:
+    whole = read_recording(recording, encoding, sample_rate) if recording else example_recording(0)
+for warning in noticed:
+    say(f"**Note:** {escape(str(warning.message))}")
 
 names = list(dict.fromkeys(channels)) or list(whole.columns[whole.max() > whole.min()][:3])
 if unknown := [name for name in names if name not in whole]:
@@ -306,15 +312,38 @@ offer(
 # %% [markdown]
 # ## Attacks that were not built for the detector
 #
-# A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways. To give every detector a fair start, we first find the grid's frequency, and replace the time by the phase within the cycle. The frequency comes from the whole, unaltered window, as if the defender had it from another meter.
+# A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways. To give every detector a fair start, we first find the grid's frequency, and replace the time by the phase within the cycle. The frequency comes from the whole, unaltered window, as if the defender had it from another meter. Samples may be missing, so we put each at its true time, take the peak of the spectrum, and refine it by least squares.
+
 
 # %%
-spectrum = abs(np.fft.rfft(y[:, 0]))
-nearby = (1 + spectrum[1:].argmax() + np.linspace(-0.9, 0.9, 361)) / time[-1]
-frequency = nearby[
-    lombscargle(time, y[:, 0], 2 * np.pi * nearby, floating_mean=True).argmax()
-].round(6)
+def fit_wave(time: np.ndarray, values: np.ndarray) -> tuple[float, float, bool]:
+    """The best sinusoid's frequency, its share of the variance, and whether that is an AC wave."""
+    step = np.median(np.diff(time))
+    if time[-1] > 1e6 * step:
+        raise ValueError("The window spans a very long gap. Move it with window_start.")
+    evenly = np.bincount(np.rint(time / step).astype(int), values - values.mean())
+    size = 4 * len(evenly)
+    peak = 2 + abs(np.fft.rfft(evenly, size))[2:-2].argmax()
+    nearby = (peak + np.linspace(-1.5, 1.5, 361)) / (size * step)
+    shares = lombscargle(time, values, 2 * np.pi * nearby, normalize=True, floating_mean=True)
+    best, share = nearby[shares.argmax()].round(6), shares.max()
+    return best, share, share > 0.5 and best > 10 and best * time[-1] > 0.9
+
+
+frequency, explained, is_wave = fit_wave(time, y[:, 0])
 phase = (2 * np.pi * frequency * time).round(7)
+
+# %% tags=["remove-input"]
+found = (
+    f"A sinusoid of {frequency:.2f} Hz explains {explained:.0%} of the first channel's variance."
+)
+say(
+    found
+    if is_wave
+    else f"**This window holds no AC wave.** {found} We ask for over half, at over 10 Hz, for about a "
+    "whole cycle. So we leave out the attacks and the detectors that need a wave, and the learners "
+    "see the time in place of the phase."
+)
 
 # %% [markdown]
 # The attacker scales the wave, adds a constant, adds a ramp, replays the cycle before with a small delay, or adds a third *harmonic*: a sinusoid at three times the frequency.
@@ -332,16 +361,18 @@ attacks = {
     ).round(7),
     "Harmonic": wave + attack_size * np.sin(3 * phase),
 }
+if not is_wave:
+    del attacks["Replay"], attacks["Harmonic"]
 
 # %% [markdown]
 # Each learner sees the phase and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
 
 # %%
-posed = []
+posed, clock = [], phase % (2 * np.pi) / 4 if is_wave else (x + 10) * np.pi / 40
 for each in seeds:
     labels = (np.random.default_rng([each, 15]).permutation(150)[burst] < 30).astype(int)
     for attack, forged in attacks.items():
-        rows = np.c_[phase % (2 * np.pi) / 4, np.where(labels, forged, wave), y[:, 1:]]
+        rows = np.c_[clock, np.where(labels, forged, wave), y[:, 1:]]
         splits = ["blocks", "random"] if attack == "Ramp" else ["blocks"]
         posed += [pose(rows, labels, each, split, attack=attack) for split in splits]
 
@@ -360,6 +391,9 @@ bases = {
     "Sinusoid's residual": sinusoid,
     "Harmonics' residual": np.c_[np.cos(multiples), np.sin(multiples)],
 }
+if not is_wave:
+    sinusoid = sinusoid[:, :1]  # a constant is all that is left of it
+    bases = {"Distance from the mean": sinusoid}
 if len(names) > 1:
     bases["Residual on all channels"] = np.c_[sinusoid, y[:, 1:]]
 
@@ -391,9 +425,9 @@ real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(
-    2, 5, figsize=(7.8, 4.8), sharey="row", sharex="row", height_ratios=[1, 2]
+    2, len(attacks), figsize=(7.8, 4.8), sharey="row", sharex="row", height_ratios=[1, 2]
 )
-cycle = time < 1 / frequency
+cycle = time < (1 / frequency if is_wave else time[-1] / 10)
 for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True):
     top.plot(time[cycle] * frequency, wave[cycle], color="0.5", linewidth=1)
     top.plot(time[cycle] * frequency, forged[cycle], color="black", linewidth=1)
@@ -405,8 +439,8 @@ figure.supxlabel(f"Caught at {100 * false_alarms:g}% false alarms (%)", size="me
 show_figure(
     figure,
     "attacks",
-    "The five attacks, in black over one true cycle in grey, and how many of the forged samples "
-    f"each detector catches. The fitted frequency is {frequency:.2f} Hz. Where an attack leaves a "
+    "The attacks, in black over the first true samples in grey, and how many of the forged samples "
+    "each detector catches. Where an attack leaves a "
     "sample nearly unchanged, no detector that looks at one sample can catch it.",
     real,
 )
@@ -451,7 +485,7 @@ if (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
     )
 caught = real[real.split == "blocks"].pivot_table("caught", "seed", "model")
 say(
-    f"**On the five plain attacks, averaged.** {champion(caught, 'caught')} The quantum "
+    f"**On the plain attacks, averaged.** {champion(caught, 'caught')} The quantum "
     f"features differ from the same SVM without them by "
     f"{interval(caught['Quantum features'] - caught['RBF SVM'], log=False)} points.\n\n"
     "The seeds redraw the device, the attacks and the split, but share one window of one recording. "
@@ -468,7 +502,7 @@ say(
 # %% tags=["solution"]
 own = abs(wave - sinusoid @ np.linalg.lstsq(sinusoid, wave)[0])
 say(
-    f"Half of the true samples lie within {number(np.median(own))} of the sinusoid. But the "
+    f"Half of the true samples lie within {number(np.median(own))} of the fit. But the "
     f"alarm has to stand at {number(np.quantile(own, 1 - false_alarms))} to keep to the "
     f"false-alarm rate, and our attacks have a size of {attack_size:g}. Move the window with "
     "`window_start`, and compare."

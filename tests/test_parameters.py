@@ -51,3 +51,10 @@ def test_a_notebook_converts_what_plain_papermill_passes():
 
 def test_two_seeds_share_no_replicate():
     assert not set(draw_seeds(0, 10_000)) & set(draw_seeds(1, 10_000))
+
+
+def test_a_file_is_checked_as_the_other_parameters_say_to_read_it(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Va\n1\n2\n3\n")
+    with pytest.raises(ParameterError, match="sample_rate"):
+        convert("recording", p.Recording, str(path), {"sample_rate": "none"})
+    assert convert("recording", p.Recording, str(path), {"sample_rate": "1e3"}) == str(path)

@@ -7,13 +7,13 @@ a line whose annotation holds ``|`` or a ``Literal``.
 import warnings
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo
 
 from gridqml.cluster import connect
+from gridqml.io.text import decode, load_yaml
 
 
 class ParameterError(ValueError):
@@ -27,21 +27,34 @@ def _known_grid(name: str) -> str:
     return name
 
 
-def _table_file(path: str) -> str:
-    from gridqml.grid.spreadsheet import read_sheet
+def _table_file(path: str, info: ValidationInfo) -> str:
+    from gridqml.io.tables import read_table
 
     if path:
-        read_sheet(Path(path))
+        with warnings.catch_warnings(action="ignore"):  # the page reports them
+            read_table(path, _beside(info, "encoding", TextEncoding))
     return path
 
 
-def _recording_file(path: str) -> str:
+def _recording_file(path: str, info: ValidationInfo) -> str:
     from gridqml.fdi import read_recording
 
     if path:
-        with warnings.catch_warnings(action="ignore"):  # the page reports missing samples
-            read_recording(path)
+        options = _beside(info, "encoding", TextEncoding), _beside(info, "sample_rate", SampleRate)
+        with warnings.catch_warnings(action="ignore"):  # the page reports them
+            read_recording(path, *options)
     return path
+
+
+def _beside(info: ValidationInfo, name: str, annotation: Any) -> Any:
+    """Another parameter of the same chapter, or None."""
+    value = (info.context or {}).get(name)
+    return None if value is None else convert(name, annotation, value)
+
+
+def _known_encoding(name: str) -> str:
+    decode(b"", name or "utf-8")
+    return name
 
 
 def _present_device(device: str) -> str:
@@ -77,6 +90,8 @@ Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Network = Annotated[str, AfterValidator(_known_grid)]
 TableFile = Annotated[str, AfterValidator(_table_file)]
 Recording = Annotated[str, AfterValidator(_recording_file)]
+TextEncoding = Annotated[str, AfterValidator(_known_encoding)]
+SampleRate = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
 Channels = Annotated[list[str], Field(max_length=6)]
 Window = Annotated[int, Field(ge=200, le=5000)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -119,8 +134,10 @@ Noise = Literal["printed", "once"]
 Spread = Literal["deviation", "variance"]
 
 
-def convert(name: str, annotation: Any, value: Any) -> Any:
+def convert(name: str, annotation: Any, value: Any, others: Mapping[str, Any] | None = None) -> Any:
     """Check a value against its annotation. Text is read as that type, and a string stays as it is.
+
+    ``others`` are the chapter's other parameters, which may say how a file is to be read.
 
     Raises:
         ParameterError: Says what is allowed.
@@ -128,11 +145,11 @@ def convert(name: str, annotation: Any, value: Any) -> Any:
     adapter = TypeAdapter(annotation)
     for reading in _readings(value):
         try:
-            return adapter.validate_python(reading)
+            return adapter.validate_python(reading, context=others)
         except ValidationError as error:
             if (cause := error.errors()[0].get("ctx", {}).get("error")) is not None:
                 raise ParameterError(f"{name}: {cause}") from None
-    raise ParameterError(f"{name} must be {allowed(annotation)}, not {value!r}.")
+    raise ParameterError(f"{name} must be {allowed(annotation)}, not {value!r:.200}.")
 
 
 def _readings(value: Any) -> list[Any]:
@@ -142,7 +159,7 @@ def _readings(value: Any) -> list[Any]:
         if value.lower() in ("none", "null"):
             readings.append(None)
         with suppress(yaml.YAMLError):  # this loader leaves NO and 1e-3 as text, for pydantic
-            readings.append(yaml.load(value, yaml.BaseLoader) if value.startswith("[") else value)
+            readings.append(load_yaml(value, yaml.BaseLoader) if value.startswith("[") else value)
         with suppress(ValueError):
             readings.append(float(value))
     return [*readings, [value]]
@@ -173,7 +190,9 @@ def check(namespace: MutableMapping[str, Any]) -> dict[str, Any]:
     Plain papermill passes lists and ``false`` as text, and checks no range.
     """
     annotations = namespace["__annotations__"]
-    values = {name: convert(name, kind, namespace[name]) for name, kind in annotations.items()}
+    values = {
+        name: convert(name, kind, namespace[name], namespace) for name, kind in annotations.items()
+    }
     namespace.update(values)
     return values
 

@@ -69,3 +69,8 @@ def test_a_search_climbs_the_g_of_its_own_ridge_and_width(method):
 def test_evolution_and_random_search_start_from_one_population():
     both = [search(Waveforms(5, points=40), 0, 50, method).history for method in list(METHODS)[:2]]
     np.testing.assert_allclose(*both)
+
+
+def test_a_search_past_the_limit_is_refused():
+    with pytest.raises(ValueError, match="10,000 points at most"):
+        search(Waveforms(5, points=10_001), 0, 1)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gridqml.fdi import read_recording
-from gridqml.grid import spreadsheet
+from gridqml.io.text import MAX_BYTES
 
 OTHERS = Path(__file__).parents[3] / "shared" / "data" / "recordings"
 TIME = np.arange(8) / 1000
@@ -69,6 +69,133 @@ def test_a_missing_sample_is_reported_and_is_no_zero(tmp_path, kind, mark):
         path = save_comtrade(tmp_path, kind, samples(kind, np.where(COUNTS == 71, mark, COUNTS)))
     with pytest.warns(UserWarning, match="missing samples.*'Va': 1"):
         pd.testing.assert_frame_equal(read_recording(path), EXPECTED.replace(35.5, np.nan))
+
+
+def record(folder, year, kind, data, top=32767, rate="1\n1000,4", name="Va", encoding="ascii"):
+    """Four samples of one channel."""
+    text = f"St,Dev{year}\n1,1A,0D\n1,{name},,,V,1,0,0,-32767,{top}\n50\n{rate}\n"
+    text += "01/02/2020,10:00:00.000000\n" * 2 + f"{kind}\n1\n"
+    (folder / "r.cfg").write_bytes(text.encode(encoding))
+    (folder / "r.dat").write_bytes(data)
+    return folder / "r.cfg"
+
+
+def lines(values=(1, 2, 3, 4), stamps=(0, 1000, 2000, 3000), end="\r\n"):
+    rows = enumerate(zip(stamps, values, strict=True), 1)
+    return "".join(f"{k},{stamp},{value}{end}" for k, (stamp, value) in rows).encode()
+
+
+@pytest.mark.parametrize(
+    ("year", "kind", "mark"),
+    [
+        ("", "ASCII", 999999),
+        ("", "ASCII", ""),
+        (",1999", "ASCII", "  99999"),
+        (",2013", "ASCII", " "),
+        (",2013", "ASCII", 99999),
+        ("", "BINARY", -1),
+        (",2013", "BINARY32", -(2**31)),
+        (",2013", "FLOAT32", np.finfo(np.float32).min),
+    ],
+)
+def test_every_revisions_mark_for_a_missing_sample(tmp_path, year, kind, mark):
+    values, types = [1, mark, 3, 4], {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
+    data = lines(values)
+    if kind in types:
+        rows = [(k + 1, 1000 * k, value) for k, value in enumerate(values)]
+        data = np.array(rows, f"<u4,<u4,{types[kind]}").tobytes()
+    with pytest.warns(UserWarning, match="missing samples"):
+        np.testing.assert_equal(
+            read_recording(record(tmp_path, year, kind, data)).Va.values, [1, np.nan, 3, 4]
+        )
+
+
+def test_a_value_within_the_channels_range_is_no_mark(tmp_path):
+    path = record(tmp_path, ",2013", "ASCII", lines([1, 99999, 3, 4]), top=200000)
+    assert read_recording(path).Va.tolist() == [1, 99999, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "rate", "milliseconds"),
+    [
+        ([0, 1001, 500000, 501000], "1\n1000,4", [0, 1, 499.999, 500.999]),
+        ([0, 0, 0, 0], "1\n1000,4", [0, 1, 2, 3]),
+        (["", "", "", ""], "1\n1000,4", [0, 1, 2, 3]),
+        ([0, 10**6, 2 * 10**6, 3 * 10**6], "1\n1000,4", [0, 1, 2, 3]),
+        ([0, 0, 0, 0], "2\n1000,2\n100,4", [0, 1, 2, 12]),
+        ([0, 700, 900, 5000], "0\n0,4", [0, 0.7, 0.9, 5]),
+    ],
+    ids=["gap", "zeros", "absent", "another unit", "two rates", "no rate"],
+)
+def test_timestamps_count_where_they_show_a_gap(tmp_path, stamps, rate, milliseconds):
+    path = record(tmp_path, ",1999", "ASCII", lines(stamps=stamps, end="\r\n\r\n"), rate=rate)
+    np.testing.assert_allclose(1e3 * read_recording(path).index, milliseconds)
+
+
+def test_surplus_samples_are_reported(tmp_path):
+    with pytest.warns(UserWarning, match="holds 6 samples"):
+        frame = read_recording(record(tmp_path, ",1999", "ASCII", lines(range(6), range(6))))
+    assert frame.Va.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("母线电压", "gbk"), ("Iф", "cp1251"), ("電圧", "cp932")]
+)
+def test_a_name_never_costs_the_numbers_and_an_encoding_gives_it(tmp_path, name, encoding):
+    (tmp_path / "a.csv").write_bytes(f"t,{name}\n0,1\n1,2\n2,3\n3,4".encode(encoding))
+    for path in (
+        tmp_path / "a.csv",
+        record(tmp_path, "", "ASCII", lines(), name=name, encoding=encoding),
+    ):
+        for given in (None, "ascii"):
+            assert read_recording(path, given).iloc[:, 0].tolist() == [1, 2, 3, 4]
+        assert list(read_recording(path, encoding)) == [name]
+
+
+def rows(pattern):
+    return "".join(pattern.format(k, t, *row) for k, (t, *row) in enumerate(EXPECTED.itertuples()))
+
+
+def beside(name, unit):
+    return ["Record Length,8", f"Source,{name}", f"Vertical Units,{unit}", *[","] * 5]
+
+
+SCOPES = {
+    "start and increment": "X,Va,Ia,Start,Increment,\nSequence,V,A,0e0,1e-3,\n"
+    + rows("{0},{2},{3},\n"),
+    "x in seconds": "X,Va,Ia,\nSecond,V,A,\n" + rows("{1:e},{2},{3},\n"),
+    "unnamed time": ",Va,Ia\nSecond,V,A\n" + rows("{1:e},{2},{3}, \n"),
+    "settings beside": "".join(
+        f"{one},,{t},{va},,{two},,{t},{ia},\n"
+        for one, two, (t, va, ia) in zip(
+            beside("Va", "V"), beside("Ia", "A"), EXPECTED.itertuples(), strict=True
+        )
+    ),
+    "settings above": "Model,MSO\nPoints,8,8\nOffset,0,0\nTIME,Va (V),Ia (A)\n"
+    + rows("{1},{2},{3}\n"),
+    "spaces": "time Va(V) Ia(A)\n" + rows("  {1}   {2} {3}\n"),
+}
+
+
+@pytest.mark.parametrize("layout", SCOPES)
+def test_oscilloscopes_layouts(tmp_path, layout):
+    (tmp_path / "a.csv").write_text(SCOPES[layout])
+    pd.testing.assert_frame_equal(frame := read_recording(tmp_path / "a.csv"), EXPECTED)
+    assert frame.attrs["units"] == {"Va": "V", "Ia": "A"}
+
+
+def test_the_ways_round_a_guess(tmp_path):
+    for frame in (EXPECTED, EXPECTED.reset_index(), timed(None, STAMPS)):
+        pd.testing.assert_frame_equal(read_recording(frame), EXPECTED)
+    for text in (EXPECTED.to_csv(index=False), timed("time", [0] * 8).to_csv()):
+        (tmp_path / "a.csv").write_text(text)
+        with pytest.raises(ValueError, match="sample_rate"):
+            read_recording(tmp_path / "a.csv")
+        pd.testing.assert_frame_equal(read_recording(tmp_path / "a.csv", sample_rate=1e3), EXPECTED)
+    (tmp_path / "a.csv").write_text(EXPECTED.Va.to_csv(index=False, header=False))
+    np.testing.assert_equal(
+        read_recording(tmp_path / "a.csv", sample_rate=1).values.T, [EXPECTED.Va]
+    )
 
 
 @pytest.mark.skipif(not OTHERS.exists(), reason="other people's recordings are absent")
@@ -151,6 +278,6 @@ def test_refusals(tmp_path, old, new, reason):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(spreadsheet.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(ValueError, match="limit of 1 GB"):
         read_recording(tmp_path / "a.csv")

@@ -101,7 +101,7 @@ def test_excel_reactive_columns_and_gaps(grid, year, tmp_path):
         ("load 1", "load 1 [kV]", "unit 'kv'"),
         ("2026-01-06 00:00:00,", "2026-01-06 00:00:00,x", "line 4: 'x.*not a number"),
         ("2026-01-06 00:00:00", "2026-01-66 00:00:00", "line 4:.*not a time"),
-        ("2026-06-01 00:00:00", "2026-06-01 00:00:00,1", "uneven row.*line 296"),
+        ("2026-06-01 00:00:00", "2026-06-01 00:00:00,1", "line 296: this is an uneven row"),
     ],
 )
 def test_refusals(grid, year, tmp_path, old, new, reason):
@@ -120,3 +120,45 @@ def test_too_little_and_ambiguous_commas(grid, year, tmp_path):
     ]:
         with pytest.raises(ValueError, match=reason):
             read(grid, tmp_path, text)
+
+
+def test_a_load_may_be_named_like_a_time_and_in_another_case(tmp_path):
+    net = pn.case9()
+    net.load["name"] = ["T 1", "T", "Date palms"]
+    rows = np.random.default_rng(0).uniform(1, 9, (60, 3)).round(2)
+    frame = pd.DataFrame(rows, columns=["T 1", "T", "DATE PALMS"])
+    for profiles in (
+        read(load_grid(net), tmp_path, frame.to_csv()),
+        read_profiles(load_grid(net), frame),
+    ):
+        np.testing.assert_allclose(profiles.cases.p_mw, rows)
+
+
+def test_energy_is_divided_by_the_step_and_not_by_a_gap(grid, year, tmp_path):
+    year = year.drop(index=[7, 8, 100])[["time", "load 1"]]
+    energy = year.assign(**{"load 1": 12e3 * year["load 1"]}).set_axis(
+        ["time", "load 1 kWh"], axis=1
+    )
+    np.testing.assert_allclose(read_profiles(grid, energy).cases.p_mw[:, 1], year["load 1"])
+    for rows in (energy.drop(columns="time"), energy.iloc[np.r_[:100, 100:290:2]]):
+        with pytest.raises(ValueError, match="is an energy"):
+            read_profiles(grid, rows)
+
+
+def test_hours_that_start_again_each_day_keep_their_order(grid, year, tmp_path):
+    hours = year.assign(time=np.arange(300) % 24 + 1).rename(columns={"time": "Hour"})
+    dated = hours.assign(Date=year.time[0] + pd.to_timedelta(np.arange(300) // 24, "D"))
+    for table in (hours, dated):
+        profiles = read(grid, tmp_path, table.to_csv(index=False))
+        np.testing.assert_allclose(profiles.cases.p_mw[:, 1], year["load 1"])
+
+
+def test_thousands_are_read_where_they_leave_no_doubt(grid, tmp_path):
+    def loads(values, mark):
+        rows = (f"01.01.2026 00:{k:02};{v:,}\n".replace(",", mark) for k, v in enumerate(values))
+        return read(grid, tmp_path, "Zeit;load 1\n" + "".join(rows)).cases.p_mw[:, 1].tolist()
+
+    assert loads(range(970, 1030), ",") == loads(range(970, 1030), ".") == [*range(970, 1030)]
+    for values, mark in [(range(1000, 1060), "."), (range(997, 1117, 2), ",")]:
+        with pytest.raises(ValueError, match="decimals or thousands"):
+            loads(values, mark)

@@ -151,6 +151,12 @@ def test_without_its_relu_the_layer_before_the_circuit_passes_on_negative_angles
     np.testing.assert_allclose(kept.layer_outputs(x)[-1], kept.predict(x))
 
 
+@pytest.mark.parametrize("label", ["lr", "learning_rates", "initialization", "starts", "epochs"])
+def test_a_misspelt_setting_is_no_label(datasets, label):
+    with pytest.raises(ValueError, match=label):
+        sweep(NN(), datasets, **{label: 1})
+
+
 def test_n_jobs_changes_nothing(datasets):
     runs = sweep([MEAN, NN(), QCNN(shots=32)], datasets)
     assert score(train(runs, 2)).equals(score(train(runs, 2, n_jobs=2)))

@@ -268,6 +268,68 @@ def test_a_rebuild_does_only_what_changed(book, renders, monkeypatch):
     assert rebuild("--profile", "smoke") == ([False, False], True)  # for its warning
 
 
+def test_one_chapter_never_replaces_a_whole_book(book, renders):
+    gridqml("build")
+    before = snapshot("_build")
+    assert "holds a whole book" in gridqml("run", "second", "--out", "_build", status=1)
+    assert snapshot("_build") == before and not Path("_build/.gridqml/scratch").exists()
+
+
+def test_a_chapter_runs_again_after_an_edit_to_anything_that_it_imported(book, renders):
+    Path("mine").mkdir()
+    Path("mine/__init__.py").write_text("from . import inner")
+    Path("mine/inner.py").write_text("size = 1")
+    Path("mine/unused.py").write_text("size = 1")
+    Path("notebooks/02_second.py").write_text(HEADER + SECOND + "\n# %%\n__import__('mine');\n")
+    for edited, status in [("unused", "executed"), ("unused", "reused"), ("inner", "executed")]:
+        Path(f"mine/{edited}.py").write_text(f"size = {time.time()}")
+        gridqml("run", "second")
+        assert statuses("_build/run/02_second") == [status]
+
+
+def test_no_scheduler_and_no_absolute_path_reaches_the_pages(book):
+    source = SECOND.replace("epochs = 5", "epochs = 5\nscheduler = ''\nfile = ''")
+    source += "\n# %%\nimport warnings\nwarnings.warn_explicit(scheduler, UserWarning, file, 1)\n"
+    Path("notebooks/02_second.py").write_text(HEADER + source)
+    private = ["-p", "scheduler", "tcp://secret:8786", "-p", "file", "/home/secret/my grid.json"]
+    gridqml("run", "second", *private, "--out", "out")
+    assert not [path for path, contents in snapshot("out/html").items() if b"secret" in contents]
+    assert "my grid.json" in Path("out/html/notebooks/02_second.html").read_text("utf-8")
+
+
+def test_a_smoke_build_judges_no_claim_even_if_it_requires_nothing(book, renders):
+    claim = "from gridqml.report import *\nclaim = Claim('a', '', '', '', 0.5, 1)\n"
+    claim += "_ = show_verdict(claim, [0.5, 0.501], {})\n"
+    Path("notebooks/03_third.py").write_text(f"{HEADER}# %%\n{claim}")
+    for profile, verdict in [("smoke", "not judged"), ("standard", "reproduced")]:
+        gridqml("run", "third", "--profile", profile, "--out", "out")
+        assert read("out/claims.json")["claims"][0]["verdict"] == verdict
+
+
+def test_a_name_with_two_meanings_goes_where_its_value_fits(book):
+    for name, line in zip(NAMES, ["Encoding = 1", "TextEncoding = ''"], strict=True):
+        Path(f"notebooks/{name}.py").write_text(f'# %% tags=["parameters"]\nencoding: {line}\n')
+    values = partial(resolve, book, read_chapters(book), "standard")
+    assert list(values({"encoding": "2"}).values()) == [{"encoding": 2}, {}]
+    assert list(values({"encoding": "gbk"}).values()) == [{}, {"encoding": "gbk"}]
+    assert "no encoding 'x7'" in gridqml("build", "-p", "encoding", "x7", status=1)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[" * 5000,
+        "[&a0 [1], " + ", ".join(f"&a{k + 1} [{f'*a{k}, ' * 9}]" for k in range(12)) + "]",
+        "[&a [*a]]",
+    ],
+    ids=["deep", "aliases", "itself"],
+)
+def test_yaml_that_would_fill_the_memory_is_refused(book, value):
+    Path("values.yml").write_text(f"rates: {value}")
+    assert "the limits are" in gridqml("build", "-f", "values.yml", status=1)
+    assert "rates must be a list" in gridqml("build", "-p", "rates", value, status=1)
+
+
 def test_a_file_that_changes_during_a_build_is_not_trusted(book, renders):
     Path("grid.txt").write_text("a")
     flicker = "for word in 'ba':\n    pathlib.Path(text).write_text(word)\n"

@@ -15,13 +15,16 @@ EDITS = {
     "rec[1].log": False,
     "listed.csv": True,
     "mine.py": True,
+    "second.py": True,
     "lib/grid/solver.py": True,
     "lib/publish/pages.py": False,
 }
 
 
 def key(pins=None, **values):
-    notebook = new_notebook(cells=[new_code_cell("import os\nfrom mine import model\nimport top")])
+    notebook = new_notebook(
+        cells=[new_code_cell("import os, second as s\nfrom mine import model\nimport top")]
+    )
     defaults = {
         "recording": "rec[1].cfg",
         "files": ["listed.csv"],
@@ -29,7 +32,7 @@ def key(pins=None, **values):
         "text": "a\0" * 999,
     }
     parameters = {name: Parameter(type(value), value, "") for name, value in defaults.items()}
-    return Inputs(Chapter("01_a", notebook, parameters), values, pins or {}).key
+    return Inputs(Chapter("01_a", notebook, parameters), values, pins or {}, False).key
 
 
 @pytest.fixture(autouse=True)

@@ -144,6 +144,8 @@ def test_a_diverged_run_is_inconclusive_and_still_json():
 def test_a_claim_must_say_what_it_claims():
     with pytest.raises(ValueError, match="null and a side"):
         claim(null=1)
+    with pytest.raises(ValueError, match="give log=False"):
+        claim(paper_value=7, null=0)
 
 
 def test_the_rule_in_words_is_the_rule_that_judges():

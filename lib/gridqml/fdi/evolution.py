@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gridqml.cache import remembered
-from gridqml.fdi.geometry import RIDGE, top_direction, waveform_difference
+from gridqml.fdi.geometry import MAX_POINTS, RIDGE, top_direction, waveform_difference
 from gridqml.fdi.kernels import projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
@@ -149,6 +149,8 @@ def search(
         raise ValueError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
     if evaluations < 1:
         raise ValueError(f"A search needs 1 evaluation or more, not {evaluations}.")
+    if family.points > MAX_POINTS:
+        raise ValueError(f"A search takes {MAX_POINTS:,} points at most, not {family.points:,}.")
     fitness = Fitness(family, QuantumFeatures(2, seed, time, device=device), ridge, gamma)
     rng = np.random.default_rng([seed, 11, family.harmonics])
     progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)

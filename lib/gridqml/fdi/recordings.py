@@ -1,144 +1,83 @@
 """Recorded waveforms: COMTRADE, CSV and Excel."""
 
-import os
-import re
-import warnings
+import math
 from collections import Counter
 from pathlib import Path
 
-import comtrade
 import numpy as np
 import pandas as pd
 
-from gridqml.grid.spreadsheet import as_utf8, read_bytes, read_sheet
-
-MAX_VALUES = 200_000_000
-_SECONDS: dict[str, float] = {
-    "": 1,
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "seconds": 1,
-    "min": 60,
-    "h": 3600,
-}
-_SECONDS |= {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
-_SECTION = re.compile(rb"^\W*--- *file type: *([a-z]+)[^\n]*\n", re.IGNORECASE | re.MULTILINE)
+from gridqml.io.comtrade import read_comtrade
+from gridqml.io.tables import Source, Table, read_table
+from gridqml.io.times import in_seconds, read_times, time_columns
 
 
-def read_recording(path: str | os.PathLike) -> pd.DataFrame:
+def read_recording(
+    path: Source, encoding: str | None = None, sample_rate: float | None = None
+) -> pd.DataFrame:
     """A recording, with its time in seconds as the index and a column for each analog channel.
 
     A missing sample is NaN, and a warning counts them. ``attrs["units"]`` holds each channel's
     unit, as far as the file gives it. ``book/reference/own-recording.md`` describes the formats.
 
+    Args:
+        path: A file, or a DataFrame with the time as a column or as its index.
+        encoding: That of the file's text, such as ``cp1251``, if its names come out wrong.
+        sample_rate: In Hz. It stands in for a time column, and overrides one.
+
     Raises:
         ValueError: Says what is wrong with the file.
     """
-    path = Path(path).expanduser()
-    read = _read_comtrade if path.suffix.lower() in (".cfg", ".cff") else _read_table
-    time, channels, units = read(path)
-    if not channels:
-        raise ValueError(f"{path} has no analog channel.")
-    steps = np.diff(time.to_numpy())
-    if (steps <= 0).any():
-        k = int(np.argmax(steps <= 0))
-        raise ValueError(
-            f"{path}, {time.index.name} {time.index[k + 1]}: the time "
-            f"{'runs backwards' if steps[k] else 'stands still'}, at {time.iloc[k + 1]:g} s."
-        )
+    if sample_rate is not None and not 0 < sample_rate < math.inf:
+        raise ValueError(f"sample_rate must be a positive number of Hz, not {sample_rate}.")
+    if isinstance(path, pd.DataFrame) or Path(path).suffix.lower() not in (".cfg", ".cff"):
+        table = read_table(path, encoding)
+        timed = time_columns(table)
+    else:
+        table, timed = read_comtrade(Path(path).expanduser(), encoding), [0]
+    time = _at_rate(table, sample_rate) if sample_rate else _own_time(table, timed)
+
+    others = [k for k in range(len(table.names)) if k not in timed]
+    if words := [k for k in others if table.is_text(k)]:
+        table.warn(f"has columns with no numbers, left out: {[table.names[k] for k in words]}")
     seen: Counter[str] = Counter()
-    columns = {}
-    for name, values in channels:  # a repeated name gets a number
-        seen[name] += 1
-        columns[name if seen[name] == 1 else f"{name} ({seen[name]})"] = values
-    frame = pd.DataFrame(columns, pd.Index(time.to_numpy(), name="time_s"), copy=False)
-    frame.attrs["units"] = dict(zip(columns, units, strict=True))
+    columns, units = {}, {}
+    for k in (k for k in others if k not in words):
+        seen[name := table.names[k] or f"column {k + 1}"] += 1
+        name += f" ({seen[name]})" * (seen[name] > 1)
+        columns[name], units[name] = table.numbers(k).to_numpy(float), table.units[k]
+    if not columns:
+        raise ValueError(f"{table.source} has no analog channel.")
+    frame = pd.DataFrame(columns, pd.Index(time, name="time_s"), copy=False)
+    frame.attrs["units"] = units
     if missing := {name: int(count) for name, count in frame.isna().sum().items() if count}:
-        warnings.warn(f"{path.name} has missing samples, which are NaN: {missing}", stacklevel=2)
+        table.warn(f"has missing samples, which are NaN: {missing}")
     return frame
 
 
-Parts = tuple[pd.Series, list[tuple[str, np.ndarray]], list[str]]
-"""The times, indexed by their place in the file; each channel's name and values; their units."""
+def _at_rate(table: Table, sample_rate: float) -> np.ndarray:
+    if empty := np.ptp(table.cells.index) + 1 - len(table.cells):
+        table.warn(f"has {empty:,} empty rows among its samples, which take up no time.")
+    return np.arange(len(table.cells)) / sample_rate
 
 
-def _read_table(path: Path) -> Parts:
-    sheet = read_sheet(path)
-    if not (timed := sheet.time_columns()):
+def _own_time(table: Table, timed: list[int]) -> np.ndarray:
+    if not timed:
         raise ValueError(
-            f"{path} has no time column. Name one 'time', with a unit if it is not seconds, as in "
-            f"'time (ms)'. The columns are: {', '.join(map(repr, sheet.cells.columns))}."
+            f"{table.source} has no time column. Give its sample_rate, or name a column 'time', "
+            "with a unit if it is not seconds, as in 'time (ms)'. The columns are: "
+            f"{', '.join(map(repr, table.names))}."
         )
-    time = sheet.times()
-    if time.dtype.kind == "M":
-        time = (time - time.iloc[0]) / pd.Timedelta(seconds=1)
-    else:
-        _, *suffix = re.split(r"[\s_/]+", sheet.cells.columns[timed[0]].lower())
-        unit = sheet.units[timed[0]].lower() or "".join(suffix[-1:]).strip("()[]")
-        if unit not in _SECONDS:
-            raise ValueError(f"The time in {path} has the unit {unit!r}. Use s, ms, us or ns.")
-        time = time * _SECONDS[unit]
-    words = [k for k in range(len(sheet.units)) if k not in timed and sheet.is_text(k)]
-    if words:
-        left_out = list(sheet.cells.columns[words])
-        warnings.warn(
-            f"{path.name} has columns with no numbers, left out: {left_out}", stacklevel=3
+    time = in_seconds(table, timed[0], read_times(table, timed))
+    if (stalls := time.diff() <= 0).any():
+        line = stalls.idxmax()
+        fault = "runs backwards" if time.diff()[line] else "stands still"
+        raise table.refuse(
+            line,
+            f"the time {fault}, at {time[line]:g} s. If the samples are evenly spaced, give their "
+            "sample_rate.",
         )
-    others = [k for k in range(len(sheet.units)) if k not in timed + words]
-    channels = [(sheet.cells.columns[k] or f"column {k + 1}", sheet.numbers(k)) for k in others]
-    return time.rename_axis("line"), channels, [sheet.units[k] for k in others]
-
-
-def _read_comtrade(path: Path) -> Parts:
-    text, data, data_path = _comtrade_parts(path)
-    options = {"ignore_warnings": True, "use_numpy_arrays": True, "use_double_precision": True}
-    record = comtrade.Comtrade(**options)
-    try:
-        record.cfg.read(text)
-        count, width = record.cfg.sample_rates[-1][1], record.cfg.channels_count
-    except Exception as error:  # the package raises whatever its parsing meets
-        raise ValueError(f"{path} is not a COMTRADE configuration: {error}") from None
-    if count * width > MAX_VALUES:
-        raise ValueError(f"{path} holds {count * width:,} values, and the limit is {MAX_VALUES:,}.")
-    if record.cfg.ft.upper() == "ASCII":
-        data = data.removeprefix(b"\xef\xbb\xbf").strip(b"\x1a \r\n")
-        if data[data.rfind(b"\n") + 1 :].count(b",") <= width:
-            raise ValueError(f"{data_path} is truncated: its last line is incomplete.")
-    try:
-        record = comtrade.Comtrade(**options)
-        record.read(text, data)
-    except (ValueError, IndexError, comtrade.ComtradeError) as error:
-        raise ValueError(f"{data_path}{_bad_line(data, width)} cannot be read: {error}") from None
-
-    time = pd.Series(record.time, pd.RangeIndex(1, count + 1, name="sample"))
-    if count > 1 and time.iloc[-1] == 0:  # the package pads a short file with zeros
-        found = len(np.trim_zeros(record.time, "b"))
-        raise ValueError(f"{data_path} is truncated: it has {found:,} of {count:,} samples.")
-    analog = record.cfg.analog_channels
-    channels = [(each.name, values) for each, values in zip(analog, record.analog, strict=True)]
-    return time, channels, [each.uu for each in analog]
-
-
-def _comtrade_parts(path: Path) -> tuple[str, bytes, Path]:
-    """The configuration, the samples, and the file that holds those."""
-    contents = read_bytes(path)
-    if path.suffix.lower() == ".cfg":
-        for other in path.parent.iterdir():
-            if other.stem == path.stem and other.suffix.lower() == ".dat":
-                return as_utf8(path, contents).decode(), read_bytes(other), other
-        raise ValueError(f"{path} has no {path.stem}.dat beside it, which holds the samples.")
-    _, *parts = _SECTION.split(contents, maxsplit=4)
-    sections = dict(zip(map(bytes.upper, parts[::2]), parts[1::2], strict=True))
-    if not sections.keys() >= {b"CFG", b"DAT"}:
-        raise ValueError(f"{path} is not a COMTRADE file with a CFG and a DAT section.")
-    return as_utf8(path, sections[b"CFG"]).decode(), sections[b"DAT"], path
-
-
-def _bad_line(data: bytes, width: int) -> str:
-    whole = re.compile(rb"\s*\d+\s*,[\d\s.]*(,\s*[-+.\deE]+\s*){%d}" % width)
-    lines = (k for k, line in enumerate(data.splitlines(), 1) if not whole.fullmatch(line))
-    return f", line {next(lines, '?')} of the samples,"
+    return time.to_numpy(float)
 
 
 def example_recording(seed: int, seconds: float = 2.0) -> pd.DataFrame:

@@ -4,17 +4,22 @@ import copy
 import difflib
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from pandapower.auxiliary import pandapowerNet
 
 from gridqml.grid.cases import Cases, base_cases
 from gridqml.grid.networks import Grid, load_grid
-from gridqml.grid.spreadsheet import read_sheet
+from gridqml.io.layout import SECONDS
+from gridqml.io.tables import Source, Table, read_table
+from gridqml.io.times import in_order, in_seconds, read_times, time_columns, unit_of_time
 
 MIN_ROWS = 50
 _UNITS = {"mw": 1, "kw": 1e-3, "w": 1e-6, "mvar": 1, "kvar": 1e-3, "var": 1e-6}
+
+Element = tuple[str, int]
+"""A load or a static generator: its table, and its row there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,33 +39,52 @@ class Profiles:
     measured: int
 
 
-def read_profiles(grid: Grid, path: str | Path) -> Profiles:
-    """Read a CSV or Excel file. ``book/reference/own-grid.md`` describes its columns."""
-    sheet, net = read_sheet(Path(path)), copy.deepcopy(grid.net)
-    timed, columns = sheet.time_columns(), {}
-    for k, (name, unit) in enumerate(zip(sheet.cells.columns, sheet.units, strict=True)):
-        if k not in timed:
-            try:
-                table, row, reactive, factor = _match(net, name, unit)
-                if (table, row, reactive) in columns:
-                    raise ValueError("repeats an earlier one.")
-                if sheet.cells.iloc[:, k].isna().all():
-                    raise ValueError("is empty.")
-            except ValueError as error:
-                raise ValueError(f"The column {name or k + 1!r} of {path} {error}") from None
-            columns[table, row, reactive] = factor * sheet.numbers(k)
-    if not columns:
-        raise ValueError(f"{path} has no column for a load or a static generator.")
+def read_profiles(grid: Grid, path: Source, encoding: str | None = None) -> Profiles:
+    """Read measured powers. ``book/reference/own-grid.md`` describes the columns.
 
-    order = (
-        np.argsort(sheet.times().to_numpy(), kind="stable")
-        if timed
-        else np.arange(len(sheet.cells))
-    )
+    Args:
+        path: A CSV or Excel file, or a DataFrame with the time as a column or as its index.
+        encoding: That of the file's text, such as ``cp1251``, if its names come out wrong.
+    """
+    file, net = read_table(path, encoding), copy.deepcopy(grid.net)
+    names = _names(net)
+    headers = [_match(names, *header) for header in zip(file.names, file.units, strict=True)]
+    matched = [k for k, (found, _) in enumerate(headers) if found]
+    timed = time_columns(file, others=matched)
+    times = read_times(file, timed) if timed else None
+
+    columns, remarks = {}, []
+    for k, (found, unit) in enumerate(headers):
+        is_empty = file.cells.iloc[:, k].isna().all()
+        if k in timed or (is_empty and not found):
+            continue
+        if not found and file.is_text(k):
+            remarks.append(file.names[k])
+            continue
+        try:
+            key = *_element(net, names, file.names[k], found), "var" in unit
+            if key in columns or is_empty:
+                raise ValueError("is empty." if is_empty else "repeats an earlier one.")
+            if unit.removesuffix("h") not in _UNITS:
+                raise ValueError(
+                    f"has the unit {unit!r}. The units are MW, kW, W, Mvar, kvar and var, or "
+                    "energies such as kWh."
+                )
+            hours = _hours_per_row(file, timed, times) if unit.endswith("h") else 1
+        except ValueError as error:
+            name = file.names[k] or k + 1
+            raise ValueError(f"The column {name!r} of {file.source} {error}") from None
+        columns[key] = _UNITS[unit.removesuffix("h")] / hours * file.numbers(k).to_numpy(float)
+    if remarks:
+        file.warn(f"has columns with no numbers, left out: {remarks}")
+    if not columns:
+        raise ValueError(f"{file.source} has no column for a load or a static generator.")
+
+    order = np.arange(len(file.cells)) if times is None else in_order(file, times)
     order = order[np.isfinite(sum(columns.values(), np.zeros(len(order))))[order]]
     if len(order) < MIN_ROWS:
         raise ValueError(
-            f"{path} has {len(order)} complete rows, and at least {MIN_ROWS} are needed."
+            f"{file.source} has {len(order)} complete rows, and at least {MIN_ROWS} are needed."
         )
 
     elements = {(table, row) for table, row, _ in columns}
@@ -78,32 +102,55 @@ def read_profiles(grid: Grid, path: str | Path) -> Profiles:
         powers[table][reactive][:, row] = values[order]
         if not reactive and (ratio := ratios[table, row]) is not None:
             powers[table][1][:, row] = ratio * values[order]
-    return Profiles(grid, cases, len(sheet.cells) - len(order), len(elements))
+    return Profiles(grid, cases, len(file.cells) - len(order), len(elements))
 
 
-def _match(net: pandapowerNet, header: str, unit: str) -> tuple[str, int, bool, float]:
-    """A column's table and row, whether it is reactive power, and its factor to MW or Mvar."""
-    names: dict[str, list[tuple[str, int]]] = {}
+def _names(net: pandapowerNet) -> dict[str, list[Element]]:
+    """The elements that each name may mean: as it is written, by id, and in any letter case."""
+    written: dict[str, list[Element]] = {}
+    folded: dict[str, list[Element]] = {}
+    ids = {}
     for table in ("load", "sgen"):
-        for row, name in enumerate(net[table].name):
-            names.setdefault(str(name).strip(), []).append((table, row))
-    suffix = re.fullmatch(r"(.+?)[ ._:/-]+(?:[pq]_)?([mk]w|[mk]var)", header, re.IGNORECASE)
+        for row, (label, name) in enumerate(net[table].name.items()):
+            ids[f"{table} {label}"] = [(table, row)]
+            if pd.notna(name) and (name := " ".join(str(name).split())):
+                written.setdefault(name, []).append((table, row))
+                folded.setdefault(name.casefold(), []).append((table, row))
+    return folded | ids | written
+
+
+def _match(names: dict[str, list[Element]], header: str, unit: str) -> tuple[list[Element], str]:
+    """The elements that a column's header may mean, and its unit in lower case."""
+    suffix = re.fullmatch(r"(.+?)[ ._:/-]+(?:[pq]_)?([mk](?:w|var)h?)", header, re.IGNORECASE)
     if suffix and header not in names:
         header, unit = suffix[1], suffix[2]
-    found = names.get(header, [])
-    if not found and (by_id := re.fullmatch(r"(load|sgen)[ ._:-]?(\d+)", header.lower())):
-        found = [
-            (by_id[1], int(row)) for row in np.flatnonzero(net[by_id[1]].index == int(by_id[2]))
-        ]
+    by_id = re.sub(r"^(load|sgen)[ ._:-]?0*(\d+)$", r"\1 \2", header.casefold())
+    found = names.get(header) or names.get(header.casefold()) or names.get(by_id, [])
+    return found, unit.lower() or "mw"
+
+
+def _element(
+    net: pandapowerNet, names: dict[str, list[Element]], header: str, found: list[Element]
+) -> Element:
     if not found:
-        ids = [f"{table} {label}" for table in ("load", "sgen") for label in net[table].index]
-        (nearest,) = difflib.get_close_matches(header, {*names, *ids} - {"None", "nan"}, 1, 0)
-        raise ValueError(f"matches no load or static generator. Did you mean {nearest!r}?")
+        (nearest,) = difflib.get_close_matches(header, names, 1, 0)
+        garbled = " If the name is garbled, give the file's encoding." * (not header.isascii())
+        raise ValueError(f"matches no load or static generator. Did you mean {nearest!r}?{garbled}")
     if len(found) > 1:
         raise ValueError(f"is the name of {len(found)} elements. Use ids, such as 'load 3'.")
     ((table, row),) = found
     if not net[table].in_service.iloc[row]:
         raise ValueError("belongs to an element that is out of service.")
-    if (unit := unit.lower() or "mw") not in _UNITS:
-        raise ValueError(f"has the unit {unit!r}. The units are MW, kW, W, Mvar, kvar and var.")
-    return table, row, "var" in unit, _UNITS[unit]
+    return table, row
+
+
+def _hours_per_row(file: Table, timed: list[int], times: pd.Series | None) -> float:
+    """The time over which each row's energy was counted. Gaps between rows are no part of it."""
+    advice = "Give powers, in kW or MW."
+    if times is None or (times.dtype.kind != "M" and unit_of_time(file, timed[0]) not in SECONDS):
+        raise ValueError(f"is an energy, and there are no timestamps to divide it by. {advice}")
+    steps = abs(in_seconds(file, timed[0], times).iloc[in_order(file, times)].diff()).round(3)
+    lasting = steps[(steps == steps.shift()) & (steps == steps.shift(2))].unique()
+    if len(lasting) != 1 or lasting[0] == 0:
+        raise ValueError(f"is an energy, and the rows have no one step to divide it by. {advice}")
+    return lasting[0] / 3600

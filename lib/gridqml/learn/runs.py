@@ -1,5 +1,6 @@
 """Sweeps: every model, dataset and setting, trained in as few stacks as their shapes allow."""
 
+import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -64,14 +65,26 @@ def sweep(
     """A run for every model, dataset and combination of the settings.
 
     ``learning_rate``, ``weight_decay``, ``dropout``, ``start`` and ``initialisation`` each take a
-    value or a list. Any other keyword is a label, and becomes a column of the results.
+    value or a list. Any other keyword is a label, and becomes a column of the results. One
+    that looks like a setting, such as ``lr``, is refused.
     """
     grid = {name: np.ravel(settings.pop(name)).tolist() for name in _SETTINGS if name in settings}
+    for label in settings:
+        _check_label(label)
     each = models if isinstance(models, Iterable) else [models]
     return [
         Run(model, dataset, **dict(zip(grid, values, strict=True)), labels=settings)
         for model, dataset, *values in product(each, datasets, *grid.values())
     ]
+
+
+def _check_label(label: str) -> None:
+    """A misspelt setting would name the run, and leave it at the default."""
+    short = {"lr": "learning_rate", "wd": "weight_decay", "init": "initialisation"}
+    if meant := short.get(label) or "".join(difflib.get_close_matches(label, _SETTINGS, 1, 0.8)):
+        raise ValueError(f"sweep has no setting {label!r}. Did you mean {meant!r}?")
+    if label in ("epochs", "batch_size"):
+        raise ValueError(f"{label} is the same for all runs. Give it to train, and not to sweep.")
 
 
 @dataclass(frozen=True, eq=False)

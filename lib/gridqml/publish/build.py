@@ -11,10 +11,10 @@ from typing import Any
 from joblib import cpu_count
 
 from gridqml.fingerprint import digest, fingerprint, library, versions
-from gridqml.publish import BookError
+from gridqml.publish import BookError, imports
 from gridqml.publish.chapters import Chapter, resolve
 from gridqml.publish.execute import execute
-from gridqml.publish.folder import Folder, open_folder
+from gridqml.publish.folder import Folder, holds_book, open_folder
 from gridqml.publish.inputs import Inputs
 from gridqml.publish.render import render
 from gridqml.publish.sources import edited_pairs
@@ -39,6 +39,11 @@ def build(
         out.resolve().is_relative_to((sources / name).resolve()) for name in ("book", "notebooks")
     ):
         raise BookError(f"{out} lies inside the book's sources. Choose another folder with --out.")
+    if alone and holds_book(out):
+        raise BookError(
+            f"{out} holds a whole book, and one chapter would replace it. Choose another folder "
+            "with --out, or use `gridqml build`, which executes only what has changed."
+        )
     for name in edited_pairs(sources, chapters):
         print(
             f"Warning: notebooks/{name}.ipynb has edits that its .py lacks, and a build reads the "
@@ -72,8 +77,14 @@ def _execute_changed(
     chapters: Sequence[Chapter], values: Mapping[str, dict], folder: Folder, run: dict[str, Any]
 ) -> dict[str, str | None]:
     """Bring each executed notebook up to date, and return their seals."""
-    inputs = {c.name: Inputs(c, values[c.name], run["versions"]) for c in chapters}
-    seals = {name: folder.sealed(own.key, _notebook(name)) for name, own in inputs.items()}
+    smoke = run["profile"] == "smoke"
+    inputs = {c.name: Inputs(c, values[c.name], run["versions"], smoke) for c in chapters}
+    seals = {
+        name: folder.sealed(own.key, _notebook(name))
+        if imports.unchanged(folder.imports(name))
+        else None
+        for name, own in inputs.items()
+    }
     states: dict[str, dict[str, Any]] = {}
     errors = []
 
@@ -87,7 +98,7 @@ def _execute_changed(
     for name in filter(seals.get, seals):
         record(name, "reused", 0)
     changed = [chapter for chapter in chapters if not seals[chapter.name]]
-    with closing(execute(changed, values, folder.scratch, folder.cache)) as outcomes:
+    with closing(execute(changed, values, folder.scratch, folder.cache, smoke)) as outcomes:
         for outcome in outcomes:
             name = outcome.chapter.name
             if outcome.path.exists():
@@ -97,6 +108,8 @@ def _execute_changed(
                 kept = folder.path / _notebook(name)
                 errors.append(f"{outcome.error}\nThe notebook, as far as it ran: {kept}")
             elif not touched:
+                imported = imports.record(outcome.imported, run["versions"])
+                folder.imports(name).write_text(imported, "utf-8")
                 seals[name] = folder.seal(inputs[name].key, _notebook(name))
             record(name, "executed" if seals[name] else "failed", outcome.seconds)
             _refuse(touched)

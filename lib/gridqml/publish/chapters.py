@@ -13,6 +13,7 @@ import yaml
 from nbformat import NotebookNode
 
 from gridqml import parameters as aliases
+from gridqml.io.text import load_yaml
 from gridqml.parameters import ParameterError, convert
 from gridqml.publish import BookError
 
@@ -119,20 +120,29 @@ def resolve(
     settings = read_mapping(path).get(profile) if path.exists() else None
     checked: dict[str, Any] = {}  # a check may load a grid or wait for a server, so each runs once
     resolved: dict[str, dict[str, Any]] = {chapter.name: {} for chapter in chapters}
+    refused, taken = [], set()
     for chapter in chapters:
         shared, own = ((settings or {}).get(key) or {} for key in ("all", chapter.name))
         for name in own.keys() - chapter.parameters.keys():
             faults.append(f"The {profile} profile sets {name!r}, which {chapter.name} lacks.")
-        for name, value in (shared | own | dict(overrides)).items():
-            if name in chapter.parameters:
-                asked = (name, chapter.parameters[name].annotation, value)
-                if repr(asked) not in checked:
-                    try:
-                        checked[repr(asked)] = convert(*asked)
-                    except ParameterError as error:
-                        checked[repr(asked)] = None
-                        faults.append(str(error))
-                resolved[chapter.name][name] = checked[repr(asked)]
+        given = {
+            k: v for k, v in (shared | own | dict(overrides)).items() if k in chapter.parameters
+        }
+        for name, value in given.items():
+            asked = (name, chapter.parameters[name].annotation, value)
+            if repr(asked) not in checked:
+                try:
+                    checked[repr(asked)] = convert(*asked, given)
+                except ParameterError as error:
+                    checked[repr(asked)] = error
+            meaning = name, isinstance(chapter.parameters[name].default, str)
+            if isinstance(outcome := checked[repr(asked)], ParameterError):
+                refused.append((meaning, str(outcome)))
+            else:
+                resolved[chapter.name][name] = outcome
+                taken.add(meaning)
+    # A name may be text in one chapter and a number in another. It goes where its value fits.
+    faults += [why for (name, is_text), why in refused if (name, not is_text) not in taken]
     if faults:
         raise BookError("\n".join(dict.fromkeys(faults)))
     return resolved
@@ -141,11 +151,11 @@ def resolve(
 def read_mapping(path: Path, as_text: bool = False) -> dict[str, Any]:
     """A YAML or JSON file of names and values. ``as_text`` leaves values such as NO as typed."""
     try:
-        mapping = yaml.load(path.read_bytes(), yaml.BaseLoader if as_text else yaml.SafeLoader)
+        mapping = load_yaml(path.read_bytes(), yaml.BaseLoader if as_text else yaml.SafeLoader)
     except OSError as error:
         raise BookError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
-        raise BookError(f"{path} is not YAML: {error}") from None
+        raise BookError(f"{path} is not YAML that we can read: {error}") from None
     if mapping and not isinstance(mapping, dict):
         raise BookError(f"{path} must hold names and values, as in {{epochs: 50, seed: 3}}.")
     return mapping or {}

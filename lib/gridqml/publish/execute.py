@@ -20,6 +20,7 @@ from jupyter_client.manager import AsyncKernelManager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from gridqml.publish import imports
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.tether import Tether, tethered
 
@@ -39,14 +40,24 @@ class Outcome:
     seconds: float
     error: str | None
 
+    @property
+    def imported(self) -> Path:
+        """Where its kernel noted what it imported."""
+        return self.path.with_suffix(".imports")
+
 
 def execute(
-    chapters: Sequence[Chapter], values: Mapping[str, dict[str, Any]], folder: Path, cache: Path
+    chapters: Sequence[Chapter],
+    values: Mapping[str, dict[str, Any]],
+    folder: Path,
+    cache: Path,
+    smoke: bool,
 ) -> Generator[Outcome, None, None]:
     """Execute chapters into ``folder``, in the user's directory, and yield each as it ends."""
     tethers = {chapter.name: Tether() for chapter in chapters}
     free_cores = max(1, cpu_count() // max(1, len(chapters)))  # which joblib counts in each kernel
     environment = os.environ | {"GRIDQML_CACHE": str(cache), "LOKY_MAX_CPU_COUNT": str(free_cores)}
+    environment["GRIDQML_SMOKE"] = "1" * smoke
 
     def run(chapter: Chapter) -> Outcome:
         cells = sum(cell.cell_type == "code" for cell in chapter.notebook.cells)
@@ -56,6 +67,7 @@ def execute(
             key: item for key, item in chapter.notebook.metadata.items() if key != "jupytext"
         }
         nbformat.write(nbformat.from_dict(chapter.notebook | {"metadata": unpaired}), source)
+        noted = {imports.VARIABLE: str(path.with_suffix(".imports"))}
         begun: list[str] = []
         live: list[nbformat.NotebookNode] = []
         started, error = time.perf_counter(), None
@@ -69,7 +81,7 @@ def execute(
                 progress_bar=False,
                 request_save_on_cell_execute=False,  # outputs may carry hundreds of megabytes
                 iopub_timeout=300,  # which a busy machine does not deliver in the default 4 s
-                kernel_manager_class=_own_kernel(tethers[chapter.name], environment),
+                kernel_manager_class=_own_kernel(tethers[chapter.name], environment | noted),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 on_cell_execute=lambda cell, **_: begun.append(cell.source),
                 on_cell_executed=lambda **_: progress.advance(task),
@@ -110,6 +122,7 @@ def _own_kernel(tether: Tether, environment: dict[str, str]) -> type[AsyncKernel
         @property
         def kernel_spec(self) -> KernelSpec:
             command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            command.append(f"--IPKernelApp.extra_extensions={imports.__name__}")
             quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
             return KernelSpec(argv=tethered(command + quiet), env=_ENVIRONMENT, language="python")
 

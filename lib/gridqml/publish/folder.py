@@ -1,6 +1,8 @@
 """The output folder. A build replaces only the files that a build made."""
 
+import fnmatch
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -37,7 +39,7 @@ class Folder:
                 if not (home := path / old.name.replace("%", "/")).exists():
                     old.rename(home)
         for leftover in (self._replaced, self.scratch):
-            shutil.rmtree(leftover, ignore_errors=True)
+            _remove(leftover)
             leftover.mkdir()
 
     def seal(self, key: str, *names: str) -> str:
@@ -53,6 +55,10 @@ class Folder:
             if stored == self._seal_of(key, names).encode():
                 return stored.decode()
         return None
+
+    def imports(self, chapter: str) -> Path:
+        """Where to keep what a chapter imported."""
+        return self._seals / f"{chapter}.imports"
 
     def keep_cache(self, name: str) -> None:
         """Remove all else from the cache."""
@@ -110,17 +116,25 @@ class Folder:
 
     def _swap(self, name: str, new: Path) -> None:
         target, old = self.path / name, self._replaced / name.replace("/", "%")
-        for file in _files(target):
-            if f"{name}/{file}" not in self._made:
-                (new / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(target / file, new / file, follow_symlinks=False)
+        ours = {folder for made in self._under(name) for folder in (self.path / made).parents}
+        paths = [(path, new / path.relative_to(target)) for path in sorted(target.rglob("*"))]
+        for path, copy in paths:
+            if path.is_dir() and not path.is_symlink():
+                if path not in ours:
+                    copy.mkdir(parents=True, exist_ok=True)
+            elif path.relative_to(self.path).as_posix() not in self._made:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(path, copy, follow_symlinks=False)
+        for path, copy in [*reversed(paths), (target, new)]:
+            if copy.exists() and not path.is_symlink() and path.is_dir() == copy.is_dir():
+                shutil.copymode(path, copy)
         try:
             target.rename(old)
             new.rename(target)
         finally:
             if not target.exists():
                 old.rename(target)
-        shutil.rmtree(old)
+        _remove(old)
 
     def _record(self, made: set[str]) -> None:
         self._made = made
@@ -133,8 +147,25 @@ def _files(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in paths]
 
 
+def _remove(folder: Path) -> None:
+    """Remove a folder of our own, even if it holds copies of read-only folders."""
+    for parent, _, _ in os.walk(folder):
+        Path(parent).chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _not_a_folder(path: Path) -> bool:
     return path.is_symlink() or path.is_file()
+
+
+def holds_book(path: Path) -> bool:
+    """Whether a build left more than one chapter, or the book's own pages, in a folder."""
+    with suppress(OSError, ValueError, TypeError):
+        made = json.loads((path / ".gridqml" / "made.json").read_bytes())
+        return len(fnmatch.filter(made, "notebooks/*")) > 1 or bool(
+            fnmatch.filter(made, "html/book/*.html")
+        )
+    return False
 
 
 def unfinished(path: Path) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 from gridqml.fingerprint import ROOT, digest, library, versions
 from gridqml.publish.chapters import Chapter
 
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) +(\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)|import +([\w., ]+))", re.MULTILINE)
+"""Also finds imports that only a worker process makes, which the kernel cannot note."""
 
 
 class Inputs:
@@ -20,18 +21,23 @@ class Inputs:
         key: A hash of them all, as they were when this was made.
     """
 
-    def __init__(self, chapter: Chapter, values: Mapping[str, Any], pins: dict[str, str]) -> None:
+    def __init__(
+        self, chapter: Chapter, values: Mapping[str, Any], pins: dict[str, str], smoke: bool
+    ) -> None:
         cells = [(cell.cell_type, cell.source, cell.metadata) for cell in chapter.notebook.cells]
         header = dict(chapter.notebook.metadata)
         for idle in ("gridqml", "jupytext", "kernelspec"):
             header.pop(idle, None)
         settings = {name: each.default for name, each in chapter.parameters.items()} | dict(values)
         code = "\n".join(source for kind, source, _ in cells if kind == "code")
-        modules = sorted(set(_IMPORT.findall(code)) - sys.stdlib_module_names - pins.keys())
+        named = ",".join(map("".join, _IMPORT.findall(code)))
+        modules = sorted(
+            set(re.findall(r"(?:^|,) *(\w+)", named)) - sys.stdlib_module_names - pins.keys()
+        )
         files = [*library(), ROOT / "publish/execute.py", *_named(list(settings.values()))]
         files += _named([f"{module}.py" for module in modules])  # a kernel imports from here
         self._states = {file: _state(file) for file in files}
-        self.key = digest(pins, versions(modules), header, cells, settings, *files)
+        self.key = digest(pins, smoke, versions(modules), header, cells, settings, *files)
 
     def touched(self) -> list[Path]:
         """The files that were written to since, even if they were then put back as they were."""

@@ -1,9 +1,10 @@
 """From an executed notebook to its results, its claims, its page and the copy to download."""
 
+import ast
 import copy
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from nbformat import NotebookNode, from_dict
@@ -15,6 +16,8 @@ SMOKE_WARNING = """```{warning}
 This page was built with the `smoke` profile, at tiny settings that only test the code. Its
 numbers mean nothing, and it gives no verdicts.
 ```"""
+_ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
+_PRIVATE = re.compile(r"\b(?:tcp|tls|wss?|ucx)://\S+|(?<![\w:/])(?:/[^/\n:'\"]+)+/")
 
 
 def _attached(cell: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]]:
@@ -49,9 +52,10 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
         if "solution" in tags:
             tags.append("hide-cell")
         if "injected-parameters" in tags:
-            cell.source = cell.source.replace(
-                "# Parameters", "# This build ran with these instead", 1
-            )
+            cell.source = _public_parameters(cell.source)
+        for output in cell.get("outputs", []):
+            if output.get("name") == "stderr":  # a warning names its file, or a scheduler
+                output.text = _PRIVATE.sub("", output.text)
         what = "solution" if "solution" in tags else "code"
         options.update(code_prompt_show=f"Show the {what}", code_prompt_hide=f"Hide the {what}")
         if alone and cell.cell_type == "markdown":
@@ -69,6 +73,18 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
     if smoke:
         notebook.cells.insert(1, new_markdown_cell(SMOKE_WARNING, metadata={"tags": ["smoke"]}))
     return notebook
+
+
+def _public_parameters(source: str) -> str:
+    """The parameters that papermill injected, with no scheduler, and files by their names alone."""
+    lines = ["# This build ran with these instead"]
+    for line in ast.parse(source).body:
+        for node in ast.walk(line):
+            if isinstance(node, ast.Constant) and _ABSOLUTE.match(str(node.value)):
+                node.value = PureWindowsPath(str(node.value)).name  # which splits at both slashes
+        if not (text := ast.unparse(line)).startswith("scheduler ="):
+            lines.append(text)
+    return "\n".join(lines)
 
 
 def make_download(page: NotebookNode) -> NotebookNode:

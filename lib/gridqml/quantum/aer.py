@@ -1,5 +1,7 @@
 """Real counts from Qiskit Aer."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
@@ -17,14 +19,42 @@ def aer_basis(noise_model: NoiseModel | None) -> list[str]:
     if noise_model is None:
         return list(BASIS)
     known = {*get_standard_gate_name_mapping(), "unitary"}
-    return [name for name in noise_model.basis_gates if name in known]
+    return sorted({*noise_model.basis_gates, "delay"} & known)
 
 
-def aer_sampler(circuit: QuantumCircuit, shots: int, noise_model: NoiseModel | None) -> Sampler:
-    """Measures a lowered circuit. All the rows of one member go to Aer as one job."""
+def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
+    """A device's model has errors only for its coupled pairs, so another pair would be perfect."""
+    pairs, described = {}, set(noise_model._local_readout_errors)
+    for name, errors in noise_model._local_quantum_errors.items():
+        pairs[name] = {qubits for qubits in errors if len(qubits) > 1}
+        described |= {qubits for qubits in errors if len(qubits) == 1}
+    everywhere = noise_model._default_quantum_errors
+    for step in circuit.data:
+        qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
+        is_device = pairs.get(step.name) and any((qubit,) in described for qubit in qubits)
+        if is_device and step.name not in everywhere and qubits not in pairs[step.name]:
+            raise ValueError(
+                f"The noise model has no error for {step.name} on the qubits {qubits}, which the "
+                "device does not couple in that order. Transpile the circuit for the device first, "
+                "with qiskit.transpile(circuit, backend)."
+            )
+
+
+def aer_sampler(
+    circuit: QuantumCircuit, shots: int, noise_model: NoiseModel | None, wires: Sequence[int] = ()
+) -> Sampler:
+    """Measures a lowered circuit. All the rows of one member go to Aer as one job.
+
+    ``wires`` are the noise model's numbers for the circuit's qubits, if those differ.
+    """
     n = circuit.num_qubits
     check_width(n)
-    measured = circuit.measure_all(inplace=False)
+    wires = list(wires or range(n))
+    measured = QuantumCircuit(max(wires) + 1, n).compose(circuit, wires)
+    measured.barrier(wires)
+    measured.measure(wires, range(n))
+    if noise_model is not None:
+        _check_couplings(measured, noise_model)
     # By default Aer fuses gates only in wide circuits. Under noise it pays from five qubits.
     fusion = {"fusion_threshold": 2, "fusion_max_qubit": 2} if n >= 5 else {}
     simulator = AerSimulator(noise_model=noise_model, **fusion)

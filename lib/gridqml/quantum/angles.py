@@ -100,7 +100,9 @@ def read_angles(
             offsets[k] = float(expression.bind({used[0]: 0}))
         else:
             symbols = [sympy.Symbol(parameter.name) for parameter in used]
-            formula = sympy.lambdify(symbols, expression.sympify(), [_TORCH], dummify=True)
+            # sympy would write its own sign as a Python condition, which no tensor can pass.
+            symbolic = expression.sympify().replace(sympy.sign, sympy.Function("signum"))
+            formula = sympy.lambdify(symbols, symbolic, [_TORCH], dummify=True)
             columns[k] = len(formulas)
             formulas.append((formula, [position[parameter] for parameter in used]))
     shape = len(linear), extra + len(position)
@@ -129,5 +131,5 @@ def _is_affine(expression: ParameterExpression) -> bool:
 
 _TORCH = {
     name: getattr(torch, name)
-    for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sqrt", "sign")
-} | {"Abs": torch.abs, "conjugate": torch.conj, "pi": np.pi, "E": np.e}
+    for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sqrt")
+} | {"signum": torch.sign, "Abs": torch.abs, "conjugate": torch.conj, "pi": np.pi, "E": np.e}

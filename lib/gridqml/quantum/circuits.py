@@ -15,12 +15,23 @@ class Circuit(NamedTuple):
     weight_params: list[Parameter]
 
     def unentangled(self) -> "Circuit":
-        """The same without its fixed gates on several qubits."""
-        bare = self.circuit.copy_empty_like()
-        for step in self.circuit.data:
-            if len(step.qubits) == 1 or step.is_parameterized():
-                bare.append(step)
-        return self._replace(circuit=bare)
+        """The same with no gate on several qubits, and with all its parameters.
+
+        Fixed ones are dropped. One with a parameter, such as RZZ, leaves its one-qubit rotations.
+        """
+        return self._replace(circuit=_one_qubit_gates(self.circuit))
+
+
+def _one_qubit_gates(circuit: QuantumCircuit) -> QuantumCircuit:
+    bare = circuit.copy_empty_like()
+    for step in circuit.data:
+        is_block = not (step.is_standard_gate() or step.is_controlled_gate())
+        inside = getattr(step.operation, "definition", None)
+        if len(step.qubits) == 1:
+            bare.append(step)
+        elif inside is not None and (is_block or step.is_parameterized()):
+            bare.compose(_one_qubit_gates(inside), step.qubits, inplace=True)
+    return bare
 
 
 def power_flow_circuit(qubits: int, encoding: float = 1, repetitions: int = 1) -> Circuit:

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from gridqml.quantum.aer import aer_basis, aer_sampler
 from gridqml.quantum.angles import Angles, read_angles, to_parameters, with_formulas
-from gridqml.quantum.arrays import Array, ByHand, Generators
+from gridqml.quantum.arrays import Array, ByHand, Generators, library
 from gridqml.quantum.autograd import WithAutograd, by_autograd
 from gridqml.quantum.closed_form import ClosedForm, has_closed_form
-from gridqml.quantum.lowering import check_circuit, lower
+from gridqml.quantum.lowering import check_circuit, lower, own_qubits
 from gridqml.quantum.shots import count_sampler, measured, normal_gradient, shift_gradient
 from gridqml.quantum.stages import BASIS, split_stages
 from gridqml.quantum.statevector import StateVector, check_width
@@ -28,6 +28,9 @@ class Engine:
     """A circuit compiled for a stack of members. ``QuantumLayer`` describes the arguments.
 
     It keeps no state. With shots, each member draws from its own generator.
+
+    Attributes:
+        n_outputs: The circuit's qubits or, if it was transpiled, those that it had before.
     """
 
     def __init__(
@@ -42,13 +45,17 @@ class Engine:
         _check_options(engine, shots, noise_model)
         check_circuit(circuit, input_params, weight_params)
         self._arguments = circuit.copy(), input_params, weight_params, engine, shots, noise_model
-        gates, expressions = lower(circuit, aer_basis(noise_model) if engine == "aer" else BASIS)
+        circuit, wires, self.n_outputs = own_qubits(circuit)
+        basis = aer_basis(noise_model) if engine == "aer" else BASIS
+        gates, expressions = lower(
+            circuit, basis, noise_model.noise_instructions if noise_model else ()
+        )
         angles, self._formulas = read_angles(expressions, input_params, weight_params)
         self._run: ByHand
         if engine == "qiskit":
             self._run = _estimator_qnn(gates, angles)
         elif engine == "aer":
-            sample = aer_sampler(gates, shots or AER_SHOTS, noise_model)
+            sample = aer_sampler(gates, shots or AER_SHOTS, noise_model, wires)
             self._run = measured(angles, sample, shift_gradient(gates, angles, sample))
         elif not shots:
             stages = split_stages(gates)
@@ -60,6 +67,8 @@ class Engine:
             else:
                 gradient = shift_gradient(gates, angles, sample)
             self._run = measured(angles, sample, gradient)
+        if self.n_outputs < len(wires):
+            self._run = _without_ancillas(self._run, self.n_outputs)
 
     def __call__(self, inputs: Tensor, weights: Tensor, generators: Generators = ()) -> Tensor:
         """Inputs (members, batch, n) and weights (members, w) to ⟨Z⟩ (members, batch, qubits)."""
@@ -76,6 +85,20 @@ class Engine:
 
     def __reduce__(self) -> tuple[type, tuple]:
         return Engine, self._arguments
+
+
+def _without_ancillas(run: ByHand, outputs: int) -> ByHand:
+    """Leaves out the wires that a transpiled circuit only passes through."""
+
+    def narrowed(inputs: Array, weights: Array, generators: Generators) -> tuple[Array, Callable]:
+        z, back = run(inputs, weights, generators)
+
+        def padded(gradient: Array) -> Sequence[Array]:
+            return back(library(z).concatenate([gradient, 0 * z[..., outputs:]], -1))
+
+        return z[..., :outputs], padded
+
+    return narrowed
 
 
 def _check_options(engine: str, shots: int | None, noise_model: NoiseModel | None) -> None:

@@ -17,7 +17,8 @@ class QuantumLayer(torch.nn.Module):
 
     Args:
         circuit: Any unitary circuit. It may hold library blocks and parameter expressions, and
-            use one parameter in several gates.
+            use one parameter in several gates. If it was transpiled, the outputs follow its own
+            qubits, and not the device's wires.
         input_params: The parameters that take the columns of the input, in that order.
         weight_params: The parameters that are trained, in the order of ``weight``.
         engine: ``exact`` is the fast path in torch. ``aer`` takes real counts from Qiskit Aer.
@@ -46,7 +47,7 @@ class QuantumLayer(torch.nn.Module):
         super().__init__()
         inputs, weights = list(input_params), list(weight_params)
         self._engine = Engine(circuit, inputs, weights, engine, shots, noise_model)
-        self.in_features, self.out_features = len(inputs), circuit.num_qubits
+        self.in_features, self.out_features = len(inputs), self._engine.n_outputs
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else seed)
         self.weight = torch.nn.Parameter(torch.from_numpy(self._rng.uniform(-1, 1, len(weights))))
 

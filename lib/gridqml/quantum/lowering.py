@@ -1,16 +1,19 @@
 """Checks a Qiskit circuit, and rewrites it in a small set of gates."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Gate, Parameter, ParameterExpression, ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.circuit import Barrier, Gate, Operation, Parameter, ParameterExpression, ParameterVector
+from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate
+from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparsePauliOp
 
 _IDLE = ("barrier", "delay")
+_HELD = ("unitary", "delay")
+"""The transpiler does not take these as basis gates, so barriers hold their places."""
 _MAX_DIAGONALISED_QUBITS = 8
 
 
@@ -33,7 +36,13 @@ def check_circuit(
     """Refuse a circuit that is not unitary, or whose parameters are not each listed once."""
     if circuit.num_qubits == 0:
         raise ValueError("The circuit has no qubits.")
-    _check_unitary(circuit)
+    try:
+        _check_unitary(circuit)
+    except QiskitError as error:
+        raise ValueError(
+            "The circuit holds a block whose gates are unknown until its parameters are bound, as "
+            f"raw_feature_vector's are. Encode the inputs by rotations. Qiskit says: {error}"
+        ) from None
     listed = [*input_params, *weight_params]
     for fault, parameters in (
         ("listed twice", {p for p, count in Counter(listed).items() if count > 1}),
@@ -57,14 +66,41 @@ def _check_unitary(circuit: QuantumCircuit) -> None:
         _check_unitary(operation.definition)
 
 
-def lower(circuit: QuantumCircuit, basis: Sequence[str]) -> Lowered:
-    """Rewrite a unitary circuit in the gates of ``basis``, with no optimisation."""
-    flat = transpile(_flatten(circuit, basis), basis_gates=list(basis), optimization_level=0)
+def own_qubits(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int], int]:
+    """A transpiled circuit on the wires that it uses, those wires, and how many are outputs.
+
+    The outputs come first, in the order of the qubits before transpiling. Any other circuit stays.
+    """
+    if circuit.layout is None:
+        return circuit, list(range(circuit.num_qubits)), circuit.num_qubits
+    outputs = circuit.layout.final_index_layout()
+    steps = [(s.operation, [circuit.find_bit(q).index for q in s.qubits]) for s in circuit.data]
+    used = {wire for operation, wires in steps if operation.name not in _IDLE for wire in wires}
+    order = [*outputs, *sorted(used - set(outputs))]
+    narrow = QuantumCircuit(len(order))
+    for operation, wires in steps:
+        if set(wires) <= set(order):
+            narrow.append(operation, list(map(order.index, wires)))
+    return narrow, order, len(outputs)
+
+
+def lower(circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str] = ()) -> Lowered:
+    """Rewrite a unitary circuit in the gates of ``basis``, with no optimisation.
+
+    A gate that is taken apart, and has one of the ``labels``, leaves it on one idle gate behind it.
+    """
+    held: list[Operation] = []
+    gates = [name for name in basis if name not in _HELD]
+    flat = transpile(
+        _flatten(circuit, basis, labels, held), basis_gates=gates, optimization_level=0
+    )
     free = [p for step in flat.data for p in step.params if _is_free(p)]
     fresh = iter(ParameterVector("θ", len(free)))
     lowered = QuantumCircuit(circuit.num_qubits)
     for step in flat.data:
         operation = step.operation.to_mutable()
+        if operation.name == "barrier":
+            operation = held[int(operation.label)]
         if any(map(_is_free, step.params)):
             operation.params = [next(fresh) if _is_free(p) else p for p in step.params]
         lowered.append(operation, [flat.find_bit(qubit).index for qubit in step.qubits])
@@ -75,19 +111,33 @@ def _is_free(value: object) -> bool:
     return isinstance(value, ParameterExpression) and bool(value.parameters)
 
 
-def _flatten(circuit: QuantumCircuit, basis: Sequence[str]) -> QuantumCircuit:
-    """Open library blocks, and drop barriers and delays, which change no state."""
+def _flatten(
+    circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str], held: list[Operation]
+) -> QuantumCircuit:
+    """Open library blocks, and drop barriers and delays, unless those are in the basis."""
     flat = QuantumCircuit(circuit.num_qubits)
+
+    def hold(operation: Operation) -> None:
+        flat.append(Barrier(len(qubits), label=str(len(held))), qubits)
+        held.append(operation)
+
     for step in circuit.data:
         operation, qubits = step.operation, [circuit.find_bit(q).index for q in step.qubits]
-        if operation.name in _IDLE and operation.name not in basis:
+        if operation.name in basis:
+            hold(operation) if operation.name in _HELD else flat.append(operation, qubits)
             continue
         if isinstance(operation, PauliEvolutionGate):
             flat.compose(_exact_evolution(operation), qubits, inplace=True)
-        elif step.is_standard_gate() or operation.name in basis or not _defined(operation):
+        elif step.is_standard_gate():  # the transpiler would copy its label to each piece
+            unlabelled = operation.to_mutable()
+            unlabelled.label = None
+            flat.append(unlabelled, qubits)
+        elif _defined(operation):
+            flat.compose(_flatten(operation.definition, basis, labels, held), qubits, inplace=True)
+        elif operation.name not in _IDLE:
             flat.append(operation, qubits)
-        else:
-            flat.compose(_flatten(operation.definition, basis), qubits, inplace=True)
+        if step.label in labels:
+            hold(UnitaryGate(np.eye(2 ** len(qubits)), step.label))
     return flat
 
 

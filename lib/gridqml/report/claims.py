@@ -62,6 +62,12 @@ class Claim:
     def __post_init__(self) -> None:
         if self.paper_value is None and (self.null is None or self.side is None):
             raise ValueError(f"{self.id} needs the paper's value, or else a null and a side.")
+        values = [value for value in (self.null, self.paper_value) if value is not None]
+        if self.log and self.null is not None and min(values) <= 0:
+            raise ValueError(
+                f"{self.id} is averaged on a log scale, where its null and the paper's value must "
+                "be above zero. For a difference, give log=False."
+            )
 
     @property
     def rule(self) -> str:
@@ -160,6 +166,7 @@ def judge(
     readings: Mapping[str, ArrayLike] | None = None,
     note: str = "",
     controls: Mapping[str, Interval] | None = None,
+    smoke: bool = False,
 ) -> Record:
     """Judge a claim on one sample per seed, under our default reading and under others.
 
@@ -168,13 +175,15 @@ def judge(
         readings: The samples under each other reading of the paper, by name.
         note: What a reader must know beside the verdict.
         controls: Measurements of our own that bear on the claim, by name. They get no verdict.
+        smoke: Whether the run only tests the code. Then no claim is judged.
     """
     unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
 
     def outcome(values: ArrayLike) -> Record:
         ours = claim.summarise(values)
         too_few = claim.summary == "median" and np.size(values) < MEDIAN_SEEDS
-        verdict = "not judged" if unmet else "inconclusive" if too_few else claim.verdict(ours)
+        verdict = "inconclusive" if too_few else claim.verdict(ours)
+        verdict = "not judged" if unmet or smoke else verdict
         size = claim.size(ours) if verdict == "direction only" else None
         return ours._asdict() | {"verdict": verdict, "size": size}
 

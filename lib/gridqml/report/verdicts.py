@@ -1,5 +1,6 @@
 """Claims as a reader sees them: declared, judged, and drawn side by side."""
 
+import os
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -42,7 +43,8 @@ def show_verdict(
 
     Of the other readings, it shows the most favourable and all that change the verdict.
     """
-    record = judge(claim, samples, parameters, readings, note, controls)
+    smoke = bool(os.environ.get("GRIDQML_SMOKE"))  # which a build sets
+    record = judge(claim, samples, parameters, readings, note, controls, smoke)
     seeds = len(record["samples"])
     lines = [
         f"**{in_words(record).capitalize()}:** {escape(claim.claim)} "

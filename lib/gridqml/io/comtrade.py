@@ -1,0 +1,131 @@
+"""COMTRADE records. The package of that name reads the configuration, and we the samples."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import comtrade
+import numpy as np
+import pandas as pd
+
+from gridqml.io.tables import Table
+from gridqml.io.text import check_size, decode
+
+MAX_VALUES = 200_000_000
+_SECTION = re.compile(rb"^\W*--- *file type: *([a-z]+)[^\n]*\n", re.IGNORECASE | re.MULTILINE)
+_BINARY = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
+_NO_TIMESTAMP = 0xFFFFFFFF
+
+
+def read_comtrade(path: Path, encoding: str | None) -> Table:
+    """The time in seconds, and then the analog channels. A missing sample is NaN."""
+    text, data, data_path = _parts(path)
+    config = comtrade.Cfg(ignore_warnings=True)
+    try:
+        config.read(decode(text, encoding).strip())
+    except Exception as error:  # the package raises whatever its parsing meets
+        raise ValueError(f"{path} is not a COMTRADE configuration: {error}") from None
+    count, kind = config.sample_rates[-1][1], config.ft.upper()
+    if (values := count * config.channels_count) > MAX_VALUES:
+        raise ValueError(f"{path} holds {values:,} values, and the limit is {MAX_VALUES:,}.")
+    if kind not in ("ASCII", *_BINARY):
+        raise ValueError(f"{path} has the file type {kind!r}, which is not one of COMTRADE's.")
+
+    rows = _ascii(data, config, data_path) if kind == "ASCII" else _binary(data, config)
+    places = rows[:, 0] - rows[:1, 0]  # a recorder that drops samples skips their numbers
+    if not ((np.diff(places) > 0).all() and places.max(initial=0) < count):
+        places = np.arange(len(rows))
+    if places.max(initial=-1) < count - 1:
+        raise ValueError(f"{data_path} is truncated: it has {len(rows):,} of {count:,} samples.")
+    if len(rows) > count:
+        surplus = f"holds {len(rows):,} samples, and only the {count:,} declared ones were read."
+        warnings.warn(f"{data_path.name} {surplus}", stacklevel=3)
+    rows, channels = rows[:count], config.analog_channels
+    columns = [_times(config, places[:count].astype(int), rows[:, 1], data_path)]
+    for raw, channel in zip(rows.T[2:], channels, strict=True):
+        missing = np.isin(raw, _marks(config, channel)) | ~np.isfinite(raw)
+        columns.append(np.where(missing, np.nan, channel.a * raw + channel.b))
+    names = ["time", *(channel.name for channel in channels)]
+    cells = pd.DataFrame(np.transpose(columns), pd.RangeIndex(1, len(rows) + 1), names)
+    return Table(str(path), cells, ["s", *(channel.uu for channel in channels)])
+
+
+def _parts(path: Path) -> tuple[bytes, bytes, Path]:
+    """The configuration, the samples, and the file that holds those."""
+    contents = check_size(path).read_bytes()
+    if path.suffix.lower() == ".cfg":
+        for other in path.parent.iterdir():
+            if other.stem == path.stem and other.suffix.lower() == ".dat":
+                return contents, check_size(other).read_bytes(), other
+        raise ValueError(f"{path} has no {path.stem}.dat beside it, which holds the samples.")
+    _, *parts = _SECTION.split(contents, maxsplit=4)
+    sections = dict(zip(map(bytes.upper, parts[::2]), parts[1::2], strict=True))
+    if not sections.keys() >= {b"CFG", b"DAT"}:
+        raise ValueError(f"{path} is not a COMTRADE file with a CFG and a DAT section.")
+    return sections[b"CFG"], sections[b"DAT"], path
+
+
+def _ascii(data: bytes, config: comtrade.Cfg, path: Path) -> np.ndarray:
+    """Each sample's number, timestamp and analog values, as they are stored."""
+    lines = data.removeprefix(b"\xef\xbb\xbf").replace(b"\x1a", b"").splitlines()
+    filled = {k: line for k, line in enumerate(lines, 1) if line.strip()}
+    short = next((k for k, line in filled.items() if line.count(b",") <= config.channels_count), 0)
+    if short == max(filled, default=0):
+        raise ValueError(f"{path} is truncated: its last line is incomplete.")
+    if short:
+        raise ValueError(f"{path}, line {short} of the samples, has too few values.")
+    cells = pd.read_csv(
+        io.BytesIO(b"\n".join(filled.values())),
+        header=None,
+        usecols=range(2 + config.analog_count),
+        skipinitialspace=True,
+        low_memory=False,
+        encoding="latin-1",
+    )
+    rows = cells.apply(pd.to_numeric, errors="coerce")
+    if (bad := (rows.isna() & cells.notna()).any(axis=1)).any():
+        raise ValueError(f"{path}, line {list(filled)[bad.idxmax()]} of the samples, holds text.")
+    return rows.to_numpy(float)
+
+
+def _binary(data: bytes, config: comtrade.Cfg) -> np.ndarray:
+    analog = _BINARY[config.ft.upper()], (config.analog_count,)
+    status = "<u2", (-(-config.status_count // 16),)
+    sample = np.dtype([("place", "<u4", (2,)), ("analog", *analog), ("status", *status)])
+    samples = np.frombuffer(data, sample, len(data) // sample.itemsize)
+    return np.hstack([samples["place"], samples["analog"]], dtype=float)
+
+
+def _marks(config: comtrade.Cfg, channel: comtrade.AnalogChannel) -> list[float]:
+    """What marks a missing sample: this revision's mark, and others beyond the channel's range."""
+    old, largest = config.rev_year == "1991", float(np.finfo(np.float32).max)
+    own, others = {
+        "ASCII": (
+            [999999] if old else [] if config.rev_year == "2013" else [99999],
+            [99999, 999999],
+        ),
+        "BINARY": ([-1 if old else -(2**15)], [-(2**15)]),
+        "BINARY32": ([-(2**31)], []),
+        "FLOAT32": ([-largest, largest], []),
+    }[config.ft.upper()]
+    return [*own, *(mark for mark in others if not channel.cmin <= mark <= channel.cmax)]
+
+
+def _times(config: comtrade.Cfg, places: np.ndarray, stamps: np.ndarray, path: Path) -> np.ndarray:
+    """From the sample rates, with any gaps that the timestamps show, or else from those."""
+    tick = config.time_base * config.timemult
+    seconds = np.where(stamps == _NO_TIMESTAMP, np.nan, stamps * tick)
+    rates, ends = np.array(config.sample_rates).T
+    if config.timestamp_critical or not rates.all():
+        if np.isnan(seconds).any():
+            raise ValueError(f"{path} lacks both a sample rate and some of its timestamps.")
+        return seconds
+    periods = np.repeat(1 / rates, np.diff(ends, prepend=0).astype(int).clip(0))
+    time = np.r_[0, periods.cumsum()][places]
+    steps = np.diff(time)
+    extra = np.diff(seconds) - steps
+    gaps = extra > np.maximum(steps / 2, 2 * tick)
+    # Timestamps that are all zero, or in another unit, disagree with the rate nearly everywhere.
+    trusted = (extra + steps >= 0).all() and 2 * (abs(extra) < steps / 2).sum() > len(steps)
+    return time + np.r_[0, np.where(gaps, extra, 0).cumsum()] if trusted else time

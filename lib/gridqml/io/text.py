@@ -1,0 +1,54 @@
+"""From a file to its text, and from YAML to its values, within limits."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import yaml
+
+MAX_BYTES = 2**30
+MAX_YAML_DEPTH, MAX_YAML_VALUES = 20, 100_000
+_GUESSED = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+"""Latin-1 reads any bytes, so a file in an encoding that is not here keeps its numbers."""
+
+
+def check_size(path: Path) -> Path:
+    """The path, unless its file is absent or too large."""
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB.")
+    return path
+
+
+def decode(contents: bytes, encoding: str | None) -> str:
+    """Text with Unix line ends. A byte that ``encoding`` cannot read becomes �."""
+    try:
+        text = (
+            contents.decode(codecs.lookup(encoding).name, "replace")
+            if encoding
+            else str(charset_normalizer.from_bytes(contents, 1, 4096, 1e9, _GUESSED).best())
+        )
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Try utf-8, cp1251 or gbk.") from None
+    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+
+
+def load_yaml(text: str | bytes, loader: type[yaml.BaseLoader | yaml.SafeLoader]) -> Any:
+    """The values. A few lines of aliases can stand for billions, so they are counted first."""
+    count, opened, sizes = 0, list[tuple[str | None, int]](), dict[str | None, int]()
+    for event in yaml.parse(text, loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = MAX_YAML_VALUES  # until it closes, it would hold itself
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if count > MAX_YAML_VALUES or len(opened) > MAX_YAML_DEPTH:
+            raise yaml.YAMLError(
+                f"the limits are {MAX_YAML_VALUES:,} values and {MAX_YAML_DEPTH} levels of lists."
+            )
+    return yaml.load(text, loader)
