@@ -265,7 +265,7 @@ def test_a_rebuild_does_only_what_changed(book, renders, monkeypatch):
     assert Path("_build/results/02_second/double.csv").read_text() == "x\n15\n"
     Path("book/profiles.yml").write_text("")
     rebuild()
-    assert rebuild("--profile", "smoke") == ([False, False], True)  # for its warning
+    assert rebuild("--profile", "smoke") == ([True, True], True)  # it may judge no claim
 
 
 def test_one_chapter_never_replaces_a_whole_book(book, renders):
@@ -291,9 +291,9 @@ def test_no_scheduler_and_no_absolute_path_reaches_the_pages(book):
     source = SECOND.replace("epochs = 5", "epochs = 5\nscheduler = ''\nfile = ''")
     source += "\n# %%\nimport warnings\nwarnings.warn_explicit(scheduler, UserWarning, file, 1)\n"
     Path("notebooks/02_second.py").write_text(HEADER + source)
-    private = ["-p", "scheduler", "tcp://secret:8786", "-p", "file", "/home/secret/my grid.json"]
+    private = ["-p", "scheduler", "tcp://hush4u:8786", "-p", "file", "/home/hush4u/my grid.json"]
     gridqml("run", "second", *private, "--out", "out")
-    assert not [path for path, contents in snapshot("out/html").items() if b"secret" in contents]
+    assert not [path for path, contents in snapshot("out/html").items() if b"hush4u" in contents]
     assert "my grid.json" in Path("out/html/notebooks/02_second.html").read_text("utf-8")
 
 

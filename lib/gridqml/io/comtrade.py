@@ -100,7 +100,7 @@ def _binary(data: bytes, config: comtrade.Cfg) -> np.ndarray:
 def _marks(config: comtrade.Cfg, channel: comtrade.AnalogChannel) -> list[float]:
     """What marks a missing sample: this revision's mark, and others beyond the channel's range."""
     old, largest = config.rev_year == "1991", float(np.finfo(np.float32).max)
-    own, others = {
+    marks: dict[str, tuple[list[float], list[float]]] = {
         "ASCII": (
             [999999] if old else [] if config.rev_year == "2013" else [99999],
             [99999, 999999],
@@ -108,7 +108,8 @@ def _marks(config: comtrade.Cfg, channel: comtrade.AnalogChannel) -> list[float]
         "BINARY": ([-1 if old else -(2**15)], [-(2**15)]),
         "BINARY32": ([-(2**31)], []),
         "FLOAT32": ([-largest, largest], []),
-    }[config.ft.upper()]
+    }
+    own, others = marks[config.ft.upper()]
     return [*own, *(mark for mark in others if not channel.cmin <= mark <= channel.cmax)]
 
 

@@ -9,7 +9,7 @@ _SMALL = r"[-+]?[1-9]\d{0,2}"
 _EITHER = _SMALL + r"[.,]\d{3}"  # 1,234 may be a thousand or one
 _GROUPED = {
     mark: rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    for mark, other in [".,", ",."]
+    for mark, other in [(".", ","), (",", ".")]
 }
 
 

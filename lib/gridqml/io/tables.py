@@ -9,6 +9,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from gridqml.io.layout import Layout, cut_footer, find_layout, is_side_header, i
 from gridqml.io.text import check_size, decode
 from gridqml.io.workbook import read_sheets
 
-Source = str | os.PathLike | pd.DataFrame
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
 _ENOUGH_NUMBERS = 50  # a sheet with fewer may be a cover page
 
 

@@ -81,7 +81,7 @@ def _execute_changed(
     inputs = {c.name: Inputs(c, values[c.name], run["versions"], smoke) for c in chapters}
     seals = {
         name: folder.sealed(own.key, _notebook(name))
-        if imports.unchanged(folder.imports(name))
+        if imports.unchanged(folder.imports(_notebook(name)))
         else None
         for name, own in inputs.items()
     }
@@ -109,7 +109,7 @@ def _execute_changed(
                 errors.append(f"{outcome.error}\nThe notebook, as far as it ran: {kept}")
             elif not touched:
                 imported = imports.record(outcome.imported, run["versions"])
-                folder.imports(name).write_text(imported, "utf-8")
+                folder.imports(_notebook(name)).write_text(imported, "utf-8")
                 seals[name] = folder.seal(inputs[name].key, _notebook(name))
             record(name, "executed" if seals[name] else "failed", outcome.seconds)
             _refuse(touched)

@@ -56,9 +56,9 @@ class Folder:
                 return stored.decode()
         return None
 
-    def imports(self, chapter: str) -> Path:
-        """Where to keep what a chapter imported."""
-        return self._seals / f"{chapter}.imports"
+    def imports(self, name: str) -> Path:
+        """Where to keep what a notebook imported."""
+        return self._seals / f"{Path(name).name}.imports"
 
     def keep_cache(self, name: str) -> None:
         """Remove all else from the cache."""
@@ -89,7 +89,8 @@ class Folder:
                 (self.path / made).unlink(missing_ok=True)
             if target.is_dir() and not any(target.iterdir()):
                 target.rmdir()
-            (self._seals / target.name).unlink(missing_ok=True)
+            for note in (self._seals / target.name, self.imports(target.name)):
+                note.unlink(missing_ok=True)
             self._record(self._made - old)
             return
         fresh = {f"{name}/{file}" for file in _files(new)} if new.is_dir() else {name}
