@@ -122,10 +122,11 @@ def test_a_value_within_the_channels_range_is_no_mark(tmp_path):
         ([0, 0, 0, 0], "1\n1000,4", [0, 1, 2, 3]),
         (["", "", "", ""], "1\n1000,4", [0, 1, 2, 3]),
         ([0, 10**6, 2 * 10**6, 3 * 10**6], "1\n1000,4", [0, 1, 2, 3]),
-        ([0, 0, 0, 0], "2\n1000,2\n100,4", [0, 1, 2, 12]),
+        ([0, 0, 0, 0], "2\n1000,2\n100,4", [0, 1, 11, 21]),
+        ([0, 1000, 500000, ""], "1\n1000,4", [0, 1, 500, 501]),
         ([0, 700, 900, 5000], "0\n0,4", [0, 0.7, 0.9, 5]),
     ],
-    ids=["gap", "zeros", "absent", "another unit", "two rates", "no rate"],
+    ids=["gap", "zeros", "absent", "another unit", "two rates", "one absent", "no rate"],
 )
 def test_timestamps_count_where_they_show_a_gap(tmp_path, stamps, rate, milliseconds):
     path = record(tmp_path, ",1999", "ASCII", lines(stamps=stamps, end="\r\n\r\n"), rate=rate)

@@ -162,3 +162,24 @@ def test_thousands_are_read_where_they_leave_no_doubt(grid, tmp_path):
     for values, mark in [(range(1000, 1060), "."), (range(997, 1117, 2), ",")]:
         with pytest.raises(ValueError, match="decimals or thousands"):
             loads(values, mark)
+
+
+def test_units_in_a_row_a_column_or_a_suffix(grid, year, tmp_path):
+    table = year[["time", "load 1"]].to_csv(index=False)
+    for text, factor in [
+        (table.replace("\n", "\n-,kW\n", 1), 1e-3),
+        (table.replace("load 1", "load 1 W"), 1e-6),
+    ]:
+        np.testing.assert_allclose(
+            read(grid, tmp_path, text).cases.p_mw[:, 1], factor * year["load 1"]
+        )
+    with pytest.raises(ValueError, match="holds units"):
+        read_profiles(grid, year.assign(UNITS="kWh"))
+
+
+def test_an_id_that_is_also_another_loads_name_is_reported(year):
+    net = pn.case9()
+    net.load["name"] = ["Load 1", "Load 2", "Load 3"]
+    with pytest.warns(UserWarning, match="read as an id, and not as the name 'Load 1'"):
+        profiles = read_profiles(load_grid(net), year[["time", "load 1"]])
+    np.testing.assert_allclose(profiles.cases.p_mw[:, 1], year["load 1"])

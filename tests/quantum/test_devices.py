@@ -78,6 +78,7 @@ def block(circuit):
     [
         ("mine", labelled, "IX"),
         ("mine", block, "IX"),
+        ("cx", lambda circuit: circuit.cx(0, 1, label="unknown"), "IX"),
         ("delay", lambda circuit: circuit.delay(100, 0), "X"),
         ("unitary", lambda circuit: circuit.unitary(np.eye(2), 0), "X"),
     ],
@@ -99,6 +100,13 @@ def test_the_sign_of_an_angle_and_a_block_with_no_gates():
     torch.testing.assert_close(layer(ROWS), torch.cos(ROWS.sign() * (1 + layer.weight)))
     with pytest.raises(ValueError, match="raw_feature_vector"):
         QuantumLayer(raw := raw_feature_vector(4), raw.parameters, [])
+
+
+def test_a_block_with_a_gates_name_is_not_that_gate():
+    inner, circuit = QuantumCircuit(1, name="ry"), QuantumCircuit(1)
+    inner.ry(2 * X, 0)
+    circuit.append(inner.to_gate(), [0])
+    torch.testing.assert_close(QuantumLayer(circuit, [X], [])(ROWS), torch.cos(2 * ROWS))
 
 
 def test_an_unentangled_circuit_keeps_its_parameters_and_makes_a_product_state():

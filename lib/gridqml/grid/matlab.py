@@ -33,6 +33,8 @@ def statements(text: str) -> Iterator[tuple[int, str]]:
     line, first, depth = 1, 1, 0
     parts: list[str] = []
     for match in _TOKEN.finditer(text + "\n"):
+        if re.search(r"\n[ \t]*%\{[ \t]*\n", match["skip"] or ""):
+            raise ValueError(f"the block comment on line {line} holds another. Remove one of them.")
         token = " " if match["skip"] else match[0]
         depth += (token in ("[", "{", "(")) - (token in ("]", "}", ")"))
         if depth == 0 and token in (";", ",", "\n"):

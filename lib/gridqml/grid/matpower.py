@@ -127,6 +127,7 @@ def _to_net(case: Case) -> pandapowerNet:
         start[BS] += row[BR_B] / 2 / row[TAP] ** 2 * case["baseMVA"]
         end[BS] += row[BR_B] / 2 * case["baseMVA"]
         row[BR_B] = 0
+        row[BR_X] = row[BR_X] or 1e-6 * row[BR_R]  # a transformer there must have some reactance
         if start[BASE_KV] < end[BASE_KV]:
             row[[BR_R, BR_X]] *= row[TAP] ** 2
             row[[F_BUS, T_BUS, TAP, SHIFT]] = row[T_BUS], row[F_BUS], 1 / row[TAP], -row[SHIFT]

@@ -11,7 +11,7 @@ from pandapower.auxiliary import pandapowerNet
 
 from gridqml.grid.cases import Cases, base_cases
 from gridqml.grid.networks import Grid, load_grid
-from gridqml.io.layout import SECONDS
+from gridqml.io.layout import SECONDS, TIME_NAME
 from gridqml.io.tables import Source, Table, read_table
 from gridqml.io.times import in_order, in_seconds, read_times, time_columns, unit_of_time
 
@@ -56,9 +56,14 @@ def read_profiles(grid: Grid, path: Source, encoding: str | None = None) -> Prof
     columns, remarks = {}, []
     for k, (found, unit) in enumerate(headers):
         is_empty = file.cells.iloc[:, k].isna().all()
-        if k in timed or (is_empty and not found):
+        if k in timed or (not found and (is_empty or TIME_NAME.fullmatch(file.names[k]))):
             continue
         if not found and file.is_text(k):
+            if re.fullmatch(r"[mk]?(w|var)h?", str(file.cells.iloc[0, k]).strip().lower()):
+                raise ValueError(
+                    f"The column {file.names[k]!r} of {file.source} holds units. Remove it, and "
+                    "put each unit in its column's name, as in 'load 0 [kWh]'."
+                )
             remarks.append(file.names[k])
             continue
         try:
@@ -75,6 +80,7 @@ def read_profiles(grid: Grid, path: Source, encoding: str | None = None) -> Prof
             name = file.names[k] or k + 1
             raise ValueError(f"The column {name!r} of {file.source} {error}") from None
         columns[key] = _UNITS[unit.removesuffix("h")] / hours * file.numbers(k).to_numpy(float)
+        _warn_of_namesake(file, net, file.names[k], key[:2])
     if remarks:
         file.warn(f"has columns with no numbers, left out: {remarks}")
     if not columns:
@@ -121,8 +127,8 @@ def _names(net: pandapowerNet) -> dict[str, list[Element]]:
 
 def _match(names: dict[str, list[Element]], header: str, unit: str) -> tuple[list[Element], str]:
     """The elements that a column's header may mean, and its unit in lower case."""
-    suffix = re.fullmatch(r"(.+?)[ ._:/-]+(?:[pq]_)?([mk](?:w|var)h?)", header, re.IGNORECASE)
-    if suffix and header not in names:
+    suffix = re.fullmatch(r"(.+?)[ ._:/-]+(?:[pq]_)?([mk]?(?:w|var)h?)", header, re.IGNORECASE)
+    if suffix and header not in names and header.casefold() not in names:
         header, unit = suffix[1], suffix[2]
     by_id = re.sub(r"^(load|sgen)[ ._:-]?0*(\d+)$", r"\1 \2", header.casefold())
     found = names.get(header) or names.get(header.casefold()) or names.get(by_id, [])
@@ -142,6 +148,17 @@ def _element(
     if not net[table].in_service.iloc[row]:
         raise ValueError("belongs to an element that is out of service.")
     return table, row
+
+
+def _warn_of_namesake(file: Table, net: pandapowerNet, header: str, element: Element) -> None:
+    """An id such as "load 1" may also be another load's name, as "Load 1"."""
+    table, row = element
+    namesakes = (net[table].name.astype(str).str.casefold() == header.casefold()).to_numpy()
+    if namesakes.any() and not namesakes[row]:
+        name = net[table].name[namesakes].iloc[0]
+        file.warn(
+            f"has a column {header!r}, which was read as an id, and not as the name {name!r}."
+        )
 
 
 def _hours_per_row(file: Table, timed: list[int], times: pd.Series | None) -> float:

@@ -34,7 +34,7 @@ def read_comtrade(path: Path, encoding: str | None) -> Table:
 
     rows = _ascii(data, config, data_path) if kind == "ASCII" else _binary(data, config)
     places = rows[:, 0] - rows[:1, 0]  # a recorder that drops samples skips their numbers
-    if not ((np.diff(places) > 0).all() and places.max(initial=0) < count):
+    if not ((np.diff(places) > 0).all() and 2 * (np.diff(places) == 1).sum() >= len(places) - 1):
         places = np.arange(len(rows))
     if places.max(initial=-1) < count - 1:
         raise ValueError(f"{data_path} is truncated: it has {len(rows):,} of {count:,} samples.")
@@ -42,7 +42,7 @@ def read_comtrade(path: Path, encoding: str | None) -> Table:
         surplus = f"holds {len(rows):,} samples, and only the {count:,} declared ones were read."
         warnings.warn(f"{data_path.name} {surplus}", stacklevel=3)
     rows, channels = rows[:count], config.analog_channels
-    columns = [_times(config, places[:count].astype(int), rows[:, 1], data_path)]
+    columns = [_times(config, places[:count], rows[:, 1], data_path)]
     for raw, channel in zip(rows.T[2:], channels, strict=True):
         missing = np.isin(raw, _marks(config, channel)) | ~np.isfinite(raw)
         columns.append(np.where(missing, np.nan, channel.a * raw + channel.b))
@@ -122,11 +122,10 @@ def _times(config: comtrade.Cfg, places: np.ndarray, stamps: np.ndarray, path: P
         if np.isnan(seconds).any():
             raise ValueError(f"{path} lacks both a sample rate and some of its timestamps.")
         return seconds
-    periods = np.repeat(1 / rates, np.diff(ends, prepend=0).astype(int).clip(0))
-    time = np.r_[0, periods.cumsum()][places]
-    steps = np.diff(time)
-    extra = np.diff(seconds) - steps
+    steps = np.diff(places) / rates[np.searchsorted(ends, places[1:] + 1).clip(max=len(ends) - 1)]
+    time = np.r_[0, steps.cumsum()]
+    extra = np.nan_to_num(np.diff(pd.Series(seconds - time).ffill()))
     gaps = extra > np.maximum(steps / 2, 2 * tick)
-    # Timestamps that are all zero, or in another unit, disagree with the rate nearly everywhere.
-    trusted = (extra + steps >= 0).all() and 2 * (abs(extra) < steps / 2).sum() > len(steps)
-    return time + np.r_[0, np.where(gaps, extra, 0).cumsum()] if trusted else time
+    # Timestamps in another unit, or with no meaning, disagree with the rate nearly everywhere.
+    trusted = not (np.diff(seconds) < 0).any() and 2 * gaps.sum() < len(steps)
+    return time + np.r_[0, (extra * gaps).cumsum()] if trusted else time

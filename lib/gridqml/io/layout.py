@@ -16,8 +16,8 @@ SECONDS |= {f"{name}s": size for name, size in SECONDS.items() if len(name) > 2}
 """Each unit of time, in seconds."""
 
 TIME_NAME = re.compile(
-    r"(?:time|zeit|date|datum|uhrzeit)(?:stamp|stempel|punkt|step|time)?(?![a-z]).*|epoch.*"
-    rf"|t(?:[\s_/]+(?:{'|'.join(SECONDS)}))?|hours?|seconds?|x-axis",
+    r"(?:elapsed )?(?:time|zeit|date|datum|uhrzeit)(?:stamp|stempel|punkt|step|time)?(?![a-z]).*"
+    rf"|(?:t|in)[\s_/]+(?:{'|'.join(SECONDS)})|t|epoch.*|hours?|seconds?|x-axis|x_value",
     re.IGNORECASE,
 )
 _UNIT = re.compile(
@@ -25,10 +25,12 @@ _UNIT = re.compile(
     + "|".join(SECONDS),
     re.IGNORECASE,
 )
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+WEEKDAY = r"(?:Mo|Tu|We|Th|Fr|Sa|Su|Di|Mi|Do|So)[a-z]*[.,]? "
+_MONTH = "(?i:(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*)"
 _VALUE = re.compile(
-    rf"(?:{_MONTH} |[-+−]?[.,]?)\d"
-    rf"(?:[\d\s.,:/'’+\-–eETZ]|{_MONTH}|[AP]M|[ap]m|\(?(?:UTC|CES?T)\)?)*"
+    rf"(?:(?:{WEEKDAY})?{_MONTH} |{WEEKDAY}(?=.*\d{{4}})|[-+−]?[.,]?)\d"
+    rf"(?:[\d\s.,:/'’+\-–eETZ]|{_MONTH}|[AP]M|[ap]m|(?<=\d\d )(?:to|bis|Uhr)\b"
+    r"|\(?(?:UTC|MES?Z|[A-Z]{2,3}T)\)?)*+"
 )
 _HEAD_LINES, _FOOT_LINES = 400, 12
 
@@ -56,10 +58,17 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell))
 
 
+def is_unit(cell: str) -> bool:
+    """Whether a cell is a unit of time, voltage, current, power or energy."""
+    return bool(_UNIT.fullmatch(cell))
+
+
 def find_layout(text: str) -> Layout | None:
     """The layout, or None if the first few hundred lines hold no numbers."""
     head = [line[0] for line in islice(re.finditer(r".*\n|.+", text), _HEAD_LINES)]
     delimiter = _delimiter(head)
+    if delimiter == "," and _is_one_column(head):
+        delimiter = ";"
     rows = _rows(head, delimiter)
     least = 1 + any(sum(map(bool, row)) > 1 for row in rows.values() if any(map(is_value, row)))
     lines = [
@@ -80,10 +89,10 @@ def find_layout(text: str) -> Layout | None:
     if is_side_header(rows.get(1, [])):
         top, first = 0, 1
 
-    header, units = rows.get(top, []), []
-    above = [row for line, row in rows.items() if line < top]
-    if above and _are_units(header, above[-1]):
-        header, units = above[-1], header
+    above = [row for line, row in rows.items() if line < first and "".join(row).strip("-=_ ")]
+    header, units = _header_cells(rows.get(top, []), delimiter), []
+    if len(above) > 1 and _are_units(above[-1], above[-2]):
+        header, units = _header_cells(above[-2], delimiter), above[-1]
     sample = [row for line, row in rows.items() if line >= first]
     width = max(map(len, [header, *sample]))
     padded = ([*row, *[""] * width][:width] for row in (header, units))
@@ -99,12 +108,12 @@ def cut_footer(body: str, layout: Layout) -> tuple[str, list[str]]:
     """The body without any last rows that start with words, such as a total; and those words."""
     kept, *tail = body.rstrip().rsplit("\n", _FOOT_LINES)
     words: list[str] = []
-    while tail and is_value(layout.sample[0][0]):
-        cell = next(iter(_rows(tail[-1:], layout.delimiter).values()), [""])[0]
-        is_empty = not tail[-1].strip(f' "{layout.delimiter}')
-        if not is_empty and (not cell[:1].strip("-+−.,0123456789") or is_value(cell)):
-            break
-        if cell in MISSING or cell.lower() in ("nan", "n/a", "na"):
+    column = next((k for k, cell in enumerate(layout.sample[0]) if is_value(cell)), 0)
+    while tail:
+        row = next(iter(_rows(tail[-1:], layout.delimiter).values()), [])
+        cell = next(filter(None, row[: column + 1]), "")
+        own = "".join(row[column : column + 1])
+        if row and (not cell or is_value(own) or own in MISSING or re.match(r"[-+−.,]?\d", own)):
             break
         words = [cell, *words] if cell else words
         tail.pop()
@@ -120,7 +129,7 @@ def split_units(header: Sequence[str], units: Sequence[str]) -> tuple[list[str],
         # Beside "Bus 1 (B)", the A of "Bus 1 (A)" is a phase.
         is_phase = match and any(
             len(match[2]) == len(other[2]) == 1
-            and (other[1] == match[1] or (match[2] + other[2]).upper() == "AB")
+            and (other[1] == match[1] or {"B", "C"} <= {each[2] for each in labels})
             for other in labels
         )
         in_name = match and not unit and not is_phase and _UNIT.fullmatch(match[2])
@@ -147,6 +156,19 @@ def _delimiter(head: list[str]) -> str:
     return next(splitting, ",")
 
 
+def _is_one_column(head: list[str]) -> bool:
+    """Whether one name stands over numbers with decimal commas."""
+    name, *rest = [*filter(None, map(str.strip, head))] or [","]
+    return "," not in name and all(re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", r) for r in rest)
+
+
+def _header_cells(row: list[str], delimiter: str) -> list[str]:
+    """Without a comment mark. Where spaces part the cells, a unit goes with the name before it."""
+    if delimiter == " ":
+        return re.findall(r"\S+(?: [(\[]\S*)?", " ".join(row).lstrip("# "))
+    return [cell.removeprefix("# ") for cell in row]
+
+
 def _is_data(row: list[str], least: int) -> bool:
     filled = [cell for cell in row if cell]
     return len(filled) >= least and is_value(filled[0])
@@ -154,12 +176,16 @@ def _is_data(row: list[str], least: int) -> bool:
 
 def _is_header(row: list[str], least: int) -> bool:
     """Names alone, or a time's name and then anything: loads may be named by numbers."""
-    names = [cell for cell in row if cell and cell not in MISSING]
-    has_values = any(map(is_value, names)) and not TIME_NAME.fullmatch(names[0])
+    names = [cell for cell in row if cell.strip("-=_") and cell not in MISSING]
+    values = [name for name in names if is_value(name)]
+    has_values = values and not (TIME_NAME.fullmatch(names[0]) and all(map(str.isdigit, values)))
     return len(names) + (not row[0]) >= least and bool(names) and not has_values
 
 
 def _are_units(row: list[str], above: list[str]) -> bool:
+    """Whether at least half of a row's cells are units, under a row of as many names."""
     cells = [cell for cell in row if cell]
-    units = all(_UNIT.fullmatch(cell) or re.fullmatch(r"[(\[].*[)\]]", cell) for cell in cells)
-    return units and sum(map(bool, above)) + (not above[0]) >= len(cells)
+    units = [cell for cell in cells if is_unit(cell) or re.fullmatch(r"[(\[].*[)\]]", cell)]
+    names_time = any(TIME_NAME.fullmatch(cell) for cell in cells if cell not in units)
+    fits = sum(map(bool, above)) + (not above[0]) >= len(cells)
+    return 2 * len(units) >= len(cells) and fits and not names_time

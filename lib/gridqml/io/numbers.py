@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-MISSING = ["-", "--", "---", "–", "—", "n.a.", "N.A.", "#NV"]
-"""Marks for a missing value, besides those that pandas knows."""
+MISSING = ["-", "--", "---", "–", "—", "n/a", "N/A", "n.a.", "N.A.", "n/e", "NA", "NaN", "nan"]
+MISSING += ["null", "NULL", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"]
+"""Marks for a missing value."""
 
 _SMALL = r"[-+]?[1-9]\d{0,2}"
 _EITHER = _SMALL + r"[.,]\d{3}"  # 1,234 may be a thousand or one
@@ -35,7 +36,7 @@ def implied_mark(text: pd.Series) -> str | None:
     """
     either, small = (text[text.str.fullmatch(pattern)] for pattern in (_EITHER, _SMALL))
     many = either.nunique() >= 5 and small.nunique() >= 10
-    if many or (len(small) and either.str.endswith("0").any()):
+    if many or (small.str.contains(r"\d{3}").any() and either.str.endswith("0").any()):
         return ".,".replace(either.iloc[0][-4], "")
     return None
 

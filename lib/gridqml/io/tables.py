@@ -15,7 +15,15 @@ import numpy as np
 import pandas as pd
 
 from gridqml.io import numbers
-from gridqml.io.layout import Layout, cut_footer, find_layout, is_side_header, is_value, split_units
+from gridqml.io.layout import (
+    TIME_NAME,
+    Layout,
+    cut_footer,
+    find_layout,
+    is_side_header,
+    is_value,
+    split_units,
+)
 from gridqml.io.text import check_size, decode
 from gridqml.io.workbook import read_sheets
 
@@ -74,11 +82,11 @@ class Table:
         return values.reindex(cells.index)
 
     def is_text(self, column: int) -> bool:
-        """Whether a column holds no number at all, as one of remarks does."""
+        """Whether a column holds mostly words, as one of remarks does."""
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "iuf":
             return False
-        return len(text := numbers.tidy(cells)) > 0 and not any(map(is_value, text))
+        return 2 * sum(map(is_value, text := numbers.tidy(cells[:10_000]))) < len(text)
 
     @cached_property
     def _files_mark(self) -> str | None:
@@ -117,8 +125,12 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
 
 def _from_frame(frame: pd.DataFrame) -> Table:
     """An index is the time, unless it only counts the rows."""
-    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
-        frame = frame.rename_axis(frame.index.name or "time").reset_index(allow_duplicates=True)
+    if frame.index.nlevels > 1 or TIME_NAME.fullmatch(str(frame.index.name)):
+        frame = frame.reset_index(allow_duplicates=True)
+    elif frame.index.dtype.kind not in "iu":
+        unit = split_units([str(frame.index.name)], [""])[1][0]
+        frame = frame.rename_axis(f"time ({unit or 's'})").reset_index(allow_duplicates=True)
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
     given = frame.attrs.get("units", {})
     names, units = split_units(list(map(str, frame)), [given.get(name, "") for name in frame])
     cells = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
@@ -154,7 +166,9 @@ def _from_text(source: str, text: str, layout: Layout) -> Table:
     names, units = split_units(layout.header, layout.units)
     cells = cells.set_axis(cells.index + layout.line).dropna(how="all").set_axis(names, axis=1)
     # Semicolons come with decimal commas. So do dates with points, and then points are in doubt.
-    usual = "," * (layout.delimiter == ";") + "." * (not sample.str.match(r"\d+\.\d+\.\d{4}").any())
+    usual = "," * (layout.delimiter == ";") + "." * (
+        not sample.str.match(r"\d+\.\d\d?\.\d\d").any()
+    )
     table = Table(source, cells, units, decimal, usual)
     if footer:
         table.warn(f"ends in rows that hold no sample, left out: {footer}")
@@ -190,7 +204,7 @@ def _beside_settings(table: Table) -> Table:
 
 
 def _from_start_and_increment(source: str, text: str, layout: Layout) -> Table:
-    """The first column counts samples, and the row of units holds the first time and the step."""
+    """A column X may count the samples, and the row of units holds the first time and the step."""
     width, settings = layout.header.index("Start"), layout.sample[0]
     below = layout._replace(line=layout.line + 1, sample=layout.sample[1:] or layout.sample)
     table = _from_text(source, text, below)
@@ -198,9 +212,11 @@ def _from_start_and_increment(source: str, text: str, layout: Layout) -> Table:
         start, step = (float(cell.replace(",", ".")) for cell in settings[width : width + 2])
     except ValueError:
         raise table.refuse(layout.line, "the start or the increment is missing.") from None
-    cells = table.cells.iloc[:, 1:width].copy()
-    cells.insert(0, "time", start + step * table.numbers(0), allow_duplicates=True)
-    return replace(table, cells=cells, units=["s", *settings[1:width]])
+    first = int(layout.header[0] == "X")
+    counts = table.numbers(0) if first else np.arange(len(table.cells))
+    cells = table.cells.iloc[:, first:width].copy()
+    cells.insert(0, "time", start + step * counts, allow_duplicates=True)
+    return replace(table, cells=cells, units=["s", *settings[first:width]])
 
 
 def _sheet_as_text(path: Path) -> str:
@@ -225,4 +241,6 @@ def _written(cell: object) -> str:
     if isinstance(cell, dt.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(cell, float) and re.search(r"\.\d{3}$", str(cell)):
+        return f"{cell}0"  # which nobody can take for thousands
     return "" if cell is None else " ".join(str(cell).split())

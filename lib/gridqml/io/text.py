@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import yaml
+from bs4 import UnicodeDammit
 
 MAX_BYTES = 2**30
 MAX_YAML_DEPTH, MAX_YAML_VALUES = 20, 100_000
-_GUESSED = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-"""Latin-1 reads any bytes, so a file in an encoding that is not here keeps its numbers."""
+_GUESSED = ["utf-8", "windows-1252", "latin-1"]
+"""Tried in turn, where no byte-order mark decides. Latin-1 reads anything, numbers too."""
 
 
 def check_size(path: Path) -> Path:
@@ -29,7 +29,7 @@ def decode(contents: bytes, encoding: str | None) -> str:
         text = (
             contents.decode(codecs.lookup(encoding).name, "replace")
             if encoding
-            else str(charset_normalizer.from_bytes(contents, 1, 4096, 1e9, _GUESSED).best())
+            else UnicodeDammit(contents, user_encodings=_GUESSED).unicode_markup or ""
         )
     except LookupError:
         raise ValueError(f"There is no encoding {encoding!r}. Try utf-8, cp1251 or gbk.") from None

@@ -24,15 +24,13 @@ def aer_basis(noise_model: NoiseModel | None) -> list[str]:
 
 def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
     """A device's model has errors only for its coupled pairs, so another pair would be perfect."""
-    pairs, described = {}, set(noise_model._local_readout_errors)
-    for name, errors in noise_model._local_quantum_errors.items():
-        pairs[name] = {qubits for qubits in errors if len(qubits) > 1}
-        described |= {qubits for qubits in errors if len(qubits) == 1}
-    everywhere = noise_model._default_quantum_errors
+    local, everywhere = noise_model._local_quantum_errors, noise_model._default_quantum_errors
+    if len({qubits for errors in local.values() for qubits in errors if len(qubits) == 1}) < 2:
+        return  # it describes no device, but a few chosen gates
     for step in circuit.data:
         qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
-        is_device = pairs.get(step.name) and any((qubit,) in described for qubit in qubits)
-        if is_device and step.name not in everywhere and qubits not in pairs[step.name]:
+        errors = local.get(step.name) if len(qubits) > 1 and step.name not in everywhere else None
+        if errors and qubits not in errors:
             raise ValueError(
                 f"The noise model has no error for {step.name} on the qubits {qubits}, which the "
                 "device does not couple in that order. Transpile the circuit for the device first, "

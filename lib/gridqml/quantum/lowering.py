@@ -91,9 +91,11 @@ def lower(circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str]
     """
     held: list[Operation] = []
     gates = [name for name in basis if name not in _HELD]
-    flat = transpile(
-        _flatten(circuit, basis, labels, held), basis_gates=gates, optimization_level=0
-    )
+    try:
+        opened = _flatten(circuit, basis, labels, held)
+        flat = transpile(opened, basis_gates=gates, optimization_level=0)
+    except (QiskitError, TypeError) as error:
+        raise ValueError(f"The circuit cannot be written in the gates {gates}: {error}") from None
     free = [p for step in flat.data for p in step.params if _is_free(p)]
     fresh = iter(ParameterVector("θ", len(free)))
     lowered = QuantumCircuit(circuit.num_qubits)
@@ -123,12 +125,17 @@ def _flatten(
 
     for step in circuit.data:
         operation, qubits = step.operation, [circuit.find_bit(q).index for q in step.qubits]
-        if operation.name in basis:
-            hold(operation) if operation.name in _HELD else flat.append(operation, qubits)
+        if operation.name in basis and operation.name in _HELD:
+            hold(operation)
+            continue
+        if operation.name in basis and step.is_standard_gate() and step.label in labels:
+            flat.append(operation, qubits)
             continue
         if isinstance(operation, PauliEvolutionGate):
             flat.compose(_exact_evolution(operation), qubits, inplace=True)
-        elif step.is_standard_gate():  # the transpiler would copy its label to each piece
+        elif (
+            step.is_standard_gate()
+        ):  # a label would hide it, or each of its pieces, from the noise
             unlabelled = operation.to_mutable()
             unlabelled.label = None
             flat.append(unlabelled, qubits)
