@@ -29,7 +29,7 @@ WEEKDAY = r"(?:Mo|Tu|We|Th|Fr|Sa|Su|Di|Mi|Do|So)[a-z]*[.,]? "
 _MONTH = "(?i:(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*)"
 _VALUE = re.compile(
     rf"(?:(?:{WEEKDAY})?{_MONTH} |{WEEKDAY}(?=.*\d{{4}})|[-+−]?[.,]?)\d"
-    rf"(?:[\d\s.,:/'’+\-–eETZ]|{_MONTH}|[AP]M|[ap]m|(?<=\d\d )(?:to|bis|Uhr)\b"
+    rf"(?:[\d\s.,:/'’+\-–eETZ]|{_MONTH}|[AP]M|[ap]m|(?<=\d\d\s)(?:to|bis|Uhr)\b"
     r"|\(?(?:UTC|MES?Z|[A-Z]{2,3}T)\)?)*+"
 )
 _HEAD_LINES, _FOOT_LINES = 400, 12
