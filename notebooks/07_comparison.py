@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 28
+#     cost: 50
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
@@ -102,7 +102,7 @@ learning_rates: LearningRates = [1.5e-4, 1e-3, 3e-3, 1e-2]  # rates to cross; 1.
 weight_decays: WeightDecays = [0.0, 3e-3]  # weight decays to cross; 3e-3 is always tried
 starts: Count = 3  # random starts, where a combination keeps the best of several
 combinations: Combinations = 24  # how many combinations of the open choices are trained
-other_combinations: Combinations = 12  # how many of them also run on the other 4-bus system
+other_combinations: Combinations = 8  # how many of them also run on the other 4-bus system
 robustness_seeds: SeedCount = 50  # seeds for the closer look at the hybrid's robustness
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 16
+#     cost: 11
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version

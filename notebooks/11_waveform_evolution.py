@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 20
+#     cost: 6
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
@@ -69,7 +69,7 @@ seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 6  # independent repeats
 wavelengths: Wavelengths = [1.0, 2.5, 5.0]  # a waveform is evolved for each
 points: Points = 1000  # samples of each evolved waveform
-evaluations: Evaluations = 500  # of g, in each of those searches
+evaluations: Evaluations = 300  # of g, in each of those searches
 long_search: OptionalEvaluations = None  # evaluations of one further, longer search
 race_wavelength: Wavelength = 1.0  # where the searches are compared
 race_points: Points = 300  # samples of a waveform there

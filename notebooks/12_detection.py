@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 60
+#     cost: 90
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
@@ -85,7 +85,7 @@ n_seeds: SeedCount = 10  # independent repeats
 reading_seeds: SeedCount = 6  # how many of them also run the other readings
 wavelengths: Wavelengths = [1.0, 2.5, 5.0]  # a waveform is evolved for each; these three always
 points: Points = 1000  # samples of each waveform
-evaluations: Evaluations = 500  # of g, in each search
+evaluations: Evaluations = 300  # of g, in each search
 reading_evaluations: Evaluations = 75  # of g, in each search under another reading
 epochs: Epochs = 500  # passes over the training rows
 folds: Folds = 10  # of the cross-validation
