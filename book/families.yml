@@ -14,7 +14,7 @@
     {% elif ratio.default.high < 1 %}Only until the classical one is tuned:
     {% elif alone.high < 1 %}Only if the hybrid alone is tuned:
     {% else %}{{ "No" if both.low > 1 else "Not clearly" }}:{% endif %}
-    its test error is {{ ratio.default }} times the classical network's at the paper's settings,
+    at the paper's settings its test error is {{ ratio.default }} times the classical network's,
     {{ alone }} with only the hybrid tuned, and {{ both }} with both tuned; the paper has 0.48.
 
 - family: pure-quantum
@@ -27,7 +27,7 @@
     {% elif ratio.default.high < 1 and both.high < 1 %}Yes:
     {% else %}Not clearly:{% endif %}
     its test error is {{ ratio.default }} times the classical network's, where the paper has 0.59.
-    Against a tuned one it is {{ both }} when tuned, and {{ deeper }} with a deeper circuit.
+    With both tuned the ratio is {{ both }}, and a deeper circuit of our own brings that to {{ deeper }}.
 
 - family: robustness
   question: Does corrupted training data harm the hybrid less?
@@ -55,16 +55,16 @@
     {% if not gap.default.low > 0 %}Not clearly:
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
     {% else %}Yes:{% endif %}
-    they gain {{ gap.default }} points of accuracy over the paper's network, where it has over 25;
-    over the best of six classical learners, on unseen time, they gain {{ fair }}, or
-    {{ gap["the same on unseen time, t = 10"] }} if the circuit evolves ten times as long.
+    they gain {{ gap.default }} points of accuracy on the paper's network (the paper has over 25).
+    On the best of six classical learners, tested on a held-out stretch of time, they gain {{ fair }}, or
+    {{ gap["the same on unseen time, t = 10"] }} if the circuit runs ten times as long.
 
 - family: waveforms
-  question: Do evolved waveforms and shorter wavelengths widen that gap?
+  question: Do evolved waveforms or shorter wavelengths widen the lead on the paper's network?
   finding: >-
     {% set trend = claims["fdi-trend"] %}
     {% set evolution = trend["what evolution adds to the gap"] %}
     {% set wider = trend["a ridge of 1.1, no evolution"] %}
     Our short searches {{ evolution.against(0, "narrow it", "widen it", "have no clear effect") }},
-    at {{ evolution }} points; the shortest wavelength adds {{ trend.default }} where the paper
-    implies 18, or {{ wider }} with a more strongly regularised classical kernel and no search.
+    at {{ evolution }} points. The shortest wavelength changes it by {{ trend.default }}, or by
+    {{ wider }} with smoother labels and no search. The paper's figures imply 18.

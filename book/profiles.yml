@@ -66,10 +66,12 @@ full:
     noise_levels: [0.02, 0.04, 0.06, 0.08, 0.1]
   06_qcnn:
     stall_seeds: 200
+    starts: 3
   07_comparison:
     corruption_levels: [0.01, 0.025, 0.05, 0.075, 0.1]
     train_sizes: [128, 256, 384, 512]
     learning_rates: [1.5e-4, 5.0e-4, 1.0e-3, 3.0e-3, 1.0e-2]
+    starts: 3
     combinations: 100
     other_combinations: 24
     robustness_seeds: 240

@@ -87,8 +87,8 @@ epochs: Epochs = 1000  # passes over the training rows
 corruption: Share = 0.1  # the share of training rows that are corrupted
 qubit_counts: QubitCounts = [1, 2, 3, 4, 5, 6, 7]  # circuit widths to try; 6 is always tried
 shots: OptionalShots = None  # measurements per circuit; none is exact
-starts: Count = 3  # random starts for each network, for the validation rows to choose from
-stall_seeds: SeedCount = 50  # trainings under each change, in the experiment on stalls
+starts: Count = 2  # random starts for each network, for the validation rows to choose from
+stall_seeds: SeedCount = 30  # trainings under each change, in the experiment on stalls
 n_jobs: Jobs = None  # processes to train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -400,7 +400,9 @@ def what_helps(effects: dict[str, Interval]) -> str:
 
 
 say(
-    f"Unchanged, the QCNN stalls in {rate_interval(stalled['nothing changed'])}% of the seeds. {what_helps(effects)}"
+    f"Unchanged, the QCNN stalls in {rate_interval(stalled['nothing changed'])}% of the seeds. {what_helps(effects)} "
+    f"Kept off the flat point altogether, it stalls in {rate_interval(stalled['no ReLU, and flat point moved'])}%, "
+    f"and the NN in {rate_interval(stalled['the NN, for comparison'])}%."
 )
 
 # %% [markdown]
@@ -425,9 +427,9 @@ say(
 )
 
 # %% [markdown]
-# To read the figure, compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it. The flat point is what sets the QCNN apart from the NN, which has the same decay and the same labels.
+# To read the figure, compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it. Removing one can even do harm: the labels' mean is also the strongest pull on the first weights, so with centred labels the decay may erase them.
 #
-# So a stall is no property of quantum circuits as such. It comes from choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
+# The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
 
 # %% [markdown]
 # All three networks are now in place, and [the comparison](07_comparison.ipynb) sets them against each other.

@@ -40,7 +40,9 @@ def finding(*claims):
 )
 def test_the_hybrids_answer(papers, alone, both, answer):
     text = finding(record("pf-test-qcnn", "hybrid", papers, {ALONE: alone, BOTH: both}))
-    assert text.startswith(f"{answer} its test error is {Interval(*papers)} times")
+    assert text.startswith(
+        f"{answer} at the paper's settings its test error is {Interval(*papers)}"
+    )
     assert f"{Interval(*alone)} with only the hybrid tuned, and {Interval(*both)} with both" in text
 
 
