@@ -155,6 +155,16 @@ def test_a_branch_with_no_reactance(tmp_path):
     assert load_grid(path).equations is not None
 
 
+def test_a_block_that_is_switched_off_is_skipped(tiny):
+    expected, block = base_flow(tiny), "\nif fixed\n mpc.bus(end, 3) = 99;\n"
+    tiny.write_text(case_text(f"fixed = 0;{block}end"), "utf-8")
+    np.testing.assert_array_equal(base_flow(tiny), expected)
+    for code in [f"fixed = 1;{block}end", f"fixed = 0;{block}else\n mpc.baseMVA = 1;\nend"]:
+        tiny.write_text(case_text(code), "utf-8")
+        with pytest.raises(ValueError, match="line 20 is code"):
+            load_grid(tiny)
+
+
 def test_mat_files(tiny):
     case = {"baseMVA": 100, "bus": BUS, "gen": GEN, "branch": BRANCH}
     for contents in ({"mpc": case}, {"other": case}, case):

@@ -183,3 +183,11 @@ def test_an_id_that_is_also_another_loads_name_is_reported(year):
     with pytest.warns(UserWarning, match="read as an id, and not as the name 'Load 1'"):
         profiles = read_profiles(load_grid(net), year[["time", "load 1"]])
     np.testing.assert_allclose(profiles.cases.p_mw[:, 1], year["load 1"])
+
+
+def test_a_meters_running_total_is_no_energy_per_row(grid, year):
+    energy = year[["time"]].assign(**{"load 1 [MWh]": 12 * year["load 1"]})
+    np.testing.assert_allclose(read_profiles(grid, energy).cases.p_mw[:, 1], year["load 1"])
+    energy["load 1 [MWh]"] = energy["load 1 [MWh]"].cumsum()
+    with pytest.raises(ValueError, match=r"'load 1'.*running total"):
+        read_profiles(grid, energy)

@@ -101,3 +101,9 @@ def test_a_dataframes_times_in_any_type():
         elapsed,
     ]:
         assert read_recording(frame).Va.to_dict() == {0: 5, 3600: 6, 7200: 7}
+
+
+def test_a_point_that_nothing_settles_is_reported_beside_semicolons(tmp_path):
+    (tmp_path / "a.csv").write_text("time;Va;Vb\n0;1.010;900\n1;1.020;910\n")
+    with pytest.warns(UserWarning, match="'1.010' was read as a decimal mark"):
+        read_recording(tmp_path / "a.csv")

@@ -102,6 +102,15 @@ def test_the_sign_of_an_angle_and_a_block_with_no_gates():
         QuantumLayer(raw := raw_feature_vector(4), raw.parameters, [])
 
 
+def test_a_parameter_that_cancels_and_one_that_times_a_delay():
+    circuit = QuantumCircuit(1)
+    circuit.rx(X - X + 1, 0)
+    torch.testing.assert_close(QuantumLayer(circuit, [X], [])(ROWS), torch.cos(1 + 0 * ROWS))
+    circuit.delay(X, 0)
+    with pytest.raises(ValueError, match="a delay needs a fixed length"):
+        QuantumLayer(circuit, [X], [], "aer", noise_model=NoiseModel())
+
+
 def test_a_block_with_a_gates_name_is_not_that_gate():
     inner, circuit = QuantumCircuit(1, name="ry"), QuantumCircuit(1)
     inner.ry(2 * X, 0)

@@ -1,6 +1,7 @@
 """MATPOWER cases. A ``.m`` file is a program, so we read its statements and never run it."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,13 @@ def read_m(path: Path) -> pandapowerNet:
     """Read the tables, and apply the unit conversions of MATPOWER's distribution cases."""
     case: Case = {}
     names: dict[str, float] = {}
-    for line, statement in statements(path.read_text("utf-8-sig", errors="replace")):
+    program = statements(path.read_text("utf-8-sig", errors="replace"))
+    for line, statement in program:
         if statement == "return":
             break
+        switch = re.fullmatch(r"if\b[\s(]*(\w+)[\s)]*", statement)
+        if switch and names.get(switch[1]) == 0 and _skip_block(program):
+            continue
         if _VERSION_1.match(statement):
             raise ValueError(
                 "it is a case in MATPOWER's version 1 format. Open it with loadcase, and save it "
@@ -53,6 +58,12 @@ def read_m(path: Path) -> pandapowerNet:
                 f"{' '.join(statement.split())[:200]}\nRun it in MATPOWER, and save with savecase."
             )
     return _to_net(case)
+
+
+def _skip_block(program: Iterator[tuple[int, str]]) -> bool:
+    """Move past the block of an ``if``. False if it has another branch, or an inner block."""
+    keywords = (re.match(r"(end|else|elseif|if|for|while|switch|try)\b", s) for _, s in program)
+    return next((keyword[0] for keyword in keywords if keyword), None) == "end"
 
 
 def read_mat(path: Path) -> pandapowerNet:

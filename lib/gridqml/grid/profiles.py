@@ -4,6 +4,7 @@ import copy
 import difflib
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,9 @@ def read_profiles(grid: Grid, path: Source, encoding: str | None = None) -> Prof
     timed = time_columns(file, others=matched)
     times = read_times(file, timed) if timed else None
 
+    order = np.arange(len(file.cells)) if times is None else in_order(file, times)
+    hours_per_row = cache(lambda: _hours_per_row(file, timed, times, order))
+
     columns, remarks = {}, []
     for k, (found, unit) in enumerate(headers):
         is_empty = file.cells.iloc[:, k].isna().all()
@@ -75,18 +79,22 @@ def read_profiles(grid: Grid, path: Source, encoding: str | None = None) -> Prof
                     f"has the unit {unit!r}. The units are MW, kW, W, Mvar, kvar and var, or "
                     "energies such as kWh."
                 )
-            hours = _hours_per_row(file, timed, times) if unit.endswith("h") else 1
+            hours = hours_per_row() if unit.endswith("h") else 1
         except ValueError as error:
             name = file.names[k] or k + 1
             raise ValueError(f"The column {name!r} of {file.source} {error}") from None
         columns[key] = _UNITS[unit.removesuffix("h")] / hours * file.numbers(k).to_numpy(float)
+        if unit.endswith("h") and _is_running_total(columns[key][order], net, key[:2]):
+            raise ValueError(
+                f"The column {file.names[k]!r} of {file.source} never falls, and is far above the "
+                "element's power, as a meter's running total is. Give each row's difference."
+            )
         _warn_of_namesake(file, net, file.names[k], key[:2])
     if remarks:
         file.warn(f"has columns with no numbers, left out: {remarks}")
     if not columns:
         raise ValueError(f"{file.source} has no column for a load or a static generator.")
 
-    order = np.arange(len(file.cells)) if times is None else in_order(file, times)
     order = order[np.isfinite(sum(columns.values(), np.zeros(len(order))))[order]]
     if len(order) < MIN_ROWS:
         raise ValueError(
@@ -161,12 +169,19 @@ def _warn_of_namesake(file: Table, net: pandapowerNet, header: str, element: Ele
         )
 
 
-def _hours_per_row(file: Table, timed: list[int], times: pd.Series | None) -> float:
+def _is_running_total(power: np.ndarray, net: pandapowerNet, element: Element) -> bool:
+    steps, base = np.diff(power[np.isfinite(power)]), net[element[0]].p_mw.iloc[element[1]]
+    return steps.any() and (steps >= 0).all() and np.nanmax(power) > 10 * abs(base)
+
+
+def _hours_per_row(
+    file: Table, timed: list[int], times: pd.Series | None, order: np.ndarray
+) -> float:
     """The time over which each row's energy was counted. Gaps between rows are no part of it."""
     advice = "Give powers, in kW or MW."
     if times is None or (times.dtype.kind != "M" and unit_of_time(file, timed[0]) not in SECONDS):
         raise ValueError(f"is an energy, and there are no timestamps to divide it by. {advice}")
-    steps = abs(in_seconds(file, timed[0], times).iloc[in_order(file, times)].diff()).round(3)
+    steps = abs(in_seconds(file, timed[0], times).iloc[order].diff()).round(3)
     lasting = steps[(steps == steps.shift()) & (steps == steps.shift(2))].unique()
     if len(lasting) != 1 or lasting[0] == 0:
         raise ValueError(f"is an energy, and the rows have no one step to divide it by. {advice}")

@@ -64,17 +64,10 @@ class Table:
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "iuf":
             text = values = cells.dropna()
-            mark: str | None = self.decimal or "."
+            mark = self.decimal or "."
         else:
             text = numbers.tidy(cells)
-            mark = numbers.proven_mark(text) or self._files_mark
-            if not (mark := mark or numbers.usual_mark(text, self.usual_marks)):
-                line = text.str.contains("[.,]").idxmax()
-                raise self.refuse(
-                    line,
-                    f"in {text[line]!r} the separator may mark decimals or thousands. Save the "
-                    "file without thousands separators, or pass a DataFrame.",
-                )
+            mark = numbers.proven_mark(text) or self._files_mark or self._usual_mark(text)
             values = numbers.parse(text, mark)
         if (bad := ~np.isfinite(values)).any():
             fault = f"{str(text[bad.idxmax()])!r} in column {cells.name!r} is not a number"
@@ -87,6 +80,18 @@ class Table:
         if cells.dtype.kind in "iuf":
             return False
         return 2 * sum(map(is_value, text := numbers.tidy(cells[:10_000]))) < len(text)
+
+    def _usual_mark(self, text: pd.Series) -> str:
+        """The decimal mark of a column, where no cell in the file settles it."""
+        mark, separated = numbers.usual_mark(text, self.usual_marks), text.str.contains("[.,]")
+        advice = "Save the file without thousands separators, or pass a DataFrame."
+        if not mark:
+            fault = f"in {text[separated].iloc[0]!r} the separator may mark decimals or thousands."
+            raise self.refuse(separated.idxmax(), f"{fault} {advice}")
+        if mark == "." and "," in self.usual_marks and separated.any():
+            read = f"the point in {text[separated].iloc[0]!r} was read as a decimal mark"
+            self.warn(f"has semicolons, yet {read}. Does it mark thousands? {advice}")
+        return mark
 
     @cached_property
     def _files_mark(self) -> str | None:

@@ -8,6 +8,7 @@ import pandas as pd
 import yaml
 from matplotlib import pyplot as plt
 
+from gridqml.io.text import load_yaml
 from gridqml.parameters import allowed
 from gridqml.publish.api import write_api
 from gridqml.publish.chapters import Chapter
@@ -53,7 +54,7 @@ def write_generated(
 
 
 def _listed(path: Path) -> list[dict[str, Any]]:
-    return (yaml.safe_load(path.read_bytes()) if path.exists() else None) or []
+    return (load_yaml(path.read_bytes(), yaml.SafeLoader) if path.exists() else None) or []
 
 
 def _badge(reading: Record) -> str:

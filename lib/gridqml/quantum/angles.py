@@ -116,7 +116,8 @@ def with_formulas(formulas: Sequence[Formula], inputs: Tensor, weights: Tensor) 
         return inputs
     repeated = weights[..., None, :].expand(*inputs.shape[:-1], -1)
     each = torch.cat([inputs, repeated], -1).unbind(-1)
-    values = [formula(*(each[k] for k in used)) for formula, used in formulas]
+    zero = 0 * each[0]  # makes a tensor of a formula whose parameters cancel
+    values = [zero + formula(*(each[k] for k in used)) for formula, used in formulas]
     return torch.cat([torch.stack(values, -1), inputs], -1)
 
 

@@ -120,6 +120,8 @@ def _flatten(
     flat = QuantumCircuit(circuit.num_qubits)
 
     def hold(operation: Operation) -> None:
+        if any(map(_is_free, operation.params)):
+            raise ValueError("Under noise, a delay needs a fixed length, and not a parameter.")
         flat.append(Barrier(len(qubits), label=str(len(held))), qubits)
         held.append(operation)
 
