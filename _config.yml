@@ -29,6 +29,8 @@ sphinx:
       - gridqml.publish.notebooks  # the notebook to download, and the launch buttons
       - jupyter_book
       - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
       - sphinx-mathjax-offline  # so that equations need no network
       - sphinx_book_theme
       - sphinx_comments
@@ -46,6 +48,11 @@ sphinx:
     nb_render_markdown_format: myst
     nb_output_stderr: remove
     bibtex_reference_style: author_year
+    autodoc_default_options: {members: true, imported-members: true, show-inheritance: true}
+    autodoc_member_order: bysource
+    autodoc_inherit_docstrings: false
+    autodoc_preserve_defaults: true
+    napoleon_use_ivar: true
     add_module_names: false
     python_use_unqualified_type_names: true
     toc_object_entries_show_parents: hide

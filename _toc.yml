@@ -43,6 +43,7 @@ parts:
       - file: book/reference/parameters
       - file: book/reference/own-grid
       - file: book/reference/own-recording
+      - file: book/reference/own-model
       - file: book/reference/tables
       - file: book/reference/notebooks
       - file: book/reference/ci

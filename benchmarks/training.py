@@ -6,7 +6,8 @@ from timing import Race
 
 from gridqml.grid import load_grid, make_dataset
 from gridqml.learn import NN, Run, sweep, train
-from gridqml.learn.layers import Draws, initial_weights
+from gridqml.learn.layers import initial_weights
+from gridqml.runtime import Stream
 
 
 def _networks() -> tuple[list[Run], int, int]:
@@ -19,19 +20,22 @@ def stack() -> Race:
 
     def in_torch(run: Run) -> float:
         modules: list[torch.nn.Module] = []
-        for weight, bias in initial_weights(NN().layers(6), [run.dataset.seed]):
+        for weight, bias in initial_weights(NN().layers(6, 6), [run.dataset.seed]):
             linear = torch.nn.Linear(*weight[0].shape)
             linear.load_state_dict(
                 {"weight": torch.tensor(weight[0].T), "bias": torch.tensor(bias[0, 0])}
             )
             modules += [linear, torch.nn.ReLU()]
-        network, draws = torch.nn.Sequential(*modules[:-1]), Draws([run.dataset.seed])
+        network, draws = torch.nn.Sequential(*modules[:-1]), Stream.BATCHES.rng(run.dataset.seed)
         adam = torch.optim.Adam(
-            network.parameters(), run.learning_rate, weight_decay=run.weight_decay, fused=True
+            network.parameters(),
+            run.model.learning_rate,
+            weight_decay=run.model.weight_decay,
+            fused=True,
         )
         x, y = (torch.tensor(array, dtype=torch.float32) for array in run.dataset.train)
         for _ in range(epochs):
-            for rows in torch.from_numpy(draws.order(len(x))[0]).split(16):
+            for rows in torch.from_numpy(draws.permutation(len(x))).split(16):
                 adam.zero_grad()
                 torch.nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
                 adam.step()

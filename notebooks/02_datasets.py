@@ -50,7 +50,7 @@ corruption: Share = 0.1  # the share of training rows that are corrupted
 
 # %% tags=["remove-cell"]
 parameters = check(globals())
-use_style()
+use_style({"Mean": "grey", "Linear regression": "orange", "Huber regression": "brown"})
 
 # %% [markdown]
 # ## Drawing loads

@@ -91,7 +91,7 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "Standardised NN": "sky"})
 
 # %% [markdown]
 # ## What we test
@@ -186,7 +186,7 @@ seven = default[default.hidden_layers == 7]
 
 # %%
 fit = fits[seven.index[0]]
-*hidden_layers, (last_weight, last_bias) = fit.weights
+*hidden_layers, (last_weight, last_bias) = fit.estimator.weights_
 
 h = x = fit.run.dataset.test.x
 for weight, bias in hidden_layers:

@@ -86,10 +86,10 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})
 grid = load_grid(network)
 # An engine that cannot take these shots, or a circuit of this width, is refused now.
-_ = QNN(engine=engine, shots=shots).layers(2 * len(grid.load_rows))
+_ = QNN(engine=engine, shots=shots).layers(*[2 * len(grid.load_rows)] * 2)
 
 # %% [markdown]
 # ## A qubit is a pair of phasors

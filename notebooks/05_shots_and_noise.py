@@ -77,7 +77,7 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})
 
 # %% [markdown]
 # ## What we test
@@ -141,7 +141,9 @@ mse = scores.pivot(index="seed", columns="training", values="test_mse")
 circuit, inputs, weights = power_flow_circuit(6)
 fit = fitted["exact"][0]
 angles = np.arctan(fit.run.dataset.test.x[0])
-values = dict(zip([*inputs, *weights], [*angles, *fit.weights[0][0][0].tolist()], strict=True))
+values = dict(
+    zip([*inputs, *weights], [*angles, *fit.estimator.weights_[0][0][0].tolist()], strict=True)
+)
 
 measured = circuit.assign_parameters(values).measure_all(inplace=False)
 counts = AerSimulator().run(measured, shots=shots, seed_simulator=seed).result().get_counts()
@@ -157,13 +159,12 @@ streams = np.random.default_rng(seed)  # a new stream of shots for every job
 
 def measure(fit: Fit, rows: int = test_rows, **engine: object) -> np.ndarray:
     layer = QuantumLayer(circuit, inputs, weights, seed=streams.integers(2**32), **engine)
-    layer.weight.data = torch.tensor(fit.weights[0][0][0])
+    layer.weight.data = torch.tensor(fit.estimator.weights_[0][0][0])
     return layer(torch.tensor(np.arctan(fit.run.dataset.test.x[:rows]))).detach().numpy()
 
 
 def test_mse(fit: Fit, z: np.ndarray) -> float:
-    scaling = fit.run.model.scaling(fit.run.dataset)
-    return np.mean((scaling.y_shift + scaling.y_scale * z - fit.run.dataset.test.y[: len(z)]) ** 2)
+    return np.mean((fit.estimator.scaling_.y.invert(z) - fit.run.dataset.test.y[: len(z)]) ** 2)
 
 
 assert np.allclose(estimate, measure(fit)[0], atol=6 / shots**0.5)
@@ -176,7 +177,7 @@ assert np.allclose(estimate, measure(fit)[0], atol=6 / shots**0.5)
 # %%
 sampling = []
 for fit in tqdm(fitted["exact"], leave=False):
-    rows, stretch = min(64, test_rows), fit.run.model.scaling(fit.run.dataset).y_scale
+    rows, stretch = min(64, test_rows), fit.estimator.scaling_.y.scale
     exact = measure(fit, rows)
     for count in sorted({*shot_counts, 16, 1024}):
         error = stretch * (measure(fit, rows, engine="aer", shots=count) - exact)

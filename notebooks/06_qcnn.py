@@ -96,7 +96,7 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "QCNN": "green"})
 
 # %% [markdown]
 # ## What we test
@@ -303,12 +303,13 @@ table = pd.DataFrame(
     [
         (
             name,
-            f"{(~rows.learned).sum()} of {len(rows)}",
+            len(rows),
+            (~rows.learned).sum(),
             *rows.test_mse[rows.learned].quantile([0, 0.5, 1]),
         )
         for name, rows in networks.groupby("label", sort=False)
     ],
-    columns=["Model", "Stalled", "Lowest", "Median", "Highest"],
+    columns=["Model", "Runs", "Stalled", "Lowest", "Median", "Highest"],
 )
 show_table(table, "stalls", "Stalled runs over all seeds and starts, and the others' test MSE.")
 
@@ -325,10 +326,10 @@ show_table(table, "stalls", "Stalled runs over all seeds and starts, and the oth
 class MovedQCNN(QCNN):
     """The QCNN with π/4 added to every input angle."""
 
-    def layers(self, width: int) -> list[Layer]:
+    def layers(self, n_in: int, n_out: int) -> list[Layer]:
         plain = power_flow_circuit(self.qubits)
         moved = plain.circuit.assign_parameters({x: x + np.pi / 4 for x in plain.input_params})
-        return self.around(Quantum(plain._replace(circuit=moved)), width)
+        return self.around(Quantum(plain._replace(circuit=moved)), n_in, n_out)
 
 
 def centre(dataset: Dataset) -> Dataset:
@@ -345,8 +346,8 @@ runs = [
     *sweep(QCNN(), centred, change="labels centred"),
     *sweep(QCNN(), centred, weight_decay=0, change="no weight decay, and labels centred"),
     *sweep(QCNN(relu_before=False), many, change="no ReLU before the circuit"),
-    *sweep(MovedQCNN(), many, change="flat point moved"),
-    *sweep(MovedQCNN(relu_before=False), many, change="no ReLU, and flat point moved"),
+    *sweep(MovedQCNN(name="QCNN"), many, change="flat point moved"),
+    *sweep(MovedQCNN(relu_before=False, name="QCNN"), many, change="no ReLU, and flat point moved"),
     *sweep(QCNN(), many, initialisation="He", change="larger first weights"),
     *sweep(NN(), many, change="the NN, for comparison"),
 ]
@@ -413,7 +414,8 @@ undecayed = trials[trials.change == "no weight decay"]
 silent = pd.Series(
     {
         k: any(
-            np.ptp(out, axis=0).max() == 0 for out in fits[k].layer_outputs(runs[k].dataset.train.x)
+            np.ptp(out, axis=0).max() == 0
+            for out in fits[k].estimator.layer_outputs(runs[k].dataset.train.x)
         )
         for k in undecayed.index
     }

@@ -40,7 +40,11 @@ from gridqml.learn import (
     QCNN,
     QNN,
     Fit,
+    Layer,
+    Quantum,
     Run,
+    Scale,
+    Scaling,
     choose,
     learned,
     score,
@@ -48,8 +52,6 @@ from gridqml.learn import (
     train,
     use_cluster,
 )
-from gridqml.learn.layers import Layer, Quantum
-from gridqml.learn.models import Scaling
 from gridqml.parameters import (
     Combinations,
     Count,
@@ -111,7 +113,10 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Mean": "grey", "Linear regression": "orange", "Huber regression": "brown", "NN": "blue",
+    "Standardised NN": "sky", "QNN": "vermilion", "QCNN": "green",
+})  # fmt: skip
 
 # %% [markdown]
 # ## What we test
@@ -313,29 +318,28 @@ nn_512 = by_size[(by_size.model == "NN") & (by_size.n_train == 512)].set_index("
 
 # %%
 class DeeperQNN(QNN):
-    def layers(self, width: int) -> list[Layer]:
-        inputs, circuit = ParameterVector("x", width), QuantumCircuit(width)
+    def layers(self, n_in: int, n_out: int) -> list[Layer]:
+        inputs, circuit = ParameterVector("x", n_in), QuantumCircuit(n_in)
         for qubit, x in enumerate(inputs):
             circuit.h(qubit)
             circuit.rz(np.pi / 4 + 2 * x, qubit)
-        ansatz = real_amplitudes(width, reps=6)
+        ansatz = real_amplitudes(n_in, reps=6)
         return [Quantum(Circuit(circuit.compose(ansatz), list(inputs), list(ansatz.parameters)))]
 
-    def scaling(self, dataset: Dataset) -> Scaling:
-        x, y = dataset.train
-        return Scaling(x.mean(0), 20 * x.std(0).clip(1e-9), y.mean(0), 5 * np.ptp(y, axis=0))
+    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
+        return Scaling(Scale(x.mean(0), 20 * x.std(0)), Scale(y.mean(0), 5 * np.ptp(y, axis=0)))
 
 
 def sampling_mse(fit: Fit, shots: int) -> float:
     """What shots would add to the test MSE: each ⟨Z⟩ then has a variance of (1 − ⟨Z⟩²) / shots."""
-    z = fit.layer_outputs(fit.run.dataset.test.x)[-1]
-    return np.mean(fit.run.model.scaling(fit.run.dataset).y_scale ** 2 * (1 - z**2)) / shots
+    z = fit.estimator.layer_outputs(fit.run.dataset.test.x)[-1]
+    return np.mean(fit.estimator.scaling_.y.scale**2 * (1 - z**2)) / shots
 
 
 deeper = None
 if clean[0].train.x.shape[1] <= 6:  # its state vector doubles with each qubit
     deeper_fits = train(
-        sweep(DeeperQNN(), one, learning_rate=4e-3, weight_decay=0), epochs, device=device
+        sweep(DeeperQNN(name="QNN"), one, learning_rate=4e-3, weight_decay=0), epochs, device=device
     )
     deeper = score(deeper_fits).assign(sampling=[sampling_mse(fit, 1024) for fit in deeper_fits])
     changes["a deeper QNN, at small angles"] = deeper.dropna(axis=1, how="all")

@@ -70,6 +70,7 @@ from gridqml.report import (
     show_verdict,
     use_style,
 )
+from gridqml.runtime import Stream
 
 # %% tags=["parameters"]
 network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -88,7 +89,11 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Mean": "grey", "Linear regression": "orange", "NN": "blue", "Standardised NN": "sky",
+    "QNN": "vermilion", "Scaled QNN": "purple", "QCNN": "green", "Standardised QCNN": "mint",
+    "Newton–Raphson": "black",
+})  # fmt: skip
 
 # %% [markdown]
 # ## What we test
@@ -213,7 +218,7 @@ say(
 conditions = {"under-voltage": heavy_load, "over-voltage": reverse_flow}
 extremes, worst = {}, []
 for dataset in datasets:
-    rng = np.random.default_rng([dataset.seed, 33])
+    rng = Stream.EXTREMES.rng(dataset.seed)
     for condition, factor in conditions.items():
         p_mw, q_mvar = sample_loads(grid, 128, rng)
         extremes[condition, dataset.seed] = make_rows(grid, factor * p_mw, factor * q_mvar)

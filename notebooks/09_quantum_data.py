@@ -44,7 +44,7 @@ noise_level: Share = 0.01  # the depolarising error of each gate
 
 # %% tags=["remove-cell"]
 parameters = check(globals())
-use_style()
+use_style({"Classical network": "blue", "Quantum features": "vermilion"})
 
 # %% [markdown]
 # ## The attack

@@ -68,7 +68,10 @@ time: Time = 1.0  # how long the circuit's evolution runs
 
 # %% tags=["remove-cell"]
 parameters = check(globals())
-use_style()
+use_style({
+    "Nearest neighbours": "orange", "Quantum features": "vermilion", "RBF SVM": "green",
+    "Projected kernel": "vermilion", "Fidelity kernel": "violet",
+})  # fmt: skip
 
 # %% [markdown]
 # ## What we test

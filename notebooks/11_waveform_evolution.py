@@ -29,7 +29,7 @@ import pandas as pd
 from matplotlib.ticker import LogLocator
 
 from gridqml.fdi import Fitness, Waveforms, make_labels, projected_gram, rbf_gram, search
-from gridqml.learn import in_parallel, use_cluster
+from gridqml.learn import use_cluster
 from gridqml.parameters import (
     Device,
     Evaluations,
@@ -63,6 +63,7 @@ from gridqml.report import (
     show_verdict,
     use_style,
 )
+from gridqml.runtime import in_parallel
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything

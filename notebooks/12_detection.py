@@ -39,13 +39,14 @@ from gridqml.fdi import (
     rbf_gram,
     search,
 )
-from gridqml.learn import RIVALS, Task, in_parallel, train_detectors, train_rivals, use_cluster
+from gridqml.learn import RIVALS, Task, load_detectors, train_detectors, train_rivals, use_cluster
 from gridqml.parameters import (
     Device,
     Epochs,
     Evaluations,
     Folds,
     Jobs,
+    ModelsFile,
     Noise,
     Points,
     Ridge,
@@ -76,8 +77,10 @@ from gridqml.report import (
     show_figure,
     show_table,
     show_verdict,
+    showing_warnings,
     use_style,
 )
+from gridqml.runtime import in_parallel
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
@@ -97,6 +100,7 @@ flips: Share = 0.05  # the share of labels that are inverted
 times: Times = [3.0, 10.0]  # longer evolution times for the circuit
 shots: Shots = 1024  # measurements per circuit, where the features are measured
 noise_level: Share = 0.01  # the depolarising error of each gate there
+models: ModelsFile = ""  # a Python file that defines a list of your own `detectors`
 n_jobs: Jobs = None  # processes to search and train on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -104,7 +108,11 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Classical network": "blue", "Quantum features": "vermilion", "Nearest neighbours": "orange",
+    "RBF SVM": "green", "Gradient boosting": "purple", "Periodic SVM": "sky",
+    "Sum of sinusoids": "olive", "Periodic Gaussian process": "brown", "Best classical": "black",
+})  # fmt: skip
 
 # %% [markdown]
 # ## What we test
@@ -131,9 +139,13 @@ declare(claims)
 # %% [markdown]
 # ## The experiment
 #
-# First we [evolve a waveform](11_waveform_evolution.ipynb#the-evolved-waveforms) for each wavelength and seed.
+# First we [evolve a waveform](11_waveform_evolution.ipynb#the-evolved-waveforms) for each wavelength and seed. If `models` names a file with [detectors of your own](../book/reference/own-model.md), they see the raw samples, and join the tables below.
 
 # %%
+CLASSICAL, QUANTUM = "Classical network", "Quantum features"
+with showing_warnings():
+    yours = load_detectors(models, taken=[CLASSICAL, QUANTUM, *RIVALS, "Best classical"])
+
 seeds = draw_seeds(seed, n_seeds)
 families = [
     Waveforms(each, points, noise=noise, spread=spread)
@@ -176,7 +188,6 @@ def splits(labels: np.ndarray, each: int, split: str) -> list:
 # Each waveform gets its [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers) and its [labels](10_kernel_labelling.ipynb#the-hardest-labels). Two networks then face the same labels on the same split: one sees the two numbers $(x, y)$, and one the nine features.
 
 # %%
-CLASSICAL, QUANTUM = "Classical network", "Quantum features"
 
 
 def tasks(
@@ -214,8 +225,15 @@ def detect(posed: list[Task]) -> pd.DataFrame:
     )
 
 
+def tuned(posed: list[Task], detectors: list) -> pd.DataFrame:
+    """The results of other detectors on the raw samples, each tuned on validation rows."""
+    raw = [task for task in posed if task.columns["model"] == CLASSICAL]
+    return train_rivals(raw, n_jobs, detectors).drop(columns=["truth", "scores"], errors="ignore")
+
+
 in_folds = tasks(evolved, split="folds")
 folded = detect(in_folds)
+in_tables = pd.concat([folded, tuned(in_folds, yours)])
 
 # %% [markdown]
 # ## The paper's tables
@@ -232,7 +250,7 @@ printed = {
     (1, CLASSICAL): [0.666, 0.656, 0.690, 0.670],
     (1, QUANTUM): [0.914, 0.904, 0.927, 0.915],
 }
-over_folds = folded.groupby(["wavelength", "model", "seed"])[list(metrics)]
+over_folds = in_tables.groupby(["wavelength", "model", "seed"])[list(metrics)]
 summary = (
     over_folds.agg(["mean", "std", stats.median_abs_deviation])
     .groupby(["wavelength", "model"])
@@ -240,17 +258,18 @@ summary = (
 )
 for index, wavelength in enumerate([5, 2.5, 1], start=2):
     table = []
-    for model in (CLASSICAL, QUANTUM):
-        ours = summary.loc[wavelength, model]
-        table.append([model, *("; ".join(f"{value:.3f}" for value in ours[m]) for m in metrics)])
-        table.append(["… in the paper", *(f"{value:.3f}" for value in printed[wavelength, model])])
+    for model in in_tables.model.unique():
+        mean, *spreads = summary.loc[wavelength, model].to_numpy().reshape(len(metrics), 3).T
+        rows = {model: mean, "… in the paper": printed.get((wavelength, model))}
+        rows |= dict(zip(["… standard deviation", "… median deviation"], spreads, strict=True))
+        table += [[k, *(f"{v:.3f}" for v in row)] for k, row in rows.items() if row is not None]
     show_table(
         pd.DataFrame(table, columns=[f"λ = {wavelength}", *metrics.values()]),
         f"table_{index}",
-        f"The paper's Table {index}. Ours are the mean; standard deviation; and median absolute "
+        f"The paper's Table {index}. Ours are the mean, standard deviation and median absolute "
         f"deviation over {min(scored_folds, folds)} of the {folds} folds, each averaged over the seeds. "
         "The paper's are second hand.",
-        folded[folded.wavelength == wavelength],
+        in_tables[in_tables.wavelength == wavelength],
     )
 
 # %% [markdown]
@@ -456,12 +475,13 @@ slower = [
     for task in tasks(shortest, split=split, time=time)
 ]
 contested = [task for task in in_folds + in_blocks + slower if task.columns["fold"] == 0]
-raw = [task for task in contested if task.columns["model"] == CLASSICAL]
-rivals = train_rivals(raw, n_jobs, list(RIVALS)).drop(columns=["truth", "scores"])
+rivals = tuned(contested, list(RIVALS))
 
 keys = ["unseen", "wavelength", "time", "seed"]
 best = rivals.loc[rivals.groupby(keys).validation_score.idxmax()].assign(model="Best classical")
-everyone = pd.concat([first, unseen, *([detect(slower)] if slower else []), rivals, best])
+everyone = pd.concat(
+    [first, unseen, *([detect(slower)] if slower else []), rivals, best, tuned(contested, yours)]
+)
 everyone = everyone.reset_index(drop=True).assign(percent=lambda rows: 100 * rows.accuracy)
 
 
@@ -506,11 +526,13 @@ show_figure(
 
 # %% tags=["hide-input"]
 contests = [(CLASSICAL, False), ("Best classical", False), ("Best classical", True)]
+contests += [(detector.name, unseen) for detector in yours for unseen in (False, True)]
 table = [
     (f"{w:g}", *(lead(everyone, *contest, wavelength=w) for contest in contests))
     for w in sorted({f.wavelength for f in families}, reverse=True)
 ]
 columns = ["λ", "Over the network", "Over the best classical learner", "The same, on unseen time"]
+columns += [f"Over {name}{', on unseen time' * unseen}" for name, unseen in contests[3:]]
 show_table(
     pd.DataFrame(table, columns=columns),
     "fair_gap",
@@ -567,8 +589,10 @@ show_figure(
     everyone[everyone.wavelength == 1],
 )
 contests = [("Best classical", False), *((name, True) for name in ["RBF SVM", "Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process", "Best classical"])]  # fmt: skip
+contests += [(detector.name, True) for detector in yours]
 table = [(f"{t:g}", *(lead(everyone, *contest, time=t) for contest in contests)) for t in all_times]
 columns = ["Over the best, shuffled", "Over the RBF SVM", "Over the periodic SVM", "Over the sinusoids", "Over the Gaussian process", "Over the best"]  # fmt: skip
+columns += [f"Over {detector.name}" for detector in yours]
 show_table(
     pd.DataFrame(table, columns=["t", *columns]),
     "leads",
@@ -626,8 +650,16 @@ measured = detect(measured)
 there = everyone.query("time == @longest and wavelength == 1 and not unseen and seed in @few")
 exactly = there[there.model == QUANTUM].assign(measured="exact features")
 rival = there[there.model == "Best classical"].assign(measured="best classical")
-conditions = pd.concat([exactly, measured.assign(percent=100 * measured.accuracy), rival])
-figure, ax = plt.subplots(figsize=(6.5, 2.2))
+own = there[there.model.isin([detector.name for detector in yours])]
+conditions = pd.concat(
+    [
+        exactly,
+        measured.assign(percent=100 * measured.accuracy),
+        rival,
+        own.assign(measured=own.model),
+    ]
+)
+figure, ax = plt.subplots(figsize=(6.5, 2.2 + 0.3 * len(yours)))
 dots(ax, conditions, "percent", "measured", log=False, summary=percent_interval)
 ax.set(xlabel=f"Accuracy at $t$ = {longest:g} (%)")
 show_figure(

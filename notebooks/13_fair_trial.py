@@ -20,56 +20,48 @@
 #
 # Part I asked whether a paper holds. An engineer's question is another: on my grid, does any quantum model beat the best classical one, and is either good enough to use? This chapter goes beyond the papers. It builds the strongest quantum models that we can, gives every model the same rows and the same tuning, and checks them as an operator would.
 #
-# To run it on [your own grid or measurements](../book/reference/own-grid.md), type `gridqml run fair_trial -p network my_feeder.json`.
+# To run it on [your own grid or measurements](../book/reference/own-grid.md), type `gridqml run fair_trial -p network my_feeder.json`. To enter [your own models](../book/reference/own-model.md), add `-p models mine.py`.
 
 # %% tags=["hide-input"]
 import time
-import warnings
-from collections.abc import Callable
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
-from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from qiskit.circuit.library import efficient_su2, z_feature_map
+from sklearn.base import BaseEstimator
 
 from gridqml.grid import (
-    Cases,
-    Dataset,
-    Physics,
     Rows,
+    draw_cases,
+    largest_overload,
     load_grid,
     read_profiles,
-    sample_cases,
     solve,
-    state_rows,
+    trial_rows,
 )
 from gridqml.learn import (
-    QCNN,
     Contender,
     Dense,
-    Huber,
-    KernelRegressor,
     Layer,
     Quantum,
     Rules,
-    Twin,
-    hidden,
-    in_parallel,
+    classical_contenders,
+    load_contenders,
+    quantum_contenders,
+    relative_error,
+    reuploading_circuit,
     run_trial,
+    tune,
     use_cluster,
+    with_ablations,
 )
 from gridqml.parameters import (
     Budget,
     Count,
     Device,
     Jobs,
+    ModelsFile,
     Network,
     OptionalRowCount,
     Qubits,
@@ -85,24 +77,31 @@ from gridqml.parameters import (
     check,
     draw_seeds,
 )
-from gridqml.quantum import Circuit, fidelity_kernel, power_flow_circuit
+from gridqml.quantum import Circuit
 from gridqml.report import (
+    COLOURS,
     dots,
     escape,
     interval,
     lines,
+    literal,
     number,
     offer,
+    palette,
     say,
     show_figure,
+    show_source,
     show_table,
+    showing_warnings,
     use_style,
 )
+from gridqml.runtime import Stream, in_parallel
 
 # %% tags=["parameters"]
 network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
 scenarios: TableFile = ""  # a file of measured profiles; if empty, loads are drawn at random
 encoding: TextEncoding = ""  # of that file's text, such as cp1251; if empty, UTF-8 or Western
+models: ModelsFile = ""  # a Python file that defines a list of your own `contenders`
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 6  # independent repeats
 n_train: OptionalRowCount = None  # training rows; if none, two for each load, from 512 to 2,048
@@ -120,59 +119,30 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Mean": "grey", "Huber regression": "brown", "NN": "blue", "QNN": "vermilion", "QCNN": "green",
+    "Linearised": "black", "Ridge regression": "orange", "Kernel ridge": "sky",
+    "Quadratic": "olive", "Re-uploading QNN": "purple", "Quantum kernel": "violet",
+})  # fmt: skip
 
 # %% [markdown]
 # ## The grid and its rows
 #
-# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Without a file of profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With one, the rows are split by time: the first 60% train, the next 20% validate and the last 20% test, and each seed picks its rows from within those blocks. With fewer rows than loads no model could even find a plane, so a large grid gets more rows.
+# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Without a file of profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With one, the rows are split by time: the first 60% train, the next 20% validate and the last 20% test, and each seed picks its rows from within those blocks. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
 #
-# A last set of rows, *out of range*, is the test rows with heavier loads. We take the largest of a few factors at which the grid still has solutions.
+# A last set of rows, *out of range*, is the test rows with heavier loads. We take the largest of a few factors at which the grid still has solutions. Any case that has none is left out.
 
 # %%
 grid = load_grid(network)
-with warnings.catch_warnings(record=True, action="always", category=UserWarning) as noticed:
+with showing_warnings():
     profiles = read_profiles(grid, scenarios, encoding) if scenarios else None
-for warning in noticed:
-    say(f"**Note:** {escape(str(warning.message))}")
 grid = profiles.grid if profiles else grid
+
 seeds = draw_seeds(seed, n_seeds)
 n_train = n_train or int(np.clip(2 * len(grid.load_rows), 512, 2048))
-
-
-def draw(rng: np.random.Generator) -> list[Cases]:
-    """Cases to train, to validate and to test on."""
-    counts = [max(n_train, *curve_sizes), 128, 256]
-    if profiles is None:
-        return [sample_cases(grid, k, rng) for k in counts]
-    times = np.arange(len(profiles.cases.p_mw))
-    blocks = np.split(times, [len(times) * 3 // 5, len(times) * 4 // 5])
-    return [
-        profiles.cases.take(rng.permutation(b)[:k]) for b, k in zip(blocks, counts, strict=True)
-    ]
-
-
-# %% [markdown]
-# We solve each case, and drop any that has no solution.
-
-# %%
-probe = draw(np.random.default_rng([seed, 13]))[1].take(np.s_[:20])
-for overload in [1.5, 1.25, 1.1, 1.05, 1.02]:
-    if len(state_rows(grid, probe.take(np.s_[:], overload)).x) >= 0.8 * len(probe.p_mw):
-        break
-
-
-def make_data(each: int) -> tuple[Dataset, Rows]:
-    cases = draw(np.random.default_rng([each, 1]))
-    cases.append(cases[2].take(np.s_[:], overload))
-    *splits, stress = rows = [state_rows(grid, part) for part in cases]
-    unsolved = sum(len(c.p_mw) - len(r.x) for c, r in zip(cases, rows, strict=True))
-    if min(len(split.x) for split in splits) < 10:
-        raise ValueError(f"Too few scenarios are left: {unsolved} have no solution.")
-    return Dataset(grid, each, *splits, unsolved), stress
-
-
-data, stress = make_data(seeds[0])
+most_rows = max(n_train, *curve_sizes)
+overload = largest_overload(profiles or grid, seed, most_rows)
+data, stress = trial_rows(profiles or grid, seeds[0], most_rows, overload)
 
 # %% tags=["remove-input"]
 net, n = grid.net, len(grid.state_buses)
@@ -201,160 +171,96 @@ say(
 # %% [markdown]
 # ## The classical side
 #
-# The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb#how-nearly-linear-is-the-map) regression learn a plane from data alone.
+# The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb#how-nearly-linear-is-the-map) regression make a linear fit from data alone.
 #
-# The map is nearly a plane, and a flexible model wastes its effort in finding that plane again. So our own nonlinear models, classical and quantum, start from Huber's plane, and learn only what it leaves over:
+# Power flow is nearly linear, and a flexible model wastes its effort in learning that linear part again. So our own nonlinear models, classical and quantum, start from Huber's fit, and learn only its *residuals*, the errors that it leaves:
 #
 # $$
-# f(x) = \text{plane}(x) + \text{model}(x).
+# f(x) = \text{linear}(x) + \text{model}(x).
 # $$
 #
-# Kernel ridge regression, which is the mean of a Gaussian process, does that with the [RBF kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). The NN does it with two hidden layers of 64 units, so it is not Part I's seven-layer network. The quadratic model takes the products of a few *components*: the principal components of the plane's prediction, which are the directions in which the loads move the voltages most.
+# Kernel ridge regression, which is the mean of a Gaussian process, does that with the [RBF kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). The NN does it with two hidden layers of 64 units, so it is not Part I's seven-layer network. The quadratic model takes the products of a few *components*: the principal components of the linear fit's prediction, which are the directions in which the loads move the voltages most.
+#
+# Each entrant is a `Contender`: a scikit-learn estimator, with the range (`knob`) of the one *hyperparameter* that we tune. `on_plane` makes it learn the residuals. You can import these contenders into a script of your own. This is their code.
 
-
-# %%
-def rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return rbf_kernel(a, b, gamma=0.5)
-
-
-def quadratic(ridge: float) -> Pipeline:
-    return make_pipeline(PolynomialFeatures(2), Ridge(ridge))
-
-
-def nn(n_in: int, n_out: int) -> list[Layer]:
-    return [*hidden(n_in, 64, 64), Dense(64, n_out, hidden=False)]
-
-
-spreads = (0.1, 3)  # a kernel's knob: how far apart the rows lie, in units of its width
-contenders = [
-    Contender("Mean", "classical", lambda _: DummyRegressor()),
-    *(
-        [Contender("Linearised", "classical", formula=Physics(grid).linearised)]
-        if grid.equations
-        else []
-    ),
-    Contender("Ridge regression", "classical", Ridge, knob=(1e-5, 1)),
-    Contender("Huber regression", "classical", Huber, knob=(1e-5, 1)),
-    Contender(
-        "Kernel ridge", "classical", lambda s: KernelRegressor(rbf, s), knob=spreads, on_plane=True
-    ),
-    Contender(
-        "Quadratic", "classical", quadratic, knob=(1e-4, 100), on_plane=True, components=components
-    ),
-    Contender("NN", "classical", layers=nn, on_plane=True),
-]
+# %% tags=["remove-input"]
+show_source(classical_contenders)
 
 # %% [markdown]
 # ## The quantum side
 #
-# The paper's [QNN](04_qnn.ipynb#the-papers-circuit) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no plane to start from. Part I found what holds them back, and our two further models are built to remove it.
+# The paper's [QNN](04_qnn.ipynb#the-papers-circuit) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no linear fit to start from. Part I found what holds them back, and our two further models are built to remove it.
 #
 # - The **re-uploading QNN** has a trainable linear map before its circuit, so it chooses its own input scaling. It feeds the inputs in three times, between entangling layers, so that it can form products of them. A linear read-out lets every qubit reach every bus.
 # - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(x) | \psi(x') \rangle|^2$, as its kernel. That is the [fidelity kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). It has no gradients that could vanish.
 #
-# Both start from the same plane as their classical rivals. Neither circuit has the [closed form](04_qnn.ipynb#what-it-computes) that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
+# Both start from the same linear fit as their classical rivals. Neither circuit has the [closed form](04_qnn.ipynb#what-it-computes) that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
 
-
-# %%
-def reuploading(uploads: int, weighted: bool) -> Circuit:
-    x = np.reshape(
-        ParameterVector("x", components * (uploads if weighted else 1)), (-1, components)
-    )
-    w = np.reshape(ParameterVector("w", components * uploads * weighted), (-1, components))
-    circuit = QuantumCircuit(components)
-    for k in range(uploads):
-        for qubit in range(components):
-            circuit.ry(x[k % len(x), qubit], qubit)
-            if weighted:
-                circuit.rx(w[k, qubit], qubit)
-        if k < uploads - 1:
-            circuit.cx(range(components - 1), range(1, components))
-    return Circuit(circuit, list(x.flat), list(w.flat))
-
-
-# %% [markdown]
-# Each model is built from its circuit by a function, so that the next section can swap the circuit for something else.
-
-
-# %%
-def networks(core: Callable[[Circuit, bool], Layer]) -> list[Contender]:
-    """The three networks, with ``core`` turning each one's circuit into a layer."""
-
-    def sandwich(n_in: int, n_out: int) -> list[Layer]:
-        middle = core(reuploading(3, weighted=True), False)
-        return [Dense(n_in, 3 * n_in, hidden=False), middle, Dense(n_in, n_out, hidden=False)]
-
-    return [
-        Contender("QNN", "quantum", layers=lambda n, _: [core(power_flow_circuit(n), True)]),
-        Contender(
-            "QCNN",
-            "quantum",
-            layers=lambda n, _: QCNN().around(core(power_flow_circuit(6), True), n),
-        ),
-        Contender(
-            "Re-uploading QNN", "quantum", layers=sandwich, on_plane=True, components=components
-        ),
-    ]
-
-
-def kernel_model(make_kernel: Callable[[], Callable]) -> Contender:
-    def regressor(spread: float) -> KernelRegressor:
-        return KernelRegressor(make_kernel(), spread)
-
-    return Contender(
-        "Quantum kernel", "quantum", regressor, knob=spreads, on_plane=True, components=components
-    )
-
-
-feature_map = reuploading(2, weighted=False)
-contenders += [*networks(Quantum), kernel_model(lambda: fidelity_kernel(feature_map, device))]
+# %% tags=["remove-input"]
+show_source(quantum_contenders)
 
 # %% tags=["hide-input"]
 show_figure(
-    reuploading(3, weighted=True).circuit.draw("mpl", fold=-1, scale=0.5),
+    reuploading_circuit(components, 3, weighted=True).circuit.draw("mpl", fold=-1, scale=0.5),
     "circuit",
     "The re-uploading QNN's circuit. The quantum kernel's has two uploads and no weights.",
 )
 
 # %% [markdown]
-# ## Is it the circuit that helps?
-#
-# If a quantum model does well, the credit may belong to the classical parts around it. So each gets two *ablations*. One loses its entangling gates, so that its qubits no longer interact. In the other, a classical layer with as many weights replaces the circuit; for the kernel, that is RBF on the same components. This *twin* is an ordinary classical model, and competes as one.
+# [Your own models](../book/reference/own-model.md) join them here, from the file that `models` names, or appended in this cell. They appear in every table.
 
 # %%
-bare = networks(lambda circuit, arctan: Quantum(circuit.unentangled(), arctan))
-bare.append(kernel_model(lambda: fidelity_kernel(feature_map.unentangled(), device)))
-twins = [*networks(lambda circuit, _: Twin(circuit)), kernel_model(lambda: rbf)]
+contenders = classical_contenders(grid, components) + quantum_contenders(components, device)
+with showing_warnings():
+    yours = load_contenders(models, taken=[contender.name for contender in contenders])
+contenders += yours
 
-contenders += [
-    replace(c, name=f"{c.name}, unentangled", side="ablation", curves=False) for c in bare
-]
-contenders += [
-    replace(c, name=f"{c.name}, classical twin", side="classical", curves=False) for c in twins
-]
-
-# %% [markdown]
-# To enter [a model of your own](../book/reference/own-grid.md), add it in this cell. It will appear in every table.
-
-# %%
 # from sklearn.neighbors import KNeighborsRegressor
 # contenders.append(
 #     Contender("Mine", "classical", lambda k: KNeighborsRegressor(round(k)), knob=(1, 16))
 # )
 
 # %% [markdown]
+# ## Is it the circuit that helps?
+#
+# If a quantum model does well, the credit may belong to the classical parts around it. So each model with a circuit gets two *ablations*: copies with one part taken away. One loses its entangling gates, so that its qubits no longer interact. In the other, a classical layer with as many weights replaces the circuit; for the kernel, that is RBF on the same components. This *twin* is an ordinary classical model, and competes as one.
+
+# %%
+contenders = with_ablations(contenders, width=2 * n)
+
+# %% [markdown]
 # ## The trial
 #
-# Every model gets the same budget of settings, and the validation rows pick one. A setting is a value of the model's one knob, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The knob's values take the two scalings in turn. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's knob is its learning rate, and every network takes the same number of steps. Both kinds of kernel also pick their ridge, by leaving out training rows.
-#
-# The score is the RMS error as a percentage of the voltages' own spread, with magnitudes and angles weighted alike. Predicting the mean scores about 100.
+# One score judges every model. It is the root-mean-square (RMS) error as a percentage of the voltages' own spread, with magnitudes and angles weighted alike. Predicting the mean scores about 100. One loop tunes every model: it fits each candidate on the training rows, and keeps the one that scores best on the validation rows.
+
+# %% tags=["remove-input"]
+show_source(relative_error, tune)
+
+# %% [markdown]
+# Every model gets the same budget of candidates. Each is a value of the model's one hyperparameter, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The values take the two scalings in turn. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's hyperparameter is its learning rate, and every network takes the same number of steps, on the same batches. Both kinds of kernel also pick their ridge, by leaving out training rows. Here is the whole procedure for one contender and one seed.
+
+# %%
+train = Rows(data.train.x[:n_train], data.train.y[:n_train])
+
+
+def score(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
+    return relative_error(model.predict(x), y, train.y)
+
+
+ridge = next(contender for contender in contenders if contender.name == "Ridge regression")
+candidates = [ridge.model(*setting, seed=seeds[0]) for setting in ridge.settings(budget)]
+_, best, _ = tune(candidates, train, data.validation, score)
+by_hand = score(best, *data.test)
+
+# %% [markdown]
+# `run_trial` does the same for every contender, and adds the checks that follow below. We run it for each seed.
 
 # %%
 rules = Rules(n_train, curve_sizes, budget, steps, corruption, voltage_limits, device)
 
 
 def one_seed(each: int) -> tuple:
-    data, stress = make_data(each)
+    data, stress = trial_rows(profiles or grid, each, most_rows, overload)
     outcome = run_trial(contenders, rules, data, stress, keep=each == seeds[0])
     return outcome.scores, outcome.curves, data.unsolved, outcome.predictions
 
@@ -364,11 +270,13 @@ scores, curves, unsolved, predictions = zip(
 )
 scores, curves = pd.concat(scores), pd.concat(curves)
 error = scores.pivot(index="seed", columns="model", values="test_error").clip(1e-9)
+assert np.isclose(error.loc[seeds[0], ridge.name], by_hand, rtol=1e-3, atol=1e-6)
 
 # %% tags=["hide-input"]
 shown = scores.assign(
     family=scores.model.str.removesuffix(", unentangled").str.removesuffix(", classical twin")
 )
+COLOURS.update(palette(shown.family))
 shown = shown.sort_values(
     "family", key=lambda f: f.map(list(shown.family.unique()).index), kind="stable"
 )
@@ -390,7 +298,7 @@ show_figure(
 )
 
 # %% tags=["hide-input"]
-ablated = [c.name for c in twins]
+ablated = [c.name for c in contenders if f"{c.name}, unentangled" in error]
 table = [
     (
         name,
@@ -458,7 +366,7 @@ show_table(
 # A stand-in is only worth having if it is faster than the solver that it replaces. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#from-counts-to-a-number).
 
 # %%
-cases = draw(np.random.default_rng([seeds[0], 1]))[2]
+cases = draw_cases(profiles or grid, Stream.LOADS.rng(seeds[0]), most_rows)[2]
 seconds = {}
 for name, method in [("Newton–Raphson", "newton"), ("… on one Jacobian, in a batch", "auto")]:
     started = time.perf_counter()
@@ -488,8 +396,12 @@ figure, axes = plt.subplots(1, 3, figsize=(7.8, 4.4), sharey=True)
 for ax, condition in zip(axes, ["clean", "corrupted", "out of range"], strict=True):
     lines(ax, drawn[drawn.condition == condition], "n_train", "error")
     for line in ax.lines:
-        quantum = any(c.name == line.get_label() and c.side == "quantum" for c in contenders)
-        line.set(linestyle="--" if quantum else "-", marker="s" if quantum else "o", markersize=3.5)
+        is_quantum = any(
+            literal(c.name) == line.get_label() and c.side == "quantum" for c in contenders
+        )
+        line.set(
+            linestyle="--" if is_quantum else "-", marker="s" if is_quantum else "o", markersize=3.5
+        )
     ax.set(title=condition.capitalize(), xlabel="Training rows", xscale="log")
     ax.set_xticks(drawn.n_train.unique(), [f"{size:,}" for size in drawn.n_train.unique()])
     ax.minorticks_off()
@@ -499,7 +411,7 @@ show_figure(
     figure,
     "learning_curves",
     "Each model's error against the number of training rows, with the quantum models dashed. On the right the models of the left panel are "
-    f"tested at {overload:g} times the load. The plane is not determined until there are more rows "
+    f"tested at {overload:g} times the load. The linear fit is not determined until there are more rows "
     "than independent loads, and models that start from it share its error until then.",
     curves,
 )
@@ -507,7 +419,7 @@ show_figure(
 # %% [markdown]
 # ## The result
 #
-# The validation rows, averaged over all seeds, name each side's champion, and the test rows judge between them. A model wins only if the 95% interval of its error, divided by its rival's, lies wholly below 1. The validation rows can pick the wrong rival, so a winner, or a winning side, must also have the lowest test error of all but the unentangled models.
+# The validation rows, averaged over all seeds, name each side's best model, and the test rows judge between them. A model wins only if the 95% interval of its error, divided by its rival's, lies wholly below 1. The validation rows can pick the wrong rival, so a winner, or a winning side, must also have the lowest test error of all but the unentangled models.
 
 # %%
 validation = np.log(scores.validation_error.clip(1e-9)).groupby([scores.side, scores.model]).mean()
@@ -541,8 +453,8 @@ usable = " ".join(
     for name in (classical, quantum)
 )
 say(
-    f"{answer} The quantum champion is *{escape(quantum)}*, at {interval(error[quantum])}% of the "
-    f"spread. The classical one is *{escape(classical)}*, at {interval(error[classical])}%. The ratio "
+    f"{answer} The best quantum model is *{escape(quantum)}*, at {interval(error[quantum])}% of the "
+    f"spread. The best classical one is *{escape(classical)}*, at {interval(error[classical])}%. The ratio "
     f"of their errors is {duel}. {winner} {lead} times the error of the runner-up, *{escape(second)}*."
     f"{upset}"
     f"\n\n{usable} The batched solver is exact, and takes "
@@ -556,32 +468,49 @@ say(
 #
 # ## Exercises
 #
-# **1.** How much of the champions' accuracy is owed to the plane that they start from?
+# **1.** How much of the best models' accuracy is owed to the linear fit that they start from?
 
 # %% tags=["solution"]
 say(
     " ".join(
         f"*{escape(name)}* has {interval(error[name] / error['Huber regression'])} times "
-        "the plane's error."
+        "the linear fit's error."
         for name in (classical, quantum)
     )
 )
 
 # %% [markdown]
-# **2.** Were the knobs' ranges wide enough? A model that keeps choosing an end of its range might do better beyond it.
+# **2.** Were the hyperparameters' ranges wide enough? A model that keeps choosing an end of its range might do better beyond it.
 
 # %% tags=["solution"]
-ends = {
-    c.name: np.isclose(scores[scores.model == c.name].knob.values[:, None], c.knob)
-    for c in contenders
+tried = {c.name: [value for _, value in c.settings(budget)] for c in contenders}
+at_an_end = {
+    name: scores[scores.model == name].knob.isin([tried[name][0], tried[name][-1]]).sum()
+    for name in (classical, quantum)
+    if not np.isnan(tried[name][0])  # it has no hyperparameter
 }
 say(
-    " ".join(
-        f"*{escape(name)}* chose an end in {ends[name].any(axis=1).sum()} of {n_seeds} seeds."
-        for name in (classical, quantum)
-        if name != "Linearised"  # it has no knob
-    )
+    " ".join(f"*{escape(k)}* chose an end in {v} of {n_seeds} seeds." for k, v in at_an_end.items())
     + " If that is most of them, widen its `knob`, and its rival's too."
+)
+
+# %% [markdown]
+# **3.** Enter a circuit from Qiskit's library, on four components of the residuals. How does it do on the first seed?
+
+# %% tags=["solution"]
+features, ansatz = z_feature_map(4), efficient_su2(4, reps=1)
+library_circuit = Circuit(features.compose(ansatz), [*features.parameters], [*ansatz.parameters])
+
+
+def around_it(n_in: int, n_out: int) -> list[Layer]:
+    return [Dense(n_in, 4, hidden=False), Quantum(library_circuit), Dense(4, n_out, hidden=False)]
+
+
+entry = Contender("EfficientSU2", "quantum", layers=around_it, on_plane=True, components=4)
+outcome = run_trial([entry], Rules(n_train, [], budget, steps), data, stress)
+say(
+    f"Its error is {number(outcome.scores.test_error[0])}% of the spread, and that of the linear fit "
+    f"alone is {number(error.loc[seeds[0], 'Huber regression'])}%. One seed settles nothing."
 )
 
 # %% [markdown]
@@ -593,12 +522,7 @@ say(
 ids = net.bus.index[grid.state_buses]
 powers = [f"{quantity}_bus_{bus}" for quantity in ("p_mw", "q_mvar") for bus in ids]
 states = [f"{quantity}_bus_{bus}" for quantity in ("vm_pu", "va_degree") for bus in ids]
-parts = {
-    "train": Rows(*(a[:n_train] for a in data.train)),
-    "validation": data.validation,
-    "test": data.test,
-}
-parts["out of range"] = stress
+parts = {"train": train, "validation": data.validation, "test": data.test, "out of range": stress}
 dataset = {
     k: pd.DataFrame(np.c_[x * net.sn_mva, y], columns=powers + states)
     for k, (x, y) in parts.items()

@@ -20,10 +20,9 @@
 #
 # Part II used invented waveforms, as many false samples as true ones, and labels built for the quantum learner. What is left of its gap on a three-phase recording, when attacks are rare, and when the attacker has never heard of the quantum device? This chapter takes up two things that [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602) leave to future work: rare attacks, and several channels.
 #
-# By default the recording is a generated one: three *phases*, which are a line's three voltages a third of a cycle apart, with harmonics, noise and a short *sag*. To run the chapter on [a recording of your own](../book/reference/own-recording.md), type `gridqml run recordings -p recording fault.cfg -p channels "[Va, Vb, Vc]"`.
+# By default the recording is a generated one: three *phases*, which are a line's three voltages a third of a cycle apart, with harmonics, noise and a short *sag*. To run the chapter on [a recording of your own](../book/reference/own-recording.md), type `gridqml run recordings -p recording fault.cfg -p channels "[Va, Vb, Vc]"`. If a column of it marks real attacks, name that with `-p labels attack`. To enter [detectors of your own](../book/reference/own-model.md), add `-p models mine.py`.
 
 # %% tags=["hide-input"]
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,12 +41,23 @@ from gridqml.fdi import (
     rbf_gram,
     read_recording,
 )
-from gridqml.learn import Huber, Task, recall_at, train_detectors, train_rivals, use_cluster
+from gridqml.learn import (
+    RIVALS,
+    Huber,
+    Task,
+    load_detectors,
+    recall_at,
+    train_detectors,
+    train_rivals,
+    use_cluster,
+)
 from gridqml.parameters import (
     Channels,
+    Column,
     Device,
     Epochs,
     Jobs,
+    ModelsFile,
     Rate,
     Rates,
     Recording,
@@ -64,25 +74,30 @@ from gridqml.parameters import (
 from gridqml.quantum import QuantumFeatures
 from gridqml.report import (
     COLOURS,
-    champion,
+    describe_best,
     dots,
     escape,
     interval,
     lines,
     number,
     offer,
+    palette,
     percent_interval,
     say,
     show_figure,
     show_table,
+    showing_warnings,
     use_style,
 )
+from gridqml.runtime import Stream
 
 # %% tags=["parameters"]
 recording: Recording = ""  # a COMTRADE, CSV or Excel file; if empty, a generated one
 encoding: TextEncoding = ""  # of the file's text, such as cp1251; if empty, UTF-8 or Western
 sample_rate: SampleRate = None  # in Hz, in place of the file's own times
 channels: Channels = []  # up to six channel names; if empty, the first three that vary
+labels: Column = ""  # a column that marks the false samples; if empty, the chapter forges its own
+models: ModelsFile = ""  # a Python file that defines a list of your own `detectors`
 window_start: Seconds = 0.0  # where the window begins, after the recording's first sample
 window: Window = 1200  # how many samples it holds
 seed: Seed = 0  # redraws everything but the recording
@@ -98,7 +113,12 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Classical network": "blue", "Quantum features": "vermilion", "Nearest neighbours": "orange",
+    "RBF SVM": "green", "Gradient boosting": "purple", "Periodic SVM": "sky",
+    "Sum of sinusoids": "olive", "Sinusoid's residual": "black", "Harmonics' residual": "brown",
+    "Residual on all channels": "grey",
+})  # fmt: skip
 
 # %% [markdown]
 # ## The recording
@@ -106,10 +126,17 @@ use_style()
 # A [Gram matrix](10_kernel_labelling.ipynb#two-ideas-of-alike) grows with the square of the samples, so we work on a window of them. Each channel is divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. The time $x$ is stretched to run from −10 to 10, as in the paper.
 
 # %%
-with warnings.catch_warnings(record=True, action="always", category=UserWarning) as noticed:
-    whole = read_recording(recording, encoding, sample_rate) if recording else example_recording(0)
-for warning in noticed:
-    say(f"**Note:** {escape(str(warning.message))}")
+if labels and not recording:
+    raise ValueError("labels names a column of your own recording. Give that recording too.")
+with showing_warnings():
+    whole = (
+        read_recording(recording, encoding, sample_rate, labels)
+        if recording
+        else example_recording(0)
+    )
+    yours = load_detectors(models, taken=[*COLOURS, "Distance from the mean"])
+COLOURS.update(palette(["Distance from the mean", *(detector.name for detector in yours)]))
+marked = whole.pop(labels) if labels else pd.Series(0, whole.index)
 
 names = list(dict.fromkeys(channels)) or list(whole.columns[whole.max() > whole.min()][:3])
 if unknown := [name for name in names if name not in whole]:
@@ -118,7 +145,7 @@ if unknown := [name for name in names if name not in whole]:
     )
 
 part = whole.loc[whole.index[0] + window_start :, names].iloc[:window]
-samples = part.dropna()
+samples = part[marked[part.index].notna()].dropna()
 if len(samples) < 200:
     raise ValueError(f"The window holds {len(samples)} complete samples, and 200 are needed.")
 if flat := [name for name in names if np.ptp(samples[name]) == 0] or not names:
@@ -127,6 +154,7 @@ if flat := [name for name in names if np.ptp(samples[name]) == 0] or not names:
 time = samples.index.to_numpy() - samples.index[0]
 y = ((samples - samples.mean()) / (2**0.5 * samples.std())).to_numpy().round(7)
 x = (20 * time / time[-1] - 10).round(7)
+given = marked[samples.index].to_numpy(int) if labels else None
 seeds = draw_seeds(seed, n_seeds)
 
 # %% tags=["hide-input"]
@@ -165,11 +193,25 @@ show_figure(
 block = np.arange(len(y)) * 15 // len(y)
 
 
+def is_clustered(truth: np.ndarray) -> bool:
+    """Whether too few blocks hold one kind of sample to train, validate and test on it."""
+    return min(len(np.unique(block[truth == kind])) for kind in (0, 1)) < 3
+
+
+if labels and is_clustered(given):
+    first, last = marked.index[marked == 1][[0, -1]] - whole.index[0]
+    raise ValueError(
+        f"The window holds {given.sum()} false samples of {len(given)}, in {len(set(block[given == 1]))} "
+        "of its 15 blocks, and each kind of sample must reach 3 blocks. The recording's false samples "
+        f"lie from {first:g} to {last:g} s after its start. Set window_start and window to suit them."
+    )
+
+
 def pose(
     inputs: np.ndarray, labels: np.ndarray, each: int, split: str = "blocks", **about: object
 ) -> Task:
     """Deal until each part holds both kinds of sample."""
-    rng = np.random.default_rng([each, 14])
+    rng = Stream.BLOCKS.rng(each)
     for _ in range(1000):
         dealt = rng.permutation(15)[block] if split == "blocks" else rng.permutation(block)
         parts = [
@@ -182,6 +224,15 @@ def pose(
             return Task(inputs, labels, train, test, each, about | {"split": split}, validation)
     raise ValueError("The false samples fall into too few blocks. Raise the window or the shares.")
 
+
+# %% tags=["remove-input"]
+if labels:
+    say(
+        f"**This run uses your labels.** The column *{escape(labels)}* marks {given.sum():,} of the "
+        f"window's {len(given):,} samples as false. They take the place of the built labels and the "
+        "forged attacks in all three experiments below, and nothing is altered. A detector that "
+        f"always gives the commoner answer has an accuracy of {max(given.mean(), 1 - given.mean()):.1%}."
+    )
 
 # %% [markdown]
 # ## The paper's pipeline
@@ -196,17 +247,17 @@ for used, count in widths.items():
     for each in seeds:
         features = QuantumFeatures(1 + count, each, device=device)(rows)
         grams = rbf_gram(rows, device=device), projected_gram(features, device)
-        labels = make_labels(*grams, each)
+        truth = given if labels else make_labels(*grams, each)
         differences.append((used, each, geometric_difference(*grams)))
         hardness[each] = rows, features, label_scores(*grams)
         for model, inputs in [("Classical network", rows), ("Quantum features", features)]:
             posed += [
-                pose(inputs, labels, each, split, model=model, used=used)
+                pose(inputs, truth, each, split, model=model, used=used)
                 for split in ["blocks", "random"]
             ]
 
 # %%
-rivals = ["RBF SVM", "Periodic SVM", "Sum of sinusoids"]
+rivals = ["RBF SVM", "Periodic SVM", "Sum of sinusoids", *yours]
 raw = [task for task in posed if task.columns["model"] == "Classical network"]
 pipeline = pd.concat(
     [
@@ -218,7 +269,12 @@ pipeline = pipeline.assign(percent=100 * pipeline.accuracy).drop(columns=["truth
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(
-    len(widths), 2, figsize=(7.6, 0.6 + 1.8 * len(widths)), sharex=True, sharey=True, squeeze=False
+    len(widths),
+    2,
+    figsize=(7.6, 0.6 + (1.8 + 0.3 * len(yours)) * len(widths)),
+    sharex=True,
+    sharey=True,
+    squeeze=False,
 )
 for ax, ((used, split), rows) in zip(
     axes.flat, pipeline.groupby(["used", "split"], sort=False), strict=True
@@ -228,11 +284,12 @@ for ax, ((used, split), rows) in zip(
         f"{used.capitalize()}, {'split by blocks' if split == 'blocks' else 'split at random'}"
     )
 figure.supxlabel("Accuracy (%)", size="medium")
+which_labels = "your labels" if labels else "labels built for the quantum features"
 g = pd.DataFrame(differences, columns=["used", "seed", "g"]).groupby("used", sort=False).g
 show_figure(
     figure,
     "pipeline",
-    "Five detectors' accuracy on labels that were built for the quantum features. Small dots are seeds, and bars are "
+    f"Each detector's accuracy on {which_labels}. Small dots are seeds, and bars are "
     f"95% intervals. The geometric difference is {' and '.join(f'{interval(v)} on {k}' for k, v in g)}.",
     pipeline,
 )
@@ -247,13 +304,13 @@ show_figure(
 # %%
 posed, clustered = [], 0
 for each, (rows, features, scores) in hardness.items():
-    for share in shares:
-        labels = (scores >= np.quantile(scores, 1 - share)).astype(int)
-        if min(len(np.unique(block[labels == kind])) for kind in (0, 1)) < 3:
-            clustered += 1  # too few blocks hold one kind to train, validate and test on it
+    for share in [round(given.mean(), 4)] if labels else shares:
+        truth = given if labels else (scores >= np.quantile(scores, 1 - share)).astype(int)
+        if is_clustered(truth):
+            clustered += 1
             continue
         for model, inputs in [("Classical network", rows), ("Quantum features", features)]:
-            posed.append(pose(inputs, labels, each, model=model, percent=100 * share))
+            posed.append(pose(inputs, truth, each, model=model, percent=100 * share))
 
 
 if not posed:
@@ -363,6 +420,9 @@ attacks = {
 }
 if not is_wave:
     del attacks["Replay"], attacks["Harmonic"]
+if labels:
+    attacks = {"Your labels": wave}
+split_both_ways = "Your labels" if labels else "Ramp"
 
 # %% [markdown]
 # Each learner sees the phase and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
@@ -370,11 +430,11 @@ if not is_wave:
 # %%
 posed, clock = [], phase % (2 * np.pi) / 4 if is_wave else (x + 10) * np.pi / 40
 for each in seeds:
-    labels = (np.random.default_rng([each, 15]).permutation(150)[burst] < 30).astype(int)
+    truth = given if labels else (Stream.ATTACKS.rng(each).permutation(150)[burst] < 30).astype(int)
     for attack, forged in attacks.items():
-        rows = np.c_[clock, np.where(labels, forged, wave), y[:, 1:]]
-        splits = ["blocks", "random"] if attack == "Ramp" else ["blocks"]
-        posed += [pose(rows, labels, each, split, attack=attack) for split in splits]
+        rows = np.c_[clock, np.where(truth, forged, wave), y[:, 1:]]
+        splits = ["blocks", "random"] if attack == split_both_ways else ["blocks"]
+        posed += [pose(rows, truth, each, split, attack=attack) for split in splits]
 
 
 # %% [markdown]
@@ -383,6 +443,8 @@ for each in seeds:
 # - The simplest fits a **sinusoid**.
 # - A stronger one fits the first 13 **harmonics**, by [Huber regression](02_datasets.ipynb#how-nearly-linear-is-the-map), so that a disturbance in the training samples does not bend the fit.
 # - Given several channels, a third fits a sinusoid and **all the other channels**, so that a sag which they share is less of a surprise.
+#
+# With your own labels the attack could be on any channel. Each channel is then fitted in the same way, and the largest residual counts, in units of that channel's usual one.
 
 # %%
 sinusoid = np.c_[np.ones(len(y)), np.cos(phase), np.sin(phase)]
@@ -395,17 +457,21 @@ if not is_wave:
     sinusoid = sinusoid[:, :1]  # a constant is all that is left of it
     bases = {"Distance from the mean": sinusoid}
 if len(names) > 1:
-    bases["Residual on all channels"] = np.c_[sinusoid, y[:, 1:]]
+    bases["Residual on all channels"] = sinusoid
 
 
 def residual(task: Task, name: str) -> dict:
-    normal, basis, seen = task.train[task.labels[task.train] == 0], bases[name], task.x[:, [1]]
-    if name == "Harmonics' residual":
-        fitted = Huber().fit(basis[normal], seen[normal]).predict(basis)
-    else:
-        fitted = basis @ np.linalg.lstsq(basis[normal], seen[normal])[0]
-    error = abs(seen.ravel() - fitted.ravel())
-    found = {"truth": task.labels[task.test], "scores": error[task.test]}
+    normal, readings, errors = task.train[task.labels[task.train] == 0], task.x[:, 1:], []
+    for channel in range(len(names) if labels else 1):
+        basis, seen = bases[name], readings[:, channel]
+        if name == "Residual on all channels":
+            basis = np.c_[basis, np.delete(readings, channel, axis=1)]
+        if name == "Harmonics' residual":
+            fitted = Huber().fit(basis[normal], seen[normal]).predict(basis)
+        else:
+            fitted = basis @ np.linalg.lstsq(basis[normal], seen[normal])[0]
+        errors.append(abs(seen - fitted) / (np.median(abs(seen - fitted)[normal]) + 1e-9))
+    found = {"truth": task.labels[task.test], "scores": np.max(errors, axis=0)[task.test]}
     return task.columns | found | {"model": name, "seed": task.seed}
 
 
@@ -418,19 +484,29 @@ results = [
     train_rivals(mapped, n_jobs, ["RBF SVM"], by="average_precision").assign(
         model="Quantum features"
     ),
-    train_rivals(posed, n_jobs, by="average_precision"),
+    train_rivals(posed, n_jobs, [*list(RIVALS)[:-1], *yours], by="average_precision"),
     pd.DataFrame([residual(task, name) for name in bases for task in posed]),
 ]
 real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(
-    2, len(attacks), figsize=(7.8, 4.8), sharey="row", sharex="row", height_ratios=[1, 2]
+    2,
+    len(attacks),
+    figsize=(7.8, 4.8 + 0.3 * len(yours)),
+    sharey="row",
+    sharex="row",
+    height_ratios=[1, 2],
+    squeeze=False,
 )
 cycle = time < (1 / frequency if is_wave else time[-1] / 10)
 for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True):
-    top.plot(time[cycle] * frequency, wave[cycle], color="0.5", linewidth=1)
-    top.plot(time[cycle] * frequency, forged[cycle], color="black", linewidth=1)
+    if labels:
+        top.plot(time, wave, color="0.5", linewidth=0.6)
+        top.plot(time[given == 1], wave[given == 1], ".", color="black", markersize=3)
+    else:
+        top.plot(time[cycle], wave[cycle], color="0.5", linewidth=1)
+        top.plot(time[cycle], forged[cycle], color="black", linewidth=1)
     top.set(title=attack, xticks=[], yticks=[])
     rows = real[(real.attack == attack) & (real.split == "blocks")]
     dots(bottom, rows, "caught", log=False, summary=percent_interval)
@@ -439,7 +515,7 @@ figure.supxlabel(f"Caught at {100 * false_alarms:g}% false alarms (%)", size="me
 show_figure(
     figure,
     "attacks",
-    "The attacks, in black over the first true samples in grey, and how many of the forged samples "
+    "The attacks, in black over the true samples in grey, and how many of the false samples "
     "each detector catches. Where an attack leaves a "
     "sample nearly unchanged, no detector that looks at one sample can catch it.",
     real,
@@ -454,7 +530,7 @@ show_figure(
 table = []
 for task, rows, measure in [
     *((f"Accuracy, {used}", pipeline[pipeline.used == used], "percent") for used in widths),
-    ("The ramp: share caught", real[real.attack == "Ramp"], "caught"),
+    (f"{split_both_ways}: share caught", real[real.attack == split_both_ways], "caught"),
 ]:
     for model, own in rows.groupby("model", sort=False):
         both = own.pivot(index="seed", columns="split", values=measure)
@@ -466,8 +542,7 @@ show_table(
         table, columns=["Task", "Detector", "By blocks (%)", "A random split adds (points)"]
     ),
     "flattery",
-    "What a random split adds to each detector's score, on the paper's labels and on the ramp attack, "
-    "with 95% intervals.",
+    "What a random split adds to each detector's score, with 95% intervals.",
 )
 
 # %% [markdown]
@@ -477,18 +552,23 @@ show_table(
 by_blocks = pipeline[pipeline.split == "blocks"]
 for used, rows in by_blocks.groupby("used", sort=False):
     accuracy = rows.pivot(index="seed", columns="model", values="percent")
-    say(f"**On labels built for the quantum features, {used}.** {champion(accuracy, 'accuracy')}")
-if (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
+    say(f"**On {which_labels}, {used}.** {describe_best(accuracy, 'accuracy')}")
+if not labels and (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
     say(
         "**On such labels, averaged over the shares below a half.** "
-        + champion(unequal.pivot_table("caught", "seed", "model"), "caught")
+        + describe_best(unequal.pivot_table("caught", "seed", "model"), "caught")
     )
 caught = real[real.split == "blocks"].pivot_table("caught", "seed", "model")
+heading = (
+    f"On your labels, at {100 * false_alarms:g}% false alarms"
+    if labels
+    else "On the plain attacks, averaged"
+)
 say(
-    f"**On the plain attacks, averaged.** {champion(caught, 'caught')} The quantum "
+    f"**{heading}.** {describe_best(caught, 'caught')} The quantum "
     f"features differ from the same SVM without them by "
     f"{interval(caught['Quantum features'] - caught['RBF SVM'], log=False)} points.\n\n"
-    "The seeds redraw the device, the attacks and the split, but share one window of one recording. "
+    f"The seeds redraw the device{'' if labels else ', the attacks'} and the split, but share one window of one recording. "
     "So these intervals say nothing about another."
 )
 

@@ -24,6 +24,7 @@
 import copy
 import logging
 import warnings
+from collections.abc import Callable
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -42,10 +43,11 @@ from sklearn.svm import SVC
 
 from gridqml.fdi import family_differences
 from gridqml.grid import Meters, base_cases, load_grid, sample_cases
-from gridqml.learn import alarm_scores, in_parallel, recall_at, use_cluster
+from gridqml.learn import Detector, alarm_scores, load_detectors, recall_at, use_cluster
 from gridqml.parameters import (
     Device,
     Jobs,
+    ModelsFile,
     Network,
     Qubits,
     Rate,
@@ -57,10 +59,10 @@ from gridqml.parameters import (
     check,
     draw_seeds,
 )
-from gridqml.quantum import QuantumFeatures, fidelity_kernel
+from gridqml.quantum import FidelityKernel, QuantumFeatures
 from gridqml.report import (
     COLOURS,
-    champion,
+    describe_best,
     escape,
     interval,
     lines,
@@ -68,8 +70,10 @@ from gridqml.report import (
     percent_interval,
     say,
     show_figure,
+    showing_warnings,
     use_style,
 )
+from gridqml.runtime import Stream, in_parallel
 
 # %% tags=["parameters"]
 network: Network = "case14"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -81,6 +85,7 @@ meter_noise: Rate = 0.02  # a power meter's standard deviation, as a share of th
 attack_sizes: Spans = [1.0, 2.0, 4.0, 8.0]  # the largest change to a meter, in its deviations
 false_alarms: Rate = 0.05  # the share of normal snapshots that may raise an alarm
 components: Qubits = 3  # inputs of the learners that are shown attacks
+models: ModelsFile = ""  # a Python file that defines a list of your own `detectors`
 n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -88,7 +93,11 @@ device: Device = "cpu"  # cpu, or cuda for a GPU
 # %% tags=["remove-cell"]
 parameters = check(globals())
 use_cluster(scheduler)
-use_style()
+use_style({
+    "Nearest neighbours": "orange", "RBF SVM": "green", "Gradient boosting": "purple",
+    "Residual test": "black", "Distance from normal": "sky", "Projected kernel": "vermilion",
+    "Fidelity kernel": "violet",
+})  # fmt: skip
 
 # %% [markdown]
 # ## State estimation
@@ -184,7 +193,7 @@ def stealthy(
 # We attack one bus both ways, in many snapshots, and estimate the state again.
 
 # %%
-rng = np.random.default_rng([seed, 15])
+rng = Stream.ATTACKS.rng(seed)
 z, estimates = snapshot(5 * snapshots, rng)
 target, size = rng.choice(targets), 15
 
@@ -277,7 +286,7 @@ show_figure(
 # %%
 def history(each: int, size: float) -> tuple[np.ndarray, np.ndarray]:
     """Snapshots, and their labels: 1 for an attack."""
-    rng = np.random.default_rng([each, 16])
+    rng = Stream.SNAPSHOTS.rng(each)
     z, estimates = snapshot(3 * snapshots, rng)
     labels = rng.permutation(len(z)) % 2
     nodes = rng.choice(rng.permutation(targets)[:3], len(z))
@@ -307,49 +316,44 @@ def summarise(z: np.ndarray, labels: np.ndarray, train: np.ndarray) -> tuple[np.
 
 
 # %% [markdown]
-# Three of the learners are the [classical ones of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The other two put a [quantum kernel](10_kernel_labelling.ipynb#two-ideas-of-alike) into the same support-vector machine (SVM): the **projected** one, and the **fidelity** of the whole state, both on [that part's device](09_quantum_data.ipynb#the-device). Each learner has nine settings to try.
+# Three of the learners are the [classical ones of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The other two put a [quantum kernel](10_kernel_labelling.ipynb#two-ideas-of-alike) into the same support-vector machine (SVM): the **projected** one, and the **fidelity** of the whole state, both on [that part's device](09_quantum_data.ipynb#the-device). Each learner has nine settings to try. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
 
 
 # %%
-def candidates(each: int, x: np.ndarray, train: np.ndarray) -> dict[str, list[tuple]]:
-    """For each learner, nine classifiers, each with its inputs."""
+def at_width(kernel: Callable, width: float) -> Callable:
+    """The kernel, on inputs that are multiplied by a width."""
+
+    def gram(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        scaled = width * a
+        return kernel(scaled, scaled if a is b else width * b)
+
+    return gram
+
+
+def learners(each: int) -> list[Detector]:
     chain = QuantumFeatures(components, each, device=device)
     kernels = {
         "RBF SVM": lambda a, b: rbf_kernel(a, b, gamma=2),
         "Projected kernel": lambda a, b: rbf_kernel(chain(a), chain(b), gamma=1),
-        "Fidelity kernel": fidelity_kernel(chain.circuit(), device),
+        "Fidelity kernel": FidelityKernel(chain.circuit(), device),
     }
+    trees = {"learning_rate": [0.03, 0.1, 0.3], "max_depth": [2, 3, 5]}
     options = {
-        "Nearest neighbours": [(KNeighborsClassifier(k), x) for k in range(1, 35, 4)],
-        "Gradient boosting": [
-            (HistGradientBoostingClassifier(learning_rate=rate, max_iter=40, max_depth=depth), x)
-            for rate in (0.03, 0.1, 0.3)
-            for depth in (2, 3, 5)
-        ],
+        "Nearest neighbours": (KNeighborsClassifier(), {"n_neighbors": range(1, 35, 4)}),
+        "Gradient boosting": (HistGradientBoostingClassifier(max_iter=40), trees),
     }
     for name, kernel in kernels.items():
-        grams = [kernel(width * x, width * x[train]) for width in (0.05, 0.15, 0.45)]
-        options[name] = [
-            (SVC(C=c, kernel="precomputed"), gram) for gram in grams for c in (0.3, 3, 30)
-        ]
-    return options
+        widths = [at_width(kernel, width) for width in (0.05, 0.15, 0.45)]
+        options[name] = SVC(), {"kernel": widths, "C": [0.3, 3, 30]}
+    return [Detector(name, *option, scalers=[None]) for name, option in options.items()]
 
+
+with showing_warnings():
+    yours = load_detectors(models, taken=COLOURS)
 
 # %% [markdown]
 # A third of the snapshots train, a third choose each learner's setting, and a third test. The choice goes by the *area under the ROC curve*: the chance that an attack scores higher than a normal snapshot.
-
-
-# %%
-def tuned(options: list[tuple], labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> tuple:
-    """The fitted classifier that does best on the ``held`` snapshots, with its inputs."""
-    areas = []
-    for model, inputs in options:
-        model.fit(inputs[train], labels[train])
-        areas.append(roc_auc_score(labels[held], alarm_scores(model, inputs[held])))
-    return options[np.argmax(areas)]
-
-
-# %% [markdown]
+#
 # As [in a recording](14_recordings.ipynb#rare-attacks), each detector's alarm is then set with hindsight, so that all raise the same share of false alarms on the test snapshots.
 
 
@@ -361,11 +365,14 @@ def contest(each: int, size: float) -> list[dict]:
 
     misfit = np.nan_to_num(meters.estimate(z[test])[1], nan=1e300)  # no estimate is an alarm
     found, g = {"Residual test": misfit, "Distance from normal": distance[test]}, {}
-    for name, options in candidates(each, x, train).items():
-        model, inputs = tuned(options, labels, train, validation)
-        found[name] = alarm_scores(model, inputs[test])
-        if "kernel" in name:  # for the next section
-            g[name] = family_differences(x[train], inputs[train]).g.min()
+    parts = [(x[rows], labels[rows]) for rows in (train, validation)]
+    for detector in learners(each) + yours:
+        model, _ = detector.tune(*parts, by="roc_auc", seed=each)
+        found[detector.name] = alarm_scores(model, x[test])
+        if detector.name in ["Projected kernel", "Fidelity kernel"]:  # for the next section
+            g[detector.name] = family_differences(
+                x[train], model[-1].kernel(x[train], x[train])
+            ).g.min()
     return [
         {"model": name, "seed": each, "size": size, "g": g.get(name, np.nan)}
         | {"auc": roc_auc_score(labels[test], scores)}
@@ -436,11 +443,11 @@ show_figure(
 # %% tags=["remove-input"]
 caught = results.pivot_table("caught", "seed", "model")
 say(
-    f"**Averaged over the sizes.** {champion(caught, 'caught')} The residual test catches "
+    f"**Averaged over the sizes.** {describe_best(caught, 'caught')} The residual test catches "
     f"{percent_interval(caught['Residual test'])}%.\n\nAgainst the same SVM with a classical kernel, "
     f"the projected kernel differs by {interval(caught['Projected kernel'] - caught['RBF SVM'], log=False)} "
     f"points, and the fidelity kernel by {interval(caught['Fidelity kernel'] - caught['RBF SVM'], log=False)}."
-    "\n\nThe learners were trained on attacks of the very size, and at the very buses, that they are tested on. The distance was shown none. "
+    "\n\nThe learners were trained on attacks of the very size, and at the very buses, that they are tested on. The distance detector needs no examples of attacks. "
     "An attacker who also knows what is usual could stay inside it, and no detector here would help."
 )
 

@@ -1,12 +1,16 @@
 """The real book, built once with the smoke profile."""
 
+import ast
 import importlib
+import inspect
 import json
 import re
 import runpy
 import subprocess
 import sys
+import tomllib
 import zipfile
+from collections import defaultdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -17,7 +21,6 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 
-from gridqml.publish.api import PACKAGES
 from gridqml.publish.chapters import read_chapters, resolve
 from gridqml.publish.claims import compare
 from gridqml.publish.findings import INCOMPLETE
@@ -26,6 +29,7 @@ from gridqml.publish.readings import UNLISTED
 ROOT = Path(__file__).parents[1]
 CHAPTERS = read_chapters(ROOT)
 NAMES = [chapter.name for chapter in CHAPTERS]
+PACKAGES = ["grid", "quantum", "learn", "fdi", "report", "runtime"]
 DIAGRAMS = {"04_qnn": 2, "06_qcnn": 1, "09_quantum_data": 2, "13_fair_trial": 1}
 REFERENCE = ROOT / "book" / "reference-claims.json"
 RELEASED = ROOT / "tests" / "data" / "released-claims.json"
@@ -260,3 +264,60 @@ def test_the_wheel_carries_the_book(tmp_path):
     sources = ["_toc.yml", "_config.yml", "book/index.md", "book/profiles.yml"]
     sources += [f"notebooks/{name}.{suffix}" for name in NAMES for suffix in ("py", "ipynb")]
     assert {"gridqml/py.typed", *(f"gridqml/sources/{name}" for name in sources)} <= files
+
+
+def test_every_type_that_a_public_name_takes_or_returns_is_public():
+    modules = [importlib.import_module(f"gridqml.{package}") for package in PACKAGES]
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    signatures = [each for each in public if inspect.isfunction(each)]
+    for kind in filter(inspect.isclass, public):
+        members = {name: getattr(m, "fget", m) for name, m in vars(kind).items()}
+        shown = [
+            m
+            for name, m in members.items()
+            if name[0] != "_" or name.endswith(("init__", "call__", "new__"))
+        ]
+        signatures += filter(inspect.isfunction, shown)
+    found = {
+        name
+        for function in signatures
+        for hint in function.__annotations__.values()
+        for name in re.findall(r"gridqml[\w.]*\.(\w+)", repr(hint))
+    }
+    assert "Profiles" in found and found <= {getattr(each, "__name__", "") for each in public}
+
+
+def test_a_model_keeps_its_colour_through_the_book():
+    colours = defaultdict(set)
+    for chapter in CHAPTERS:
+        code = "\n".join(c.source for c in chapter.notebook.cells if c.cell_type == "code")
+        for given in re.findall(r"use_style\((\{.*?\})\)", code, re.S):
+            for name, colour in ast.literal_eval(given).items():
+                colours[name].add(colour)
+    assert "QNN" in colours and all(len(own) == 1 for own in colours.values()), colours
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_figure_is_a_pdf_with_its_text_and_each_table_holds_plain_numbers(built, name):
+    page, results = soup(built / f"html/notebooks/{name}.html").article, built / "results" / name
+    figures, tables = list(results.glob("*.pdf")), list(results.glob("*.table.csv"))
+    assert len(figures) == len(page.find_all("img")) == len(page.select("a[href$='.pdf']"))
+    assert all(b"/FontFile2" in f.read_bytes() and b"/Type3" not in f.read_bytes() for f in figures)
+    assert len(tables) == len(page.select("a[href$='.table.csv']"))
+    for table in tables:
+        cells = pd.read_csv(table).select_dtypes(object).stack().astype(str)
+        assert not cells.str.fullmatch(r"[−\d.,e%]+( \(.* to .*\))?").any(), table
+
+
+def test_results_record_every_parameter(built):
+    recorded = json.loads((built / "claims.json").read_text())["parameters"]
+    for chapter in CHAPTERS:
+        own = json.loads((built / "results" / chapter.name / "parameters.json").read_text())
+        assert own == recorded[chapter.name] and {*own} == {*chapter.parameters} - {"scheduler"}
+    assert (recorded["04_qnn"]["epochs"], recorded["04_qnn"]["corruption"]) == (3, 0.1)
+
+
+def test_the_citation_is_of_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert (citation["version"], citation["license"]) == (project["version"], project["license"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gridqml import cache
+from gridqml.runtime import cache
 
 
 @pytest.fixture

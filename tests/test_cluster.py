@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 from distributed import Client
 
-from gridqml import cluster
 from gridqml.grid import load_grid, make_dataset
-from gridqml.learn import MEAN, NN, QCNN, in_parallel, score, sweep, train, use_cluster
+from gridqml.learn import MEAN, NN, QCNN, load_contenders, score, sweep, train, use_cluster
 from gridqml.parameters import ParameterError, Scheduler, convert
+from gridqml.runtime import cluster, in_parallel
 
 BIN = Path(sys.executable).parent
 
@@ -72,6 +72,18 @@ def test_a_sweep_gives_the_same_results_on_a_cluster(running):
     assert set(in_parallel(os.getpid, [()] * 4)) <= {worker.pid for worker in running[1][1:]}
     with pytest.raises(ZeroDivisionError):
         in_parallel(divmod, [(1, 0)])
+
+
+def test_a_users_models_reach_workers_that_lack_their_files(running, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "beside_it.py").write_text(
+        "from sklearn.dummy import DummyRegressor\nclass Mine(DummyRegressor): ...\n"
+    )
+    (tmp_path / "mine.py").write_text("import beside_it\ncontenders = [beside_it.Mine()]\n")
+    (mine,) = load_contenders(tmp_path / "mine.py")
+    use_cluster(running[0])
+    (fit,) = train(sweep(mine.regressor, [data := make_dataset(load_grid("4-bus"), 0, 32)]))
+    np.testing.assert_allclose(fit.predict(data.test.x)[0], data.train.y.mean(0))
 
 
 def test_workers_with_another_library_are_refused(running, monkeypatch):

@@ -13,17 +13,18 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gridqml.fdi import Fitness, Waveforms, projected_gram, rbf_gram
 from gridqml.grid import load_grid, make_dataset
-from gridqml.learn import NN, QCNN, QNN, Dense, Task, Twin, sweep, train, train_detectors
-from gridqml.learn.trainer import Member, squared_error, train_stack
+from gridqml.learn import NN, QCNN, QNN, Dense, Task, sweep, train, train_detectors
+from gridqml.learn.layers import Twin
+from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
 from gridqml.parameters import Device, ParameterError, convert
 from gridqml.quantum import (
     Circuit,
+    FidelityKernel,
     QuantumFeatures,
     QuantumLayer,
-    arrays,
-    fidelity_kernel,
     power_flow_circuit,
 )
+from gridqml.runtime import arrays
 
 AWAY = torch.device("meta")
 
@@ -97,8 +98,15 @@ def test_stacked_training(model, device):
 
 def test_twins_and_detectors(device):
     rng = np.random.default_rng(0)
-    x, layers = rng.random((2, 20, 3), np.float32), [Dense(3, 3), Twin(power_flow_circuit(3))]
-    arguments = layers, [Member(0, 0.01), Member(1, 0.01)], x, x, squared_error, 3, 8, True
+    x, layers = rng.random((2, 20, 3), np.float32), [Dense(3, 3), Twin(3, 3, 6)]
+    arguments = (
+        layers,
+        [Member(0, 0.01), Member(1, 0.01)],
+        x,
+        x,
+        squared_error,
+        Schedule(3, 8, anneal=True),
+    )
     np.testing.assert_allclose(train_stack(*arguments, device)[1], train_stack(*arguments)[1], 1e-4)
     tasks = [Task(x[0], np.arange(20) % 2, np.arange(14), np.arange(14, 20), 0)]
     here, there = (train_detectors(tasks, 3, device=own).scores[0] for own in ("cpu", device))
@@ -140,7 +148,7 @@ def test_the_kernels(device):
 
     def results(where):
         features = QuantumFeatures(device=where)
-        fidelity = fidelity_kernel(Circuit(circuit, list(circuit.parameters), []), where)
+        fidelity = FidelityKernel(Circuit(circuit, list(circuit.parameters), []), where)
         grams = rbf_gram(rows, device=where), projected_gram(features(rows), where)
         fitness = Fitness(family, features)
         return *grams, fidelity(rows, rows[:7]), fitness(theta), *fitness.with_gradient(theta)

@@ -1,6 +1,5 @@
 import html
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import pandapower as pp
 import pandapower.networks as pn
 import pandas as pd
+import pytest
 
 from gridqml.fdi import example_recording
 
@@ -25,16 +25,29 @@ def test_the_librarys_examples_run():
     assert names["flow"].converged.all() and len(names["best"]) == 3
 
 
-def test_a_readers_own_grid_profiles_and_models_reach_every_table(tmp_path):
-    root, marker = MANUAL.parents[1], "# from sklearn.neighbors"
-    shutil.copytree(root / "book", tmp_path / "book")
-    for name in ("_config.yml", "_toc.yml"):
-        shutil.copy(root / name, tmp_path)
-    chapter = (root / "notebooks/13_fair_trial.py").read_text("utf-8")
-    (tmp_path / "notebooks").mkdir()
-    edited = chapter.replace(marker, examples("own-grid.md") + marker)
-    (tmp_path / "notebooks/13_fair_trial.py").write_text(edited, "utf-8")
+def run(chapter, *options, cwd):
+    command = [Path(sys.executable).with_name("gridqml"), "run", chapter, "--profile", "smoke"]
+    return subprocess.run([*command, *options], cwd=cwd, capture_output=True, text=True)
 
+
+@pytest.fixture
+def mine(tmp_path):
+    """The manual's file of models, in a folder of its own, and the script that follows it."""
+    models, start, script = examples("own-model.md").partition("import pandas")
+    (tmp_path / "mine.py").write_text(models, "utf-8")
+    return start + script
+
+
+def test_a_whole_trial_in_a_script(mine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    exec(mine, names := {})
+    assert len([line for line in mine.splitlines() if line]) <= 10
+    errors = names["scores"].groupby("model").test_error.median()
+    assert errors["ZZ circuit"] < errors["Mean"] / 10 and len(errors) == 11 + 5 + 2 * 6
+
+
+def test_a_readers_own_grid_profiles_and_models_reach_every_table(mine, tmp_path):
     net = pn.create_cigre_network_mv(with_der="pv_wind")
     pp.create_load(net, pp.create_bus(net, 20, index=77), 1)  # an island
     pp.to_json(net, str(tmp_path / "<my> grid*.json"))
@@ -42,14 +55,17 @@ def test_a_readers_own_grid_profiles_and_models_reach_every_table(tmp_path):
     year.loc[:9, "load 3"] = 1e4  # no solution
     year.to_csv(tmp_path / "year.csv", sep=";", decimal=",", index_label="hour")
 
-    command = [Path(sys.executable).with_name("gridqml"), "run", "fair_trial", "--profile", "smoke"]
-    command += ["-p", "network", "<my> grid*.json", "-p", "scenarios", "year.csv", "--out", "out"]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    options = ["-p", "network", "<my> grid*.json", "-p", "scenarios", "year.csv", "--out", "out"]
+    done = run("fair_trial", *options, "-p", "models", "mine.py", "-p", "n_jobs", "2", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
 
     results = tmp_path / "out/results/13_fair_trial"
     for name in ("scores", "errors", "violations", "costs", "learning_curves", "predictions"):
         models = pd.read_csv(results / f"{name}.csv").iloc[:, 0]
-        assert {"Neighbours", "My circuit"} <= set(models), name
+        assert {"SVR", "Neighbours", "Tanh network", "ZZ circuit", "My circuit"} <= set(models), (
+            name
+        )
+    assert {"ZZ circuit", "My circuit"} <= set(pd.read_csv(results / "ablations.table.csv").Model)
     rows = pd.read_csv(results / "dataset.csv")
     assert "vm_pu_bus_77" not in rows and rows.notna().all().all() and rows.p_mw_bus_5.max() < 5
     page = (tmp_path / "out/html/notebooks/13_fair_trial.html").read_text("utf-8")
@@ -74,3 +90,45 @@ def test_a_readers_recording_in_any_unit_with_any_names(tmp_path):
     assert list(pd.read_csv(first / "recording.csv")) == ["time_s", "'=1+1", names[1]]
     page = (tmp_path / "V/html/notebooks/14_recordings.html").read_text("utf-8")
     assert html.escape(names[1]) in page and "for that reason: 1." in page
+
+
+DETECTORS = {"LogisticRegression", "Forest", "ZZ kernel"}
+DETECTORS |= {"ZZ kernel, unentangled", "ZZ kernel, classical twin"}
+
+
+def test_a_readers_detectors_on_a_recordings_real_labels(mine, tmp_path):
+    frame = example_recording(2, 0.2)
+    attacked = np.arange(len(frame)) % 50 < 10
+    frame["Vb"] += 100 * attacked  # not the first channel
+    frame.insert(0, "Attack", np.where(attacked, "bias", "Normal"))
+    frame.to_csv(tmp_path / "a.csv")
+    options = ["-p", "recording", "a.csv", "-p", "labels", "attack", "-p", "models", "mine.py"]
+    done = run("recordings", *options, "--out", "out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+    results = tmp_path / "out/results/14_recordings"
+    assert list(pd.read_csv(results / "recording.csv")) == ["time_s", "Va", "Vb", "Vc"]
+    for name in ("pipeline", "rare", "attacks"):
+        assert set(pd.read_csv(results / f"{name}.csv").model) >= DETECTORS, name
+    assert set(pd.read_csv(results / "rare.csv").percent) == {20}
+    caught = pd.read_csv(results / "attacks.csv").groupby("model").caught.min()
+    assert caught["Sinusoid's residual"] == caught["LogisticRegression"] == 100
+    page = (tmp_path / "out/html/notebooks/14_recordings.html").read_text("utf-8")
+    assert "marks 80 of the window’s 400 samples" in page
+
+
+@pytest.mark.parametrize(
+    ("chapter", "tables"),
+    [("12_detection", ["table_2", "rivals", "measured"]), ("15_stealthy_attacks", ["detectors"])],
+)
+def test_a_readers_detectors_join_and_change_nothing_else(mine, tmp_path, built, chapter, tables):
+    done = run(chapter, "-p", "models", "mine.py", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    for name in tables:
+        before, after = (
+            pd.read_csv(out / "results" / chapter / f"{name}.csv")
+            for out in (built, tmp_path / "out")
+        )
+        assert set(after.model) - set(before.model) == DETECTORS
+        others = after[~after.model.isin(DETECTORS)].reset_index(drop=True)
+        pd.testing.assert_frame_equal(others[before.columns], before, check_dtype=False)

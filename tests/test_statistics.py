@@ -4,7 +4,7 @@ A smoke build judges nothing, so an inverted ratio or a wrong word would pass ev
 """
 
 import ast
-from dataclasses import replace
+import copy
 from itertools import combinations, product
 from pathlib import Path
 from types import SimpleNamespace
@@ -142,7 +142,8 @@ def test_relative_errors_are_shares_of_the_true_voltages():
 def test_the_sampling_error_is_what_shots_really_add():
     dataset = make_dataset(load_grid("4-bus"), 0)
     (exact,) = train(sweep(QNN(), [dataset]), 1)
-    sampled = replace(exact, run=replace(exact.run, model=QNN(shots=64)))
+    sampled = copy.copy(exact.estimator)
+    sampled.layers_ = QNN(shots=64).layers(6, 6)
     added = np.mean((sampled.predict(dataset.test.x) - exact.predict(dataset.test.x)) ** 2)
     assert chapter(7).sampling_mse(exact, 64) == pytest.approx(added, rel=0.15)
 

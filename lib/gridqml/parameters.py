@@ -7,13 +7,14 @@ a line whose annotation holds ``|`` or a ``Literal``.
 import warnings
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo
 
-from gridqml.cluster import connect
-from gridqml.io.text import decode, load_yaml
+from gridqml.io.text import check_size, decode, load_yaml
+from gridqml.runtime.cluster import connect
 
 
 class ParameterError(ValueError):
@@ -41,8 +42,19 @@ def _recording_file(path: str, info: ValidationInfo) -> str:
 
     if path:
         options = _beside(info, "encoding", TextEncoding), _beside(info, "sample_rate", SampleRate)
+        labels = _beside(info, "labels", Column)
         with warnings.catch_warnings(action="ignore"):  # the page reports them
-            read_recording(path, *options)
+            read_recording(path, *options, labels)
+    return path
+
+
+def _python_file(path: str) -> str:
+    """Only its syntax is checked here. The chapter runs it."""
+    if path:
+        try:
+            compile(check_size(Path(path).expanduser()).read_bytes(), path, "exec")
+        except SyntaxError as error:
+            raise ValueError(f"{path}, line {error.lineno}: {error.msg}") from None
     return path
 
 
@@ -59,7 +71,7 @@ def _known_encoding(name: str) -> str:
 
 def _present_device(device: str) -> str:
     if device != "cpu":
-        from gridqml.quantum.arrays import check_device
+        from gridqml.runtime.arrays import check_device
 
         check_device(device)
     return device
@@ -90,6 +102,8 @@ Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Network = Annotated[str, AfterValidator(_known_grid)]
 TableFile = Annotated[str, AfterValidator(_table_file)]
 Recording = Annotated[str, AfterValidator(_recording_file)]
+ModelsFile = Annotated[str, AfterValidator(_python_file)]
+Column = str
 TextEncoding = Annotated[str, AfterValidator(_known_encoding)]
 SampleRate = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
 Channels = Annotated[list[str], Field(max_length=6)]

@@ -1,5 +1,6 @@
 """Small tables in forms that are easy to misread. A bar stands for the end of a line."""
 
+import struct
 import warnings
 
 import numpy as np
@@ -107,3 +108,45 @@ def test_a_point_that_nothing_settles_is_reported_beside_semicolons(tmp_path):
     (tmp_path / "a.csv").write_text("time;Va;Vb\n0;1.010;900\n1;1.020;910\n")
     with pytest.warns(UserWarning, match="'1.010' was read as a decimal mark"):
         read_recording(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        "0|1|0",
+        "0.0|3.0|0.0",
+        "False|True|FALSE",
+        "no|yes|No",
+        "normal|false|ok",
+        "Natural|Attack|natural",
+    ],
+)
+def test_labels_in_numbers_or_words(tmp_path, marks):
+    text = "time,Label,Va|" + "|".join(f"{k},{mark},5" for k, mark in enumerate(marks.split("|")))
+    frame = read(tmp_path, text, labels="label")
+    assert frame.to_dict("list") == {"Va": [5, 5, 5], "label": [0, 1, 0]}
+
+
+@pytest.mark.parametrize("marks", ["-1|1|1", "0|0|0", "0|0.37|1.2", "|1|"])
+def test_labels_that_leave_doubt_are_refused(tmp_path, marks):
+    text = "time,Va,Label|" + "|".join(f"{k},5,{mark}" for k, mark in enumerate(marks.split("|")))
+    with pytest.raises(ValueError, match="must mark every normal sample with 0"):
+        read(tmp_path, text, labels="Label")
+    with pytest.raises(ValueError, match=r"no columns named 'truth'.*'Va', 'Label'"):
+        read(tmp_path, text, labels="truth")
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "BINARY"])
+def test_labels_from_a_status_channel(tmp_path, kind):
+    flags = np.random.default_rng(0).integers(2, size=(9, 18))
+    status = "".join(f"{k + 1},S{k},,,0|" for k in range(18))
+    dates = "01/01/2025,10:00:00.000000|" * 2
+    config = f"a,b,1999|19,1A,18D|1,Va,,,V,1,0,0,-99,99,1,1,P|{status}50|1|1000,9|{dates}{kind}|1|"
+    (tmp_path / "a.cfg").write_text(config.replace("|", "\n"))
+    with (tmp_path / "a.dat").open("wb") as file:
+        for k, own in enumerate(flags):
+            text = ",".join(map(str, [k + 1, 1000 * k, 7, *own])) + "\n"
+            packed = struct.pack("<IIhI", k + 1, 1000 * k, 7, own @ 2 ** np.arange(18))
+            file.write(text.encode() if kind == "ASCII" else packed)
+    frame = read_recording(tmp_path / "a.cfg", labels="S17")
+    assert frame.to_dict("list") == {"Va": [7] * 9, "S17": flags[:, 17].tolist()}

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from gridqml.learn import Task, recall_at, train_detectors, train_rivals
-from gridqml.learn.detectors import _cross_entropy, _logits
+from gridqml.learn.detector_network import cross_entropy
 
 
 def task(seed, scale=1.0):
@@ -21,7 +21,7 @@ def test_the_loss_is_torchs():
     )
     loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
     loss.sum().backward()
-    ours = _cross_entropy(logits.detach().numpy(), labels.numpy())
+    ours = cross_entropy(logits.detach().numpy(), labels.numpy())
     np.testing.assert_allclose(ours, [loss.detach(), logits.grad], rtol=1e-6)
 
 
@@ -29,7 +29,7 @@ def test_the_network_learns_and_its_metrics_are_right():
     tasks = [task(0), task(1, scale=1e4)]
     scores = train_detectors(tasks, epochs=60)
     assert scores.a.tolist() == [0, 1] and (scores.accuracy > 0.9).all()
-    predicted, truth = _logits(tasks[1:], 60, 128, "cpu")[0] > 0, tasks[1].labels[300:] == 1
+    predicted, truth = train_detectors(tasks[1:], 60).scores[0] > 0, tasks[1].labels[300:] == 1
     assert scores.accuracy[1] == np.mean(predicted == truth)
     assert scores.precision[1] == pytest.approx(truth[predicted].mean())
     assert scores.recall[1] == pytest.approx(predicted[truth].mean())
@@ -39,7 +39,7 @@ def test_test_rows_reach_neither_the_scaler_nor_the_training():
     first = task(0)
     x, labels = first.x.copy(), first.labels.copy()
     x[350:], labels[300:] = 1e6, 0
-    both = _logits([first, replace(first, x=x, labels=labels)], 5, 128, "cpu")
+    both = train_detectors([first, replace(first, x=x, labels=labels)], 5).scores
     np.testing.assert_allclose(both[0][:50], both[1][:50], rtol=1e-6)
 
 

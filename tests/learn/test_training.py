@@ -1,11 +1,13 @@
 """The stacked trainer against plain torch, and each member against itself alone."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.linear_model import Ridge
 
 from gridqml.grid import corrupt, load_grid, make_dataset
 from gridqml.learn import (
@@ -21,9 +23,10 @@ from gridqml.learn import (
     sweep,
     train,
 )
+from gridqml.learn.fitting import stacks
 from gridqml.learn.layers import Dense, Draws, initial_weights
-from gridqml.learn.parallel import in_stacks
 from gridqml.quantum import QuantumLayer, power_flow_circuit
+from gridqml.runtime import Stream
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,7 @@ class Arctan(torch.nn.Module):
 
 def plain_torch(model, seed):
     modules = []
-    layers = model.layers(6)
+    layers = model.layers(6, 6)
     for layer, weights in zip(layers, initial_weights(layers, [seed]), strict=True):
         if isinstance(layer, Dense):
             linear = torch.nn.Linear(layer.n_in, layer.n_out)
@@ -49,7 +52,7 @@ def plain_torch(model, seed):
             modules += [linear, torch.nn.ReLU()] if layer.hidden else [linear]
         else:
             circuit = QuantumLayer(
-                *power_flow_circuit(layer.n_inputs, model.encoding, model.repetitions)
+                *power_flow_circuit(layer._compiled.n_inputs, model.encoding, model.repetitions)
             )
             circuit.weight.data = torch.tensor(weights[0][0], dtype=float)
             modules += [Arctan(), circuit]
@@ -71,20 +74,20 @@ def plain_torch(model, seed):
 def test_training_equals_torchs_adam(model, datasets):
     fit = train(sweep(model, datasets, learning_rate=[1e-3, 1e-2], weight_decay=0.05), 4)[-1]
     data = datasets[-1]
-    network, scaling = plain_torch(model, data.seed), model.scaling(data)
+    network, scaling = plain_torch(model, data.seed), fit.estimator.scaling_
 
     def predict(x):
-        inputs = torch.tensor((x - scaling.x_shift) / scaling.x_scale).float()
-        return torch.tensor(scaling.y_shift) + torch.tensor(scaling.y_scale) * network(inputs)
+        inputs = torch.tensor((x - scaling.x.shift) / scaling.x.scale).float()
+        return torch.tensor(scaling.y.shift) + torch.tensor(scaling.y.scale) * network(inputs)
 
     adam = torch.optim.Adam(network.parameters(), 1e-2, weight_decay=0.05)
-    draws, history = Draws([data.seed]), []
+    draws, history = Stream.BATCHES.rng(data.seed), []
     for _ in range(4):
         history.append(0)
-        for rows in np.split(draws.order(40)[0], [16, 32]):
+        for rows in np.split(draws.permutation(40), [16, 32]):
             error = predict(data.train.x[rows]) - torch.tensor(data.train.y[rows])
             loss = (
-                (error / torch.tensor(scaling.y_scale if scaling.scaled_loss else 1))
+                (error / torch.tensor(scaling.y.scale if scaling.scaled_loss else 1))
                 .square()
                 .mean()
             )
@@ -132,12 +135,12 @@ def test_hes_start_is_torchs_kaiming_uniform():
 def test_inputs_are_scaled_by_the_training_rows_and_the_labels_are_left(datasets):
     x = datasets[0].train.x
     for name, check in {"min-max": (np.min, np.max), "standardised": (np.mean, np.std)}.items():
-        scaling = NN(inputs=name).scaling(datasets[0])
-        scaled = (x - scaling.x_shift) / scaling.x_scale
+        scaling = NN(inputs=name).scaling(*datasets[0].train)
+        scaled = scaling.x.apply(x)
         np.testing.assert_allclose(
             [f(scaled, axis=0) for f in check], [[0] * 6, [1] * 6], atol=1e-9
         )
-        assert (scaling.y_shift, scaling.y_scale) == (0, 1)
+        assert scaling.y == (0, 1)
     with pytest.raises(ValueError, match="inputs must be one of"):
         train(sweep(NN(inputs="minmax"), datasets), 1)
     with pytest.raises(ValueError, match="'torch' or 'He'"):
@@ -146,7 +149,9 @@ def test_inputs_are_scaled_by_the_training_rows_and_the_labels_are_left(datasets
 
 def test_without_its_relu_the_layer_before_the_circuit_passes_on_negative_angles(datasets):
     x = datasets[0].test.x
-    kept, dropped = train(sweep([QCNN(), QCNN(relu_before=False)], datasets[:1]), 1)
+    kept, dropped = (
+        QCNN(relu_before=r, epochs=1, random_state=0).fit(*datasets[0].train) for r in (True, False)
+    )
     assert kept.layer_outputs(x)[2].min() == 0 > dropped.layer_outputs(x)[2].min()
     np.testing.assert_allclose(kept.layer_outputs(x)[-1], kept.predict(x))
 
@@ -170,25 +175,29 @@ def test_dropout_drops_at_each_members_rate_and_keeps_the_mean():
 
 
 def test_the_papers_shapes():
-    assert [layer.n_out for layer in NN().layers(6)] == [6, 12, 12, 12, 12, 12, 6, 6]
-    assert [layer.n_out for layer in NN(2).layers(6)] == [6, 6, 6]
+    assert [layer.n_out for layer in NN().layers(6, 6)] == [6, 12, 12, 12, 12, 12, 6, 6]
+    assert [layer.n_out for layer in NN(2).layers(6, 6)] == [6, 6, 6]
     assert count_weights(QNN(), 6) == 12
     for width in (6, 64):
         for model, classical in ((QCNN(), 6), (QCNN(extra_layer=True), 7)):
-            assert sum(getattr(layer, "hidden", 0) for layer in model.layers(width)) == classical
+            assert (
+                sum(getattr(layer, "hidden", 0) for layer in model.layers(width, width))
+                == classical
+            )
 
 
 def test_output_ranges_come_from_the_paper_or_the_training_rows(datasets):
     data = datasets[0]
-    _, _, middle, half, _ = QNN().scaling(data)
+    middle, half = train(sweep(QNN(), [data]), 1)[0].estimator.scaling_.y
     np.testing.assert_allclose(
         [middle - half, middle + half], np.repeat([[0.85, -8], [1.15, 8]], 3, 1)
     )
-    _, _, middle, half, _ = QNN(ranges="rule").scaling(data)
+    middle, half = QNN(epochs=1).fit(*data.train).scaling_.y
+    np.testing.assert_allclose(middle + half, data.train.y.max(0) + 0.1 * np.ptp(data.train.y, 0))
+    middle, half = QNN(ranges="rule").scaling(*data.train).y
     angles = data.train.y[:, 3:]
     assert middle[3] - half[3] == pytest.approx(angles.min() - 0.1 * np.ptp(angles))
-    shift, scale, *_ = QNN(input_span=2).scaling(data)
-    scaled = (data.train.x - shift) / scale
+    scaled = QNN(input_span=2).scaling(*data.train).x.apply(data.train.x)
     np.testing.assert_allclose([scaled.min(0), scaled.max(0)], [[0] * 6, [2] * 6])
 
 
@@ -226,9 +235,24 @@ def test_one_choice_for_all_seeds_does_not_profit_from_luck():
     assert choose_once(rows, ["depth"]).equals(rows[rows.depth == 4])
 
 
-def test_stacks_hold_one_kind_and_results_keep_their_order():
-    items = np.random.default_rng(0).permutation(23).tolist()
-    found = in_stacks(lambda s: [(k, s) for k in s], items, lambda k: k % 2, lambda _: 5, 1)
-    assert [item for item, _ in found] == items
-    assert all(len(stack) <= 5 and len({k % 2 for k in stack}) == 1 for _, stack in found)
-    assert len({tuple(stack) for _, stack in found}) == 6
+def test_stacks_hold_one_kind_and_are_smaller_for_larger_networks():
+    narrow, wide = ((np.zeros((16, width)),) * 2 for width in (6, 64))
+    models = [NN(learning_rate=1), QCNN(), MEAN, NN(inputs="min-max"), MEAN, NN(epochs=2), QCNN()]
+    assert sorted(stacks(models, [narrow] * 7)) == [[0, 3], [1, 6], [2], [4], [5]]
+    assert [len(stacks([NN()] * 20, [rows] * 20)) for rows in (narrow, wide)] == [1, 4]
+
+
+@pytest.mark.parametrize("kind", [NN, QCNN, partial(QNN, ranges="rule", shots=64)])
+def test_train_gives_what_the_estimators_own_fit_gives(kind, datasets):
+    data, model = datasets[2], kind(epochs=3, learning_rate=0.01, batch_size=8)
+    fit = train(sweep(model, datasets))[2]
+    assert type(fit.estimator) is type(model) and not hasattr(model, "weights_")
+    alone = model.set_params(random_state=data.seed).fit(*data.train)
+    np.testing.assert_array_equal(fit.predict(data.test.x), alone.predict(data.test.x))
+
+
+def test_any_parameter_of_any_regressor_can_be_swept(datasets):
+    runs = sweep([Ridge(), NN()], datasets[:1], alpha=[1e-6, 1e6], hidden_layers=2)
+    weak, strong, network, _ = score(train(runs, 1)).itertuples()
+    assert (weak.model, weak.alpha, network.hidden_layers) == ("Ridge", 1e-6, 2)
+    assert weak.train_mse < strong.train_mse

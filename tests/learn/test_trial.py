@@ -1,12 +1,20 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from qiskit.circuit.library import zz_feature_map
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVR
 
 from gridqml.grid import (
     Cases,
@@ -18,8 +26,21 @@ from gridqml.grid import (
     sample_loads,
     state_rows,
 )
-from gridqml.learn import Contender, Dense, Huber, KernelRegressor, Quantum, Rules, Twin, run_trial
-from gridqml.quantum import Circuit, fidelity_kernel, power_flow_circuit
+from gridqml.learn import (
+    QNN,
+    CircuitRegressor,
+    Contender,
+    Dense,
+    Huber,
+    KernelRegressor,
+    Quantum,
+    Rules,
+    run_trial,
+    tune,
+    with_ablations,
+)
+from gridqml.learn.layers import Twin
+from gridqml.quantum import Circuit, FidelityKernel, QuantumLayer, power_flow_circuit
 
 
 def test_huber_ignores_faulty_rows():
@@ -49,22 +70,24 @@ def test_kernel_ridge_and_its_leave_one_out_choice():
 
 def test_the_fidelity_kernel_equals_qiskits():
     circuit, (a, b) = zz_feature_map(3), np.random.default_rng(0).random((2, 4, 3))
-    ours = fidelity_kernel(Circuit(circuit, list(circuit.parameters), []))(a, b)
+    ours = FidelityKernel(Circuit(circuit, list(circuit.parameters), []))(a, b)
     np.testing.assert_allclose(
         ours, FidelityStatevectorKernel(feature_map=circuit).evaluate(a, b), atol=1e-12
     )
 
 
-def test_a_twin_has_the_circuits_weights_and_a_right_gradient():
-    circuit, rng = power_flow_circuit(3), np.random.default_rng(0)
-    assert "cx" not in circuit.unentangled().circuit.count_ops()
-    twin = Twin(circuit)
+@pytest.mark.parametrize(
+    ("n_in", "n_out", "n_weights", "rounded"), [(3, 3, 6, 6), (2, 5, 7, 10), (7, 2, 0, 8)]
+)
+def test_a_twin_has_the_circuits_weights_and_a_right_gradient(n_in, n_out, n_weights, rounded):
+    twin, rng = Twin(n_in, n_out, n_weights), np.random.default_rng(0)
+    assert set(twin.sources.flat) == set(range(n_in))
     x, w, factors = (
-        rng.normal(size=(2, 4, 3)),
+        rng.normal(size=(2, 4, n_in)),
         np.array([twin.initial(rng)[0]] * 2),
-        rng.normal(size=(2, 4, 3)),
+        rng.normal(size=(2, 4, n_out)),
     )
-    assert w[0].size == len(circuit.weight_params)
+    assert w[0].size == rounded
     dx, dw, slopes = (
         1e-6 * rng.normal(size=x.shape),
         1e-6 * rng.normal(size=w.shape),
@@ -144,3 +167,105 @@ def test_test_rows_have_no_say_in_the_choice(trial):
     first, second = (run_trial(contenders[2:], rules, each, stress) for each in (data, spoiled))
     for name, prediction in first.predictions.items():
         np.testing.assert_array_equal(prediction, second.predictions[name])
+
+
+def scores_of(trial, *contenders):
+    _, rules, data, stress = trial
+    entered = with_ablations(contenders, data.train.x.shape[1])
+    return run_trial(entered, replace(rules, sizes=[]), data, stress).scores.set_index("model")
+
+
+def test_every_kind_of_circuit_gets_its_ablations_and_reports_its_own_cost(trial):
+    circuit = power_flow_circuit(2)
+    three = ["ZZ", "IZ", "XX"]
+
+    def module(n_in, n_out):
+        layer = QuantumLayer(*circuit, observables=three)
+        return torch.nn.Sequential(torch.nn.Linear(n_in, 2), layer, torch.nn.Linear(3, n_out))
+
+    regressor = CircuitRegressor(*circuit, observables=three)
+    scores = scores_of(
+        trial,
+        Contender("module", "quantum", module=module),
+        Contender("piped", "quantum", make_pipeline(PCA(2), regressor)),
+        Contender("paper", "quantum", QNN()),
+        Contender("kernel", "quantum", KernelRegressor(zz_feature_map(3))),
+        Contender("opaque", "quantum", Ridge()),
+    )
+    costs = scores[["circuits_to_train", "circuits_per_case"]]
+    assert costs.loc["module"].tolist() == costs.loc["piped"].tolist() == [480 * 2 * 13, 2]
+    assert costs.loc["paper"].tolist() == [480 * (1 + 2 * 12), 1]
+    assert costs.loc["kernel"].tolist() == [48 * 47 / 2, 48]
+    assert costs.loc["opaque"].isna().all() and "opaque, unentangled" not in scores.index
+    for name in ["module", "piped", "paper", "kernel"]:
+        rows = scores.loc[[name, f"{name}, unentangled", f"{name}, classical twin"]]
+        assert rows.test_error.nunique() == 3
+        assert rows.side.tolist() == ["quantum", "ablation", "classical"]
+        assert rows.circuits_per_case.isna().tolist() == [False, False, True]
+
+
+def test_a_module_meets_the_batches_that_our_own_layers_meet(trial):
+    seen = {"module": [], "layers": []}
+
+    class Spy(torch.nn.Linear):
+        def forward(self, x):
+            seen["module"] += [x.numpy()] * self.training
+            return super().forward(x)
+
+    class SpyLayer(Dense):
+        def __call__(self, x, weights, draws):
+            seen["layers"] += [x[0]] * (x.shape[1] == 16)
+            return super().__call__(x, weights, draws)
+
+    contenders = [
+        Contender("module", "classical", module=Spy),
+        Contender("layers", "classical", layers=lambda a, b: [SpyLayer(a, b, hidden=False)]),
+    ]
+    run_trial(contenders, Rules(40, budget=1, steps=7), *trial[2:])
+    assert np.shape(seen["module"]) == (7, 16, 6)
+    np.testing.assert_array_equal(*seen.values())
+
+
+def test_a_regressor_with_one_output_a_count_to_tune_or_a_random_state(trial):
+    contenders = [
+        Contender("svr", "classical", SVR(), parameter="C", knob=(1, 100)),
+        Contender("knn", "classical", KNeighborsRegressor(), parameter="n_neighbors", knob=(1, 9)),
+        Contender("trees", "classical", RandomForestRegressor(3)),
+    ]
+    first, second = (scores_of(trial, *contenders).test_error for _ in range(2))
+    assert (first < 90).all() and first.equals(second)
+
+
+def test_the_trial_refuses_outputs_that_would_be_broadcast_and_a_repeated_name(trial):
+    for model in [
+        {"module": lambda n_in, _: torch.nn.Linear(n_in, 1)},
+        {"layers": lambda n_in, _: [Dense(n_in, 1)]},
+    ]:
+        with pytest.raises(ValueError, match=r"'thin' failed \(test_trial.py, line .*\(16, 1\)"):
+            scores_of(trial, Contender("thin", "classical", **model))
+    with pytest.raises(ValueError, match="2 contenders are named 'a'"):
+        scores_of(trial, *[Contender("a", "classical", Ridge())] * 2)
+
+
+def test_the_preprocessing_is_the_same_alone_as_shared_and_survives_pickle(trial):
+    contenders, rules, data, stress = trial
+    outcome = run_trial(contenders[4:5], rules, data, stress)
+    chosen = outcome.scores.iloc[0]
+    model = contenders[4].model(chosen.scaling, chosen.knob, seed=0)
+    model = pickle.loads(pickle.dumps(model.fit(*(part[:48] for part in data.train))))
+    np.testing.assert_allclose(model.predict(data.test.x), outcome.predictions["kernel"], 1e-9)
+
+
+def test_the_tuning_loop_chooses_as_scikit_learns_grid_search_does():
+    rng, alphas = np.random.default_rng(0), [1e-3, 0.1, 10, 1e3]
+    x = rng.normal(size=(60, 15))
+    y = x[:, 0] + rng.normal(size=60)
+    search = GridSearchCV(Ridge(), {"alpha": alphas}, cv=[(range(20), range(20, 60))], refit=False)
+    position, best, error = tune(
+        [Ridge(alpha) for alpha in alphas],
+        (x[:20], y[:20]),
+        (x[20:], y[20:]),
+        lambda model, *rows: np.nan if model.alpha == 1e-3 else -model.score(*rows),
+    )
+    assert position == search.fit(x, y).best_index_ == 2 and best.alpha == 10
+    assert error == pytest.approx(-search.best_score_)

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from gridqml import fingerprint
 from gridqml.publish.chapters import Chapter, Parameter
 from gridqml.publish.inputs import Inputs
+from gridqml.runtime import fingerprint
 
 EDITS = {
     "rec[1].cfg": True,

@@ -12,14 +12,10 @@ from qiskit.circuit import library as blocks
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_unitary
 from qiskit_aer.noise import NoiseModel
 
-from gridqml.quantum import (
-    Engine,
-    QuantumLayer,
-    arrays,
-    power_flow_circuit,
-    products,
-    statevector,
-)
+from gridqml.quantum import ExactEngine, QuantumLayer, power_flow_circuit
+from gridqml.quantum._simulator import products, statevector
+from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.runtime import arrays
 
 
 def reference(circuit, parameters, values):
@@ -158,6 +154,7 @@ def test_closed_form_runs_at_any_width_and_matches_the_formula_by_hand(qubits):
 
 
 def test_wide_state_vector_in_chunks(monkeypatch):
+    monkeypatch.setattr(statevector, "_DENSE_QUBITS", 10)
     monkeypatch.setattr(statevector, "_CHUNK_BYTES", 1)
     x, w = Parameter("x"), Parameter("w")
     circuit = QuantumCircuit(11)
@@ -170,7 +167,7 @@ def test_wide_state_vector_in_chunks(monkeypatch):
 
 @pytest.mark.parametrize("name", ["paper", "zz feature map"])
 def test_a_stack_equals_its_members(name):
-    engine = Engine(*CIRCUITS[name])
+    engine = CompiledCircuit(CIRCUITS[name], ExactEngine())
     _, inputs, weights = CIRCUITS[name]
     torch.manual_seed(0)
     x, w = torch.rand(3, 5, len(inputs)).double(), torch.rand(3, len(weights)).double()
@@ -180,7 +177,7 @@ def test_a_stack_equals_its_members(name):
 
 @pytest.mark.parametrize("name", ["paper", "paper, doubled", "zz feature map", "expressions"])
 def test_gradients_on_numpy_arrays_equal_autograds(name):
-    engine, rng = Engine(*CIRCUITS[name]), np.random.default_rng(0)
+    engine, rng = CompiledCircuit(CIRCUITS[name], ExactEngine()), np.random.default_rng(0)
     _, inputs, weights = CIRCUITS[name]
     x, w = rng.random((2, 5, len(inputs))), rng.random((2, len(weights)))
     z, backward = engine.with_backward(x, w)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gridqml.quantum import products
+from gridqml.quantum._simulator import products
 
 
 @pytest.mark.parametrize("dense_entries", [0, 10**6])

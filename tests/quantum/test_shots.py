@@ -9,11 +9,12 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from gridqml.quantum import Engine, QuantumLayer, hardware_noise, power_flow_circuit
-from gridqml.quantum.angles import free_angles, to_parameters
-from gridqml.quantum.closed_form import ClosedForm
-from gridqml.quantum.lowering import lower
-from gridqml.quantum.stages import BASIS, split_stages
+from gridqml.quantum import ExactEngine, QuantumLayer, hardware_noise, power_flow_circuit
+from gridqml.quantum._simulator.angles import free_angles, to_parameters
+from gridqml.quantum._simulator.closed_form import ClosedForm
+from gridqml.quantum._simulator.lowering import lower
+from gridqml.quantum._simulator.stages import BASIS, split_stages
+from gridqml.quantum.compiled import CompiledCircuit
 
 SHOTS = 32
 
@@ -111,11 +112,11 @@ def test_aer_takes_a_batch_in_one_job(monkeypatch):
 
 
 def test_wide_circuits_sample_member_by_member():
-    engine = Engine(*power_flow_circuit(17), shots=4096)
+    engine = CompiledCircuit(power_flow_circuit(17), ExactEngine(4096))
     torch.manual_seed(0)
     x, w = torch.rand(2, 17, 17), torch.rand(2, 34)
     z = engine(x, w, [np.random.default_rng(k) for k in range(2)])
-    exact = Engine(*power_flow_circuit(17))(x, w, [])
+    exact = CompiledCircuit(power_flow_circuit(17), ExactEngine())(x, w, [])
     assert 0 < (z - exact).abs().max() < 5 / 64
 
 

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,8 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.myst_role import myst_role_plugin
 
-from gridqml.report import output
+from gridqml.publish.findings import tally
+from gridqml.report import Claim, Interval, output, verdicts
 from gridqml.report.output import markdown_table
 
 
@@ -36,3 +38,30 @@ def test_offered_data_read_back_with_their_text_inert(monkeypatch):
     }
     read = pd.read_csv(io.StringIO(attached["csv"]))
     pd.testing.assert_frame_equal(read, pd.DataFrame(expected), rtol=1e-8, atol=0)
+
+
+def test_a_table_is_saved_as_shown_with_plain_numbers(monkeypatch):
+    said = []
+    monkeypatch.setattr(output, "say", lambda text, **attached: said.append(attached))
+    table = pd.DataFrame(
+        {"Model": ["=a", "b"], "Ratio": [Interval(2.5, 1, 4.5), "−3"], "Count": ["1,200", "–"]},
+        index=[7, 3],
+    )
+    output.show_table(table, "name", "A caption.")
+    assert said[-1]["table"].splitlines() == [
+        'Model,Ratio,"Ratio, low","Ratio, high",Count',
+        "'=a,2.5,1,4.5,1200",
+        "b,-3.0,,,",
+    ]
+
+
+def test_a_claim_of_ones_own_reads_as_a_hypothesis(monkeypatch):
+    said = []
+    monkeypatch.setattr(verdicts, "say", lambda text, **_: said.append(text))
+    for options in [{"side": "below"}, {"paper_value": 0.5}]:
+        claim = Claim("mine", "My idea", "Mine is better", "Mine ÷ NN", null=1, **options)
+        verdicts.declare([claim])
+        record = verdicts.show_verdict(claim, [0.5, 0.51, 0.49], {})
+        assert "Hypothesis supported" in said[-1] and record["verdict"] == "reproduced"
+        assert tally([record]) == "Hypotheses: 1 supported."
+    assert not re.search("paper|reproduced if", " ".join(said), re.IGNORECASE)

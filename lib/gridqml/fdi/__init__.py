@@ -6,8 +6,8 @@ The equations' numbers are those of Nader et al.
 from gridqml.fdi.evolution import Fitness, Search, search
 from gridqml.fdi.geometry import family_differences, geometric_difference, label_scores, make_labels
 from gridqml.fdi.kernels import projected_gram, rbf_gram
-from gridqml.fdi.recordings import example_recording, read_recording
-from gridqml.fdi.waveforms import Waveforms
+from gridqml.fdi.waveforms import Waveforms, example_recording
+from gridqml.io.recordings import read_recording
 
 __all__ = [
     "Fitness",

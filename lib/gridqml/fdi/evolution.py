@@ -8,12 +8,13 @@ from scipy.optimize import Bounds, differential_evolution, minimize
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from gridqml.cache import remembered
 from gridqml.fdi.geometry import MAX_POINTS, RIDGE, top_direction, waveform_difference
 from gridqml.fdi.kernels import projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
-from gridqml.quantum.arrays import to_numpy, to_tensor
+from gridqml.runtime import Stream
+from gridqml.runtime.arrays import to_numpy, to_tensor
+from gridqml.runtime.cache import remembered
 
 GRADIENT_COST = 3
 """How many evaluations one g with its gradient counts as."""
@@ -152,7 +153,7 @@ def search(
     if family.points > MAX_POINTS:
         raise ValueError(f"A search takes {MAX_POINTS:,} points at most, not {family.points:,}.")
     fitness = Fitness(family, QuantumFeatures(2, seed, time, device=device), ridge, gamma)
-    rng = np.random.default_rng([seed, 11, family.harmonics])
+    rng = Stream.SEARCH.rng(seed, family.harmonics)
     progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)
     budget = _Budget(evaluations, progress)
     with progress, threadpool_limits(1), suppress(_Spent):

@@ -17,6 +17,7 @@ from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator, eigs, eigsh
 
 from gridqml.fdi.kernels import rbf_gram
+from gridqml.runtime import Stream
 
 RIDGE = 1e-3
 MAX_POINTS = 10_000
@@ -54,9 +55,7 @@ def make_labels(
     if not 0 <= flips <= 1:
         raise ValueError(f"flips must be a share from 0 to 1, not {flips}.")
     scores = label_scores(gram_classical, gram_quantum, ridge)
-    flipped = np.random.default_rng([seed, 10]).permutation(len(scores)) < round(
-        flips * len(scores)
-    )
+    flipped = Stream.LABEL_FLIPS.rng(seed).permutation(len(scores)) < round(flips * len(scores))
     return ((scores > np.median(scores)) ^ flipped).astype(int)
 
 

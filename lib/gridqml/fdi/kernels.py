@@ -6,7 +6,7 @@ Both take an array and work on a ``device``, or take a tensor and keep its devic
 import torch
 from torch import Tensor
 
-from gridqml.quantum.arrays import Array, to_numpy, to_tensor
+from gridqml.runtime.arrays import Array, to_numpy, to_tensor
 
 
 def rbf_gram(rows: Array, gamma: float | Tensor = 1.0, device: str = "cpu") -> Array:

@@ -1,12 +1,14 @@
-"""The noisy finite Fourier series of Nader et al. (Eqs. 3–5)."""
+"""The noisy finite Fourier series of Nader et al. (Eqs. 3–5), and a made-up recording."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from gridqml.quantum.arrays import Array, library, like
+from gridqml.runtime import Stream
+from gridqml.runtime.arrays import Array, library, like
 
 POPULATION = 50
 BOUND = 4
@@ -78,3 +80,18 @@ class Waveforms:
         """Only the fields, so that equal families have one key on disk."""
         fields = float(self.wavelength), self.points, float(self.length), self.noise, self.spread
         return Waveforms, fields
+
+
+def example_recording(seed: int, seconds: float = 2.0) -> pd.DataFrame:
+    """Three phases of 230 V at about 50 Hz, sampled at 3,200 Hz, with harmonics, noise and a sag.
+
+    From 0.20 to 0.26 s phase a sags by 30%, and the others by 10%.
+    """
+    rng, time = Stream.RECORDING.rng(seed), np.arange(round(3200 * seconds)) / 3200
+    phase = 2 * np.pi * (rng.normal(50, 0.02) * time[:, None] + rng.random() - np.arange(3) / 3)
+    waves = np.sin(phase) + 0.03 * np.sin(5 * phase) + 0.02 * np.sin(7 * phase)
+    waves *= 1 - np.outer((time >= 0.2) & (time < 0.26), [0.3, 0.1, 0.1])
+    volts = 230 * 2**0.5 * (waves + rng.normal(0, 0.01, waves.shape))
+    frame = pd.DataFrame(volts, pd.Index(time, name="time_s"), ["Va", "Vb", "Vc"])
+    frame.attrs["units"] = dict.fromkeys(frame, "V")
+    return frame

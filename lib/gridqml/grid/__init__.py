@@ -1,23 +1,29 @@
 """Grids, their power flow, and the datasets made from it."""
 
 from gridqml.grid.cases import Cases, Physics, base_cases, sample_cases, state_rows
+from gridqml.grid.equations import Equations
 from gridqml.grid.estimation import Meters
 from gridqml.grid.networks import Grid, Scales, load_grid
 from gridqml.grid.power_flow import PowerFlow, solve
-from gridqml.grid.profiles import read_profiles
+from gridqml.grid.profiles import Profiles, read_profiles
 from gridqml.grid.scenarios import Dataset, Rows, corrupt, make_dataset, make_rows, sample_loads
+from gridqml.grid.splits import draw_cases, largest_overload, trial_rows
 
 __all__ = [
     "Cases",
     "Dataset",
+    "Equations",
     "Grid",
     "Meters",
     "Physics",
     "PowerFlow",
+    "Profiles",
     "Rows",
     "Scales",
     "base_cases",
     "corrupt",
+    "draw_cases",
+    "largest_overload",
     "load_grid",
     "make_dataset",
     "make_rows",
@@ -26,4 +32,5 @@ __all__ = [
     "sample_loads",
     "solve",
     "state_rows",
+    "trial_rows",
 ]

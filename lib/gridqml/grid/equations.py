@@ -17,6 +17,7 @@ from pandapower.pypower.makeSbus import makeSbus
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
+from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.factor import Factor, determinant_sign
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
@@ -148,16 +149,16 @@ def parts(values: np.ndarray) -> np.ndarray:
 
 def read_equations(net: pandapowerNet) -> Equations | None:
     """The equations of a net that was just solved, or None if they would leave something out."""
-    case = net._ppc["internal"]
+    case = internals.solved_case(net)
     unmodelled = any(net[table].in_service.any() for table in _UNMODELLED if table in net)
-    if unmodelled or "Ybus" not in case or "pq" not in case or _changes_the_model(net):
+    if unmodelled or "Ybus" not in case or "pq" not in case or internals.has_varying_equations(net):
         return None
     bus, base_mva = case["bus"], case["baseMVA"]
     order = np.r_[case["pq"], case["pv"], case["ref"]]
     n_free = len(order) - len(case["ref"])
-    node_of = np.full(len(net._ppc["bus"]), -1)
+    lookup, nodes = internals.node_of_bus(net)
+    node_of = np.full(nodes, -1)
     node_of[order] = np.arange(len(order))
-    lookup = net._pd2ppc_lookups["bus"]
 
     def to_node(name: str) -> tuple[sparse.csr_array, np.ndarray]:
         """The map from a table's MW to the nodes' per unit, and what it gives in the base case."""
@@ -185,7 +186,7 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     pull = susceptance[:n_free, n_free:] @ flat[n_free:] + np.ravel(shift).real[order][:n_free]
     flat[:n_free] = spsolve(susceptance[:n_free, :n_free], -pull)
 
-    lines = _lines(net)[1]
+    lines = internals.lines(net)[1]
     return Equations(
         admittance=sparse.csr_array(case["Ybus"])[order][:, order],
         n_pq=len(case["pq"]),
@@ -204,15 +205,8 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     )
 
 
-def _lines(net: pandapowerNet) -> tuple[np.ndarray, np.ndarray]:
-    """Which lines are in service, and their rows among pandapower's branches."""
-    in_service = net._ppc["internal"]["branch_is"]
-    first, last = net._pd2ppc_lookups["branch"].get("line", (0, 0))
-    return in_service[first:last], (np.cumsum(in_service) - 1)[first:last][in_service[first:last]]
-
-
 def _line_loading(net: pandapowerNet) -> sparse.csr_array:
-    case, (live, rows) = net._ppc["internal"], _lines(net)
+    case, (live, rows) = internals.solved_case(net), internals.lines(net)
     rating_ka = (net.line.max_i_ka * net.line.df * net.line.parallel).to_numpy(float)[live]
     ends = []
     for end, admittance in enumerate((case["Yf"], case["Yt"])):
@@ -222,9 +216,3 @@ def _line_loading(net: pandapowerNet) -> sparse.csr_array:
         )
         ends.append(sparse.csr_array(admittance)[rows].multiply(percent[:, None]))
     return sparse.csr_array(sparse.vstack(ends))
-
-
-def _changes_the_model(net: pandapowerNet) -> bool:
-    """Whether options saved with the net make the equations depend on the solution."""
-    names = "enforce_p_lims", "enforce_q_lims", "distributed_slack", "tdpf"
-    return any(net._options.get(name) for name in names)

@@ -16,11 +16,11 @@ import pandapower as pp
 import pandapower.networks
 import pandas as pd
 from pandapower.auxiliary import pandapowerNet
-from pandapower.pypower.idx_brch import BR_R, BR_X
 
+from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar, read_equations
-from gridqml.grid.files import read_net
 from gridqml.grid.iterations import newton
+from gridqml.io.networks import read_net
 
 MAX_BUSES = 10_000
 
@@ -206,7 +206,7 @@ def _solve_base_case(net: pandapowerNet) -> bool:
     with suppress(FloatingPointError):
         if run_pandapower(net):
             return True
-    r, x = net._ppc["branch"][:, [BR_R, BR_X]].real.T
+    r, x = internals.impedances(net)
     options: dict[str, object] = {}
     if not x.all():  # the usual start, a DC power flow, divides by each reactance
         options["init_va_degree"] = "flat"

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar
 from gridqml.grid.iterations import Attempt, chord, newton
 from gridqml.grid.networks import Grid, load_grid, run_pandapower
@@ -183,7 +184,7 @@ def _through_pandapower(
         if start:
             options = {"init_vm_pu": start[0][case], "init_va_degree": np.degrees(start[1][case])}
         flow.converged[case] = run_pandapower(net, **options)
-        flow.iterations[case] = net._ppc.get("iterations") or 0
+        flow.iterations[case] = internals.iterations(net)
         if flow.converged[case]:
             result = net.res_bus.loc[net.bus.index]
             flow.vm_pu[case], flow.va_degree[case] = result.vm_pu, result.va_degree

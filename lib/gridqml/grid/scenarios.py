@@ -7,6 +7,7 @@ import numpy as np
 
 from gridqml.grid.networks import Grid
 from gridqml.grid.power_flow import PowerFlow, solve
+from gridqml.runtime import Stream
 
 POOL = 5000
 _SPLIT = {"validation": 128, "test": 256}
@@ -85,7 +86,7 @@ def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
     needed = n_train + sum(_SPLIT.values())
     if n_train < 1 or needed > POOL:
         raise ValueError(f"n_train must be from 1 to {POOL - sum(_SPLIT.values())}, not {n_train}.")
-    rng = np.random.default_rng([seed, 1])
+    rng = Stream.LOADS.rng(seed)
     p_mw, q_mvar = sample_loads(grid, POOL, rng)
     order = rng.permutation(POOL)
 
@@ -119,7 +120,7 @@ def corrupt(
         raise ValueError(f"The corruption level must be from 0 to 1, not {level}.")
     if share_of not in ("rows", "entries"):
         raise ValueError(f"share_of must be 'rows' or 'entries', not {share_of!r}.")
-    rng = np.random.default_rng([dataset.seed, 2])
+    rng = Stream.CORRUPTION.rng(dataset.seed)
     x, y = dataset.train
     clean = np.hstack([x, y])
     if scales := dataset.grid.scales:

@@ -18,8 +18,11 @@ _BINARY = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 _NO_TIMESTAMP = 0xFFFFFFFF
 
 
-def read_comtrade(path: Path, encoding: str | None) -> Table:
-    """The time in seconds, and then the analog channels. A missing sample is NaN."""
+def read_comtrade(path: Path, encoding: str | None, status: str | None = None) -> Table:
+    """The time in seconds, the analog channels, and the ``status`` channel of that name, if any.
+
+    A missing sample is NaN.
+    """
     text, data, data_path = _parts(path)
     config = comtrade.Cfg(ignore_warnings=True)
     try:
@@ -32,7 +35,13 @@ def read_comtrade(path: Path, encoding: str | None) -> Table:
     if kind not in ("ASCII", *_BINARY):
         raise ValueError(f"{path} has the file type {kind!r}, which is not one of COMTRADE's.")
 
-    rows = _ascii(data, config, data_path) if kind == "ASCII" else _binary(data, config)
+    flags = {
+        k: channel.name
+        for k, channel in enumerate(config.status_channels)
+        if status and channel.name.casefold() == status.casefold()
+    }
+    is_text = kind == "ASCII"
+    rows = _ascii(data, config, [*flags], data_path) if is_text else _binary(data, config, [*flags])
     places = rows[:, 0] - rows[:1, 0]  # a recorder that drops samples skips their numbers
     if not ((np.diff(places) > 0).all() and 2 * (np.diff(places) == 1).sum() >= len(places) - 1):
         places = np.arange(len(rows))
@@ -43,12 +52,13 @@ def read_comtrade(path: Path, encoding: str | None) -> Table:
         warnings.warn(f"{data_path.name} {surplus}", stacklevel=3)
     rows, channels = rows[:count], config.analog_channels
     columns = [_times(config, places[:count], rows[:, 1], data_path)]
-    for raw, channel in zip(rows.T[2:], channels, strict=True):
+    for raw, channel in zip(rows.T[2:], channels, strict=False):
         missing = np.isin(raw, _marks(config, channel)) | ~np.isfinite(raw)
         columns.append(np.where(missing, np.nan, channel.a * raw + channel.b))
-    names = ["time", *(channel.name for channel in channels)]
+    columns += list(rows.T[2 + len(channels) :])
+    names = ["time", *(channel.name for channel in channels), *flags.values()]
     cells = pd.DataFrame(np.transpose(columns), pd.RangeIndex(1, len(rows) + 1), names)
-    return Table(str(path), cells, ["s", *(channel.uu for channel in channels)])
+    return Table(str(path), cells, ["s", *(channel.uu for channel in channels), *[""] * len(flags)])
 
 
 def _parts(path: Path) -> tuple[bytes, bytes, Path]:
@@ -66,8 +76,8 @@ def _parts(path: Path) -> tuple[bytes, bytes, Path]:
     return sections[b"CFG"], sections[b"DAT"], path
 
 
-def _ascii(data: bytes, config: comtrade.Cfg, path: Path) -> np.ndarray:
-    """Each sample's number, timestamp and analog values, as they are stored."""
+def _ascii(data: bytes, config: comtrade.Cfg, flags: list[int], path: Path) -> np.ndarray:
+    """Each sample's number, timestamp, analog values and these status channels, as stored."""
     lines = data.removeprefix(b"\xef\xbb\xbf").replace(b"\x1a", b"").splitlines()
     filled = {k: line for k, line in enumerate(lines, 1) if line.strip()}
     short = next((k for k, line in filled.items() if line.count(b",") <= config.channels_count), 0)
@@ -78,7 +88,7 @@ def _ascii(data: bytes, config: comtrade.Cfg, path: Path) -> np.ndarray:
     cells = pd.read_csv(
         io.BytesIO(b"\n".join(filled.values())),
         header=None,
-        usecols=range(2 + config.analog_count),
+        usecols=[*range(2 + config.analog_count), *(2 + config.analog_count + k for k in flags)],
         skipinitialspace=True,
         low_memory=False,
         encoding="latin-1",
@@ -89,12 +99,13 @@ def _ascii(data: bytes, config: comtrade.Cfg, path: Path) -> np.ndarray:
     return rows.to_numpy(float)
 
 
-def _binary(data: bytes, config: comtrade.Cfg) -> np.ndarray:
+def _binary(data: bytes, config: comtrade.Cfg, flags: list[int]) -> np.ndarray:
     analog = _BINARY[config.ft.upper()], (config.analog_count,)
     status = "<u2", (-(-config.status_count // 16),)
     sample = np.dtype([("place", "<u4", (2,)), ("analog", *analog), ("status", *status)])
     samples = np.frombuffer(data, sample, len(data) // sample.itemsize)
-    return np.hstack([samples["place"], samples["analog"]], dtype=float)
+    bits = [samples["status"][:, [k // 16]] >> k % 16 & 1 for k in flags]
+    return np.hstack([samples["place"], samples["analog"], *bits], dtype=float)
 
 
 def _marks(config: comtrade.Cfg, channel: comtrade.AnalogChannel) -> list[float]:

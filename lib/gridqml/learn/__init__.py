@@ -1,31 +1,44 @@
-"""Classical, quantum and hybrid models, trained as stacks."""
+"""Classical, quantum and hybrid models as scikit-learn estimators, and trials between them."""
 
-from gridqml.learn.contenders import Contender
+from gridqml.learn.contenders import Contender, circuit_cost, with_ablations
+from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.detectors import (
     RIVALS,
+    Detector,
     Task,
     alarm_scores,
     recall_at,
     train_detectors,
     train_rivals,
 )
-from gridqml.learn.layers import Dense, Layer, Quantum, Twin, hidden
-from gridqml.learn.models import (
-    HUBER,
-    LINEAR,
-    MEAN,
-    NN,
-    QCNN,
-    QNN,
+from gridqml.learn.fitting import tune
+from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor
+from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
+from gridqml.learn.linear import Huber
+from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Regressor, hidden_widths
+from gridqml.learn.networks import (
+    AdamModel,
+    CircuitCost,
+    CircuitRegressor,
+    LayeredModel,
     Network,
-    Regressor,
-    hidden_widths,
+    Scaling,
+    Sequential,
 )
-from gridqml.learn.parallel import in_parallel, use_cluster
-from gridqml.learn.regressors import Huber, KernelRegressor
+from gridqml.learn.own_models import load_contenders, load_detectors
+from gridqml.learn.preprocessing import Preprocessed
+from gridqml.learn.rivals import (
+    classical_contenders,
+    quantum_contenders,
+    reuploading_circuit,
+    standard_contenders,
+)
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
-from gridqml.learn.scores import choose, choose_once, learned, score
-from gridqml.learn.trial import Rules, run_trial
+from gridqml.learn.scaling import Scale
+from gridqml.learn.scores import choose, choose_once, learned, relative_error, score, voltage_errors
+from gridqml.learn.torch_modules import TorchRegressor
+from gridqml.learn.trial import Outcome, Rules, run_trial
+from gridqml.runtime.parallel import use_cluster
 
 __all__ = [
     "HUBER",
@@ -35,33 +48,57 @@ __all__ = [
     "QCNN",
     "QNN",
     "RIVALS",
+    "AdamModel",
+    "CircuitCost",
+    "CircuitRegressor",
     "Contender",
     "Dense",
+    "Detector",
+    "DetectorNetwork",
+    "Draws",
     "Fit",
     "Huber",
+    "KernelClassifier",
+    "KernelModel",
     "KernelRegressor",
     "Layer",
+    "LayeredModel",
     "Network",
+    "Outcome",
+    "Preprocessed",
     "Quantum",
     "Regressor",
     "Rules",
     "Run",
+    "Scale",
+    "Scaling",
+    "Sequential",
     "Task",
-    "Twin",
+    "TorchRegressor",
     "alarm_scores",
     "choose",
     "choose_once",
+    "circuit_cost",
+    "classical_contenders",
     "count_weights",
     "hidden",
     "hidden_widths",
-    "in_parallel",
     "learned",
+    "load_contenders",
+    "load_detectors",
+    "quantum_contenders",
     "recall_at",
+    "relative_error",
+    "reuploading_circuit",
     "run_trial",
     "score",
+    "standard_contenders",
     "sweep",
     "train",
     "train_detectors",
     "train_rivals",
+    "tune",
     "use_cluster",
+    "voltage_errors",
+    "with_ablations",
 ]

@@ -1,218 +1,180 @@
-"""The entrants of a fair trial, and the one way in which all of them are fitted."""
+"""The entrants of a fair trial: estimators, each with the range over which it is tuned."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Literal, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Integral
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.decomposition import PCA
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from torch.nn import Module
 
-from gridqml.grid import Rows
-from gridqml.learn.layers import Layer, Weights, predict
-from gridqml.learn.regressors import Huber
-from gridqml.learn.trainer import Member, squared_error, train_stack
+from gridqml.learn.faults import naming_faults, users_line
+from gridqml.learn.fitting import configured
+from gridqml.learn.kernels import KernelModel
+from gridqml.learn.layers import Ablation, Layer
+from gridqml.learn.networks import AdamModel, CircuitCost, Sequential
+from gridqml.learn.preprocessing import Preprocessed
+from gridqml.learn.torch_modules import TorchRegressor
 
-Predict = Callable[[np.ndarray], np.ndarray]
-T = TypeVar("T")
-
-BATCH = 16
-SCALINGS = ("centred", "uncentred")
-_STACK_VALUES = 6 * 2**20
+Side = Literal["classical", "quantum", "ablation"]
+_SCALINGS: tuple[Literal["centred", "uncentred"], ...] = ("centred", "uncentred")
+_USUAL_RANGES = {"learning_rate": (1e-3, 1e-1), "spread": (0.1, 3)}
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """A model in the trial. Give one of ``regressor``, ``layers`` and ``formula``.
+    """A model in the trial. Give one of ``regressor``, ``layers``, ``module`` and ``formula``.
 
     Attributes:
         side: An ``ablation`` is shown, but cannot win for either side.
-        regressor: From a value of the knob to a scikit-learn regressor with several outputs.
-        layers: From the numbers of inputs and outputs to a network's layers. Its knob is the
-            learning rate.
+        regressor: A scikit-learn regressor, or a function from a hyperparameter's value to one.
+        layers: From the numbers of inputs and outputs to a network's layers.
+        module: From the numbers of inputs and outputs to a torch module.
         formula: From features to voltages, with no training.
-        knob: The range of the one setting that is tuned, searched on a log scale.
-        on_plane: Learn only what a Huber regression leaves over.
-        components: Take as inputs only so many principal components of that regression's
-            predictions: the directions in which the loads move the voltages most.
+        knob: The range of the one hyperparameter that is tuned, searched on a log scale. For a
+            learning rate it is 0.001 to 0.1 unless given, and for a kernel's spread 0.1 to 3.
+        on_plane: Whether it learns only the residuals of a linear fit.
+        components: If given, it sees only so many principal components. See ``Preprocessed``.
         curves: Whether it also gets learning curves.
+        parameter: The name of the regressor's hyperparameter. By default that is a network's
+            ``learning_rate`` or a kernel model's ``spread``. With none, only the scaling is tuned.
+        ablation: Makes this contender's circuit ``unentangled``, or its ``classical twin``.
     """
 
     name: str
-    side: Literal["classical", "quantum", "ablation"]
-    regressor: Callable[[float], BaseEstimator] | None = None
+    side: Side
+    regressor: BaseEstimator | Callable[[float], BaseEstimator] | None = None
     layers: Callable[[int, int], list[Layer]] | None = None
-    formula: Predict | None = None
-    knob: tuple[float, float] = (1e-3, 1e-1)
+    formula: Callable[[np.ndarray], np.ndarray] | None = None
+    knob: tuple[float, float] | None = None
     on_plane: bool = False
     components: int | None = None
     curves: bool = True
+    _: KW_ONLY
+    module: Callable[[int, int], Module] | Module | None = None
+    parameter: str | None = None
+    ablation: Ablation | None = None
+    defined_at: str = field(default_factory=users_line, repr=False)
 
     def __post_init__(self) -> None:
-        if [self.regressor, self.layers, self.formula].count(None) != 2:
-            raise ValueError(f"{self.name} needs exactly one of regressor, layers and formula.")
+        if (
+            sum(x is not None for x in (self.regressor, self.layers, self.module, self.formula))
+            != 1
+        ):
+            raise ValueError(f"{self.name} needs one of regressor, layers, module and formula.")
+        if self.side not in get_args(Side):
+            raise ValueError(f"The side of {self.name} is classical or quantum, not {self.side!r}.")
+        if isinstance(self.regressor, Module):
+            raise ValueError(f"Give the torch module of {self.name} as module=.")
+        if self.knob is not None and not (np.shape(self.knob) == (2,) and min(self.knob) > 0):
+            raise ValueError(f"The knob of {self.name} is two numbers above 0, not {self.knob!r}.")
+        if self.knob is not None and not (self._is_function or self._parameter):
+            raise ValueError(f"{self.name} has a knob. Name the parameter that it sets.")
+        if self.parameter and not (self.knob or self.parameter in _USUAL_RANGES):
+            raise ValueError(f"{self.name} needs a knob: the range of {self.parameter}.")
 
-    def candidates(self, budget: int) -> list[tuple[str, float]]:
-        """``budget`` values of the knob, with the two input scalings in turn."""
-        values = np.geomspace(*self.knob, budget).tolist()
-        return [(SCALINGS[k % 2], value) for k, value in enumerate(values)]
+    @property
+    def _is_function(self) -> bool:
+        given = self.regressor
+        return isinstance(given, type) or (callable(given) and not hasattr(given, "fit"))
+
+    @property
+    def _estimator(self) -> Any:
+        if self.module is not None:
+            return TorchRegressor(self.module, standardised=False)
+        return Sequential(self.layers) if self.layers else self.regressor
+
+    @property
+    def _parameter(self) -> str | None:
+        estimator = self._estimator
+        usual = {AdamModel: "learning_rate", KernelModel: "spread"}
+        found = (name for kind, name in usual.items() if isinstance(_last_step(estimator), kind))
+        return self.parameter or next(found, None)
+
+    def settings(self, budget: int) -> list[tuple[Any, float]]:
+        """``budget`` values of the hyperparameter, with the two input scalings in turn."""
+        if self.formula:
+            return [(None, np.nan)]
+        if not (self._is_function or self._parameter):
+            return [(scaling, np.nan) for scaling in _SCALINGS]
+        low, high = self.knob or _USUAL_RANGES[self._parameter or "learning_rate"]
+        return [
+            (_SCALINGS[k % 2], v) for k, v in enumerate(np.geomspace(low, high, budget).tolist())
+        ]
+
+    def model(self, scaling: Any, value: float, /, seed: int, **training: Any) -> BaseEstimator:
+        """The unfitted model at one of its ``settings``. A network also takes ``training``."""
+        if self.formula:
+            return Formula(self.formula)
+        inner = configured(self._estimator(value) if self._is_function else self._estimator, seed)
+        last = _last_step(inner)
+        if self._parameter and not self._is_function:
+            owner = inner if self._parameter in inner.get_params() else last
+            given = owner.get_params().get(self._parameter), *(self.knob or [None])
+            is_count = all(isinstance(each, Integral) for each in given)
+            owner.set_params(**{self._parameter: round(value) if is_count else value})
+        if isinstance(last, AdamModel):
+            last.set_params(**training, random_state=seed)
+        if self.ablation:
+            last.set_params(ablation=self.ablation)
+        if (
+            type(last).__module__.startswith("sklearn.")
+            and not get_tags(last).target_tags.multi_output
+        ):
+            inner = MultiOutputRegressor(inner)
+        return Preprocessed(inner, scaling, self.on_plane, self.components)
+
+    def holds_circuit(self, width: int) -> bool:
+        """Whether it has a circuit that we can ablate, on rows with so many features."""
+        with naming_faults(f"The model {self.name!r}", self.defined_at):
+            last = _last_step(self.model(*self.settings(1)[0], seed=0))
+            return hasattr(last, "holds_circuit") and last.holds_circuit(
+                self.components or width, width
+            )
 
 
-class Lesson:
-    """One set of training rows, and the scalings that are fitted on it for every contender.
+@dataclass(eq=False, repr=False)
+class Formula(RegressorMixin, BaseEstimator):
+    """A model that needs no training."""
 
-    The plane's predictions are kept for the very arrays in ``asked``, which all contenders meet.
+    function: Callable[[np.ndarray], np.ndarray]
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.function(X)
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # a copy would take the whole grid with it
+
+
+def _last_step(model: Any) -> Any:
+    """The estimator that does the learning, behind any preprocessing."""
+    if isinstance(model, Preprocessed):
+        return _last_step(getattr(model, "regressor_", model.regressor))
+    return _last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def circuit_cost(model: BaseEstimator) -> CircuitCost:
+    """What a fitted model reports as its ``circuit_cost()``. It is NaN if it reports none."""
+    cost = getattr(_last_step(model), "circuit_cost", lambda: (0, 0))()
+    return CircuitCost(*cost) if any(cost) else CircuitCost(np.nan, np.nan)
+
+
+def with_ablations(contenders: Sequence[Contender], width: int) -> list[Contender]:
+    """The contenders, and the two ablations of each that has a circuit, on ``width`` features.
+
+    A classical twin is an ordinary classical model, and competes as one.
     """
-
-    def __init__(self, rows: Rows, asked: Sequence[np.ndarray] = ()) -> None:
-        self.rows, self._asked, self._answers = rows, asked, dict[int, np.ndarray]()
-        self._scalers = {
-            "centred": StandardScaler().fit(rows.x),
-            "uncentred": MinMaxScaler().fit(rows.x),
-        }
-        self._middle, deviation = rows.y.mean(0), rows.y.std(0)
-        self._half = 3 * deviation * (deviation > 1e-9)  # a bounded output reaches ±3 deviations
-        self._components: dict[int, Predict] = {}
-
-    def _scaled_y(self) -> np.ndarray:
-        scaled = self.rows.y - self._middle
-        scaled *= (self._half > 0) / self._half.clip(1e-9)
-        return scaled
-
-    @cached_property
-    def _plane(self) -> Huber:
-        return Huber().fit(self._scalers["centred"].transform(self.rows.x), self._scaled_y())
-
-    def _on_plane(self, x: np.ndarray) -> np.ndarray:
-        if (answer := self._answers.get(id(x))) is None:
-            answer = self._plane.predict(self._scalers["centred"].transform(x))
-            if any(x is each for each in self._asked):
-                self._answers[id(x)] = answer
-        return answer
-
-    @cached_property
-    def _left(self) -> tuple[np.ndarray, float]:
-        """What the plane leaves over, in a unit of its own. A distrusted row is drawn in."""
-        left = self._scaled_y()
-        left -= self._on_plane(self.rows.x)
-        left *= self._plane.trust_[:, None]
-        unit = 3 * float(left.std()) or 1
-        return np.divide(left, unit, dtype=np.float32), unit
-
-    def _projection(self, count: int) -> Predict:
-        """Features to the first principal components of the plane's predictions, as one map."""
-        plane = self._on_plane(self.rows.x)
-        axes = PCA(min(count, *plane.shape), random_state=0, copy=False).fit(plane).components_
-        scaler = self._scalers["centred"]
-        slopes = np.zeros((len(scaler.scale_), len(axes)))
-        slopes[self._plane.varies_] = (axes @ self._plane.ridge_.coef_).T
-        return lambda x: (x - scaler.mean_) @ (slopes / scaler.scale_[:, None])
-
-    def inputs(self, contender: Contender, scaling: str) -> tuple[np.ndarray, Predict]:
-        """A contender's training inputs, and the map from features to inputs."""
-        if not (count := contender.components):
-            # A network's width is fixed. A regressor is spared the buses that draw no power.
-            varies = self._scalers["uncentred"].data_range_ > 0
-            kept = varies if contender.regressor and varies.any() else np.s_[:]
-
-            def features(x: np.ndarray) -> np.ndarray:
-                return self._scalers[scaling].transform(x)[:, kept]
-
-            return features(self.rows.x), features
-        if count not in self._components:
-            self._components[count] = self._projection(count)
-        project = self._components[count]
-        scores = project(self.rows.x)
-        centred = scaling == "centred"  # one scale for all, so that the small ones stay small
-        shift, scale = (0, scores[:, 0].std()) if centred else (scores.min(0), np.ptp(scores[:, 0]))
-
-        def scaled(values: np.ndarray) -> np.ndarray:
-            return np.pad((values - shift) / (scale or 1), [(0, 0), (0, count - values.shape[1])])
-
-        return scaled(scores), lambda x: scaled(project(x))
-
-    def targets(self, contender: Contender) -> tuple[np.ndarray, Callable[..., np.ndarray]]:
-        """What a contender learns, and the map from features and its outputs to voltages."""
-        if not contender.on_plane:
-            return self._scaled_y(), lambda x, outputs: self._middle + self._half * outputs
-        left, unit = self._left
-
-        def voltages(x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-            return self._middle + self._half * (self._on_plane(x) + unit * outputs)
-
-        return left if contender.layers else left.astype(float), voltages
-
-
-Entry = tuple[Lesson, str, float]
-"""Training rows, an input scaling, and a value of the knob."""
-
-
-def within_memory(items: Sequence[T], values: float) -> list[Sequence[T]]:
-    """Groups that may be in memory together, if each item has so many ``values`` to learn."""
-    size = max(1, int(_STACK_VALUES / values))
-    return [items[k : k + size] for k in range(0, len(items), size)]
-
-
-def fit(
-    contender: Contender,
-    layers: list[Layer] | None,
-    seed: int,
-    steps: int,
-    device: str,
-    entries: Sequence[Entry],
-) -> Iterator[Predict]:
-    """Fit a contender once for each entry. A network takes about ``steps`` steps on each."""
-    if contender.formula or not entries:
-        yield from [contender.formula] * len(entries)  # type: ignore[misc]
-        return
-    rows = max(len(lesson.rows.x) for lesson, _, _ in entries)
-    for part in within_memory(entries, rows * entries[0][0].rows.y.shape[1] if layers else np.inf):
-        x, inputs = zip(
-            *(each.inputs(contender, scaling) for each, scaling, _ in part), strict=True
-        )
-        y, outputs = zip(*(lesson.targets(contender) for lesson, _, _ in part), strict=True)
-        knobs = [knob for _, _, knob in part]
-        if layers:
-            members = [Member(seed, knob) for knob in knobs]
-            cores = _fit_networks(layers, x, y, members, rows, steps, device)
-        else:
-            assert contender.regressor
-            cores = [
-                contender.regressor(k).fit(*own).predict
-                for k, *own in zip(knobs, x, y, strict=True)
-            ]
-        del x, y  # or they would stay in memory while the next are made
-        yield from map(_compose, inputs, cores, outputs)
-
-
-def _compose(inputs: Predict, core: Predict, outputs: Callable[..., np.ndarray]) -> Predict:
-    return lambda x: outputs(x, core(inputs(x)))
-
-
-def _fit_networks(
-    layers: list[Layer],
-    x: Sequence[np.ndarray],
-    y: Sequence[np.ndarray],
-    members: list[Member],
-    rows: int,
-    steps: int,
-    device: str,
-) -> list[Predict]:
-    def repeated(arrays: Sequence[np.ndarray]) -> np.ndarray:
-        """A small training set is repeated, so that all sizes train in one stack."""
-        return np.stack(
-            [np.resize(each.astype(np.float32), (rows, each.shape[1])) for each in arrays]
-        )
-
-    epochs = max(1, round(steps * BATCH / rows))
-    weights, _ = train_stack(
-        layers, members, repeated(x), repeated(y), squared_error, epochs, BATCH, True, device
-    )
-
-    def in_parts(own: Weights, x: np.ndarray) -> np.ndarray:  # to bound a wide circuit's memory
-        parts = np.array_split(x, 1 + x.size // 2**17)
-        return np.vstack([predict(layers, own, part) for part in parts])
-
-    return [partial(in_parts, own) for own in weights]
+    quantum = [c for c in contenders if not c.ablation and c.holds_circuit(width)]
+    sides: dict[Ablation, Side] = {"unentangled": "ablation", "classical twin": "classical"}
+    return [*contenders] + [
+        replace(c, name=f"{c.name}, {ablation}", side=side, curves=False, ablation=ablation)
+        for ablation, side in sides.items()
+        for c in quantum
+    ]

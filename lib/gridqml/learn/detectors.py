@@ -1,51 +1,124 @@
-"""Detectors of false data: the network of Nader et al., and tuned classical rivals."""
+"""Detectors of false data: the network of Nader et al., and tuned rivals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
+from qiskit import QuantumCircuit
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import precision_recall_fscore_support, roc_curve
-from sklearn.model_selection import GridSearchCV, PredefinedSplit, StratifiedShuffleSplit
+from sklearn.metrics import (
+    average_precision_score,
+    get_scorer,
+    precision_recall_fscore_support,
+    roc_auc_score,
+    roc_curve,
+)
+from sklearn.model_selection import ParameterGrid, StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gridqml.learn.detector_network import DetectorNetwork
+from gridqml.learn.faults import naming_faults, users_line
+from gridqml.learn.fitting import Pair, configured, fit_all, tune
 from gridqml.learn.harmonic import HarmonicProcess
-from gridqml.learn.layers import Dense, hidden, predict
-from gridqml.learn.parallel import in_parallel, in_stacks
+from gridqml.learn.kernels import KernelClassifier
+from gridqml.learn.layers import Ablation
 from gridqml.learn.periodic import PeriodicFeatures, SinusoidPursuit
-from gridqml.learn.trainer import Member, train_stack
-from gridqml.quantum.arrays import Array, library
+from gridqml.quantum import Circuit, FidelityKernel
+from gridqml.runtime import in_parallel
 
-_STACK = 5  # more of these networks would leave the cache
-_EITHER_SCALE = {"scale": ["passthrough", StandardScaler()]}
+_FEATURE_MAP_SETTINGS = {"spread": [0.1, 0.3, 1, 3, 10], "C": [1, 10, 100]}
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A classifier of false data, with the settings that validation rows choose from.
+
+    Attributes:
+        classifier: A scikit-learn classifier. Or a Qiskit feature map, which becomes a
+            ``KernelClassifier`` that tries five spreads and three penalties.
+        settings: The values to try for each of its parameters, in every combination.
+        scalers: The first steps to try before it. By default it is tried on the features as they
+            are, and on standardised ones.
+    """
+
+    name: str
+    classifier: BaseEstimator | QuantumCircuit | Circuit
+    settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    scalers: Sequence[BaseEstimator | None] = (None, StandardScaler())
+    defined_at: str = field(default_factory=users_line, repr=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.classifier, QuantumCircuit | Circuit):
+            settings = _FEATURE_MAP_SETTINGS | dict(self.settings)
+            kernel = KernelClassifier(FidelityKernel(self.classifier))
+            vars(self).update(classifier=kernel, settings=settings, scalers=[None])
+        if not hasattr(self.classifier, "fit") or isinstance(self.classifier, type):
+            raise ValueError(
+                "A detector is a scikit-learn classifier, such as SVC(), or a Qiskit feature map. "
+                f"{self.name!r} is {self.classifier!r:.80}."
+            )
+
+    def tune(self, train: Pair, validation: Pair, by: str, seed: int = 0) -> tuple[Pipeline, float]:
+        """The fitted classifier with the highest validation score, and that score.
+
+        Args:
+            by: The name of a scikit-learn score, such as ``accuracy`` or ``roc_auc``.
+        """
+        grid = {f"learn__{name}": values for name, values in self.settings.items()}
+        pipeline = Pipeline([("scale", None), ("learn", self.classifier)])
+        with naming_faults(f"The detector {self.name!r}", self.defined_at):
+            settings = ParameterGrid(grid | {"scale": list(self.scalers)})
+            candidates = [configured(pipeline, seed, **setting) for setting in settings]
+            _, best, error = tune(candidates, train, validation, partial(_error, by))
+        return best, -error
+
+    def ablations(self) -> list["Detector"]:
+        """For a feature map, the same unentangled, and its classical twin: the RBF kernel."""
+        model = self.classifier
+        if not (isinstance(model, KernelClassifier) and model.holds_circuit(0, 0)):
+            return []
+        return [
+            replace(self, name=f"{self.name}, {kind}", classifier=configured(model, ablation=kind))
+            for kind in get_args(Ablation)
+        ]
+
+
+def _error(by: str, model: BaseEstimator, x: np.ndarray, labels: np.ndarray) -> float:
+    if ranking := {"average_precision": average_precision_score, "roc_auc": roc_auc_score}.get(by):
+        return -ranking(labels, alarm_scores(model, x))
+    return (
+        -np.mean(model.predict(x) == labels)
+        if by == "accuracy"
+        else -get_scorer(by)(model, x, labels)
+    )
+
 
 RIVALS = {
-    "Nearest neighbours": (
-        KNeighborsClassifier(),
-        _EITHER_SCALE | {"learn__n_neighbors": [1, 3, 5, 9, 15]},
-    ),
-    "RBF SVM": (
-        SVC(),
-        _EITHER_SCALE | {"learn__gamma": [0.3, 3, 30, 300], "learn__C": [1, 10, 100]},
-    ),
-    "Gradient boosting": (  # trees do not depend on the scale
-        HistGradientBoostingClassifier(random_state=0),
-        {"learn__min_samples_leaf": [3, 10], "learn__max_leaf_nodes": [8, 31]},
-    ),
-    "Periodic SVM": (
-        SVC(C=3),
-        {"scale": [PeriodicFeatures(k) for k in (1, 2, 3, 4)], "learn__gamma": [0.3, 1, 3]},
-    ),
-    "Sum of sinusoids": (SinusoidPursuit(), {}),
-    "Periodic Gaussian process": (HarmonicProcess(), {}),
+    detector.name: detector
+    for detector in [
+        Detector("Nearest neighbours", KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 9, 15]}),
+        Detector("RBF SVM", SVC(), {"gamma": [0.3, 3, 30, 300], "C": [1, 10, 100]}),
+        Detector(
+            "Gradient boosting",
+            HistGradientBoostingClassifier(random_state=0),
+            {"min_samples_leaf": [3, 10], "max_leaf_nodes": [8, 31]},
+            [None],  # trees do not depend on the scale
+        ),
+        Detector(
+            "Periodic SVM", SVC(C=3), {"gamma": [0.3, 1, 3]}, [*map(PeriodicFeatures, [1, 2, 3, 4])]
+        ),
+        Detector("Sum of sinusoids", SinusoidPursuit(), scalers=[None]),
+        Detector("Periodic Gaussian process", HarmonicProcess(), scalers=[None]),
+    ]
 }
-"""Each classical learner, and the settings that validation rows choose from.
+"""The classical detectors, by name.
 
 The last three take the first column for the time, and look for periods in the training labels.
 The Gaussian process sees only the second column besides, and is too slow for long recordings, so it
@@ -79,73 +152,60 @@ def train_detectors(
     n_jobs: int | None = 1,
     device: str = "cpu",
 ) -> pd.DataFrame:
-    """The paper's network on each task: 128-64-32-16 ReLU and a sigmoid, on binary cross-entropy.
-
-    Adam runs at its usual rate of 1e-3, on features standardised on the training rows.
+    """The paper's ``DetectorNetwork`` on each task, trained in stacks.
 
     Returns:
         A row for each task: its columns, ``seed``, ``accuracy``, ``precision``, ``recall``, ``f1``,
         and arrays over the test rows: ``truth``, and ``scores``, which are above 0 for an alarm.
     """
-    job = partial(_logits, epochs=epochs, batch_size=batch_size, device=device)
-    logits = in_stacks(job, tasks, lambda t: (len(t.train), t.x.shape[1]), lambda _: _STACK, n_jobs)
-    return pd.DataFrame(map(_row, tasks, logits))
-
-
-def _logits(tasks: Sequence[Task], epochs: int, batch_size: int, device: str) -> list[np.ndarray]:
-    """The log-odds of false data in each test row, from a stack of networks."""
-    layers = [*hidden(tasks[0].x.shape[1], 128, 64, 32, 16), Dense(16, 1, hidden=False)]
-    scaled = [StandardScaler().fit(t.x[t.train]).transform(t.x).astype(np.float32) for t in tasks]
-    x = np.stack([rows[task.train] for rows, task in zip(scaled, tasks, strict=True)])
-    y = np.array([task.labels[task.train, None] for task in tasks], np.float32)
+    network = DetectorNetwork(epochs=epochs, batch_size=batch_size, device=device)
     # Folds of one seed start from different weights.
-    members = [Member(task.seed + (int(task.test[0]) << 48), 1e-3) for task in tasks]
-    weights, _ = train_stack(
-        layers, members, x, y, _cross_entropy, epochs, batch_size, device=device
+    models = [configured(network, task.seed + (int(task.test[0]) << 48)) for task in tasks]
+    fitted = fit_all(
+        models, [(task.x[task.train], task.labels[task.train]) for task in tasks], n_jobs
     )
-    trained = zip(weights, scaled, tasks, strict=True)
-    return [predict(layers, own, rows[task.test]).ravel() for own, rows, task in trained]
-
-
-def _cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    xp = library(logits)
-    softplus = logits.clip(0) + xp.log1p(xp.exp(-abs(logits)))
-    return softplus - labels * logits, xp.exp(logits - softplus) - labels
+    return pd.DataFrame(map(_row, tasks, fitted))
 
 
 def train_rivals(
     tasks: Sequence[Task],
     n_jobs: int | None = 1,
-    names: Sequence[str] = tuple(RIVALS)[:-1],
+    names: Sequence[str | Detector] = tuple(RIVALS)[:-1],
     by: str = "accuracy",
 ) -> pd.DataFrame:
-    """Some of ``RIVALS`` on each task, tuned ``by`` a scikit-learn score and then refitted.
+    """Detectors on each task, tuned ``by`` a scikit-learn score and then refitted.
+
+    Args:
+        names: Names from ``RIVALS``, or detectors of your own.
 
     Returns:
         The columns of ``train_detectors``, with ``model`` and ``validation_score``.
     """
-    return pd.DataFrame(
-        in_parallel(_rival, [(t, name, by) for t in tasks for name in names], n_jobs)
-    )
+    detectors = [RIVALS[each] if isinstance(each, str) else each for each in names]
+    jobs = [(task, detector, by) for task in tasks for detector in detectors]
+    return pd.DataFrame(in_parallel(_rival, jobs, n_jobs))
 
 
-def _rival(task: Task, name: str, by: str) -> dict[str, object]:
-    learner, grid = RIVALS[name]
-    split = StratifiedShuffleSplit(1, test_size=0.2, random_state=task.seed % 2**32)
-    if task.validation is not None:
-        split = PredefinedSplit(np.isin(task.train, task.validation) - 1)
-    pipeline = Pipeline([("scale", "passthrough"), ("learn", learner)])
-    tuned = GridSearchCV(pipeline, grid, cv=split, scoring=by)
-    tuned.fit(task.x[task.train], task.labels[task.train])
-    row = _row(task, alarm_scores(tuned, task.x[task.test]))
-    return row | {"model": name, "validation_score": tuned.best_score_}
+def _rival(task: Task, detector: Detector, by: str) -> dict[str, object]:
+    x, labels = task.x[task.train], task.labels[task.train]
+    if task.validation is None:
+        split = StratifiedShuffleSplit(1, test_size=0.2, random_state=task.seed % 2**32)
+        rest, held = next(split.split(x, labels))
+    else:
+        rest = ~(held := np.isin(task.train, task.validation))
+    best, score = detector.tune((x[rest], labels[rest]), (x[held], labels[held]), by, task.seed)
+    with naming_faults(f"The detector {detector.name!r}", detector.defined_at):
+        row = _row(task, configured(best).fit(x, labels))
+    return row | {"model": detector.name, "validation_score": score}
 
 
 def alarm_scores(classifier: BaseEstimator, x: np.ndarray) -> np.ndarray:
-    """A fitted classifier's leaning towards false data. Above 0 it raises the alarm."""
+    """A fitted classifier's score for false data, which is above 0 where it raises the alarm."""
     if hasattr(classifier, "decision_function"):
         return classifier.decision_function(x)
-    return classifier.predict_proba(x)[:, 1] - 0.5
+    if hasattr(classifier, "predict_proba"):
+        return classifier.predict_proba(x)[:, 1] - 0.5
+    return classifier.predict(x) - 0.5
 
 
 def recall_at(truth: np.ndarray, scores: np.ndarray, false_alarms: float) -> float:
@@ -157,7 +217,8 @@ def recall_at(truth: np.ndarray, scores: np.ndarray, false_alarms: float) -> flo
     return float(np.interp(false_alarms, rates, recalls))
 
 
-def _row(task: Task, scores: np.ndarray) -> dict[str, object]:
+def _row(task: Task, classifier: BaseEstimator) -> dict[str, object]:
+    scores = alarm_scores(classifier, task.x[task.test])
     truth, alarms = task.labels[task.test], scores > 0
     rates = precision_recall_fscore_support(truth, alarms, average="binary", zero_division=0)
     row = task.columns | {"seed": task.seed, "accuracy": np.mean(alarms == truth)}

@@ -4,16 +4,25 @@ They take numpy arrays, or tensors on a GPU. They carry their own backward pass,
 this small autograd's bookkeeping costs several times the arithmetic.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from gridqml.quantum import Circuit, Engine
-from gridqml.quantum.arrays import Array, Constants, arctan, library, like, take
+from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.quantum.engines import make_engine
+from gridqml.quantum.observables import Observable
+from gridqml.runtime import Stream
+from gridqml.runtime.arrays import Array, Constants, arctan, library, like, linear_map, take
+
+Ablation = Literal["unentangled", "classical twin"]
+"""A circuit without its gates on several qubits, or a classical part of its size in its place."""
 
 Weights = list[list[Array]]
 """A stack's weights, by layer."""
@@ -31,14 +40,9 @@ class Draws:
 
     def __init__(self, seeds: Sequence[int], dropout: Sequence[float] = (0,)) -> None:
         distinct, self._places = np.unique(seeds, return_inverse=True)  # one seed, one set of draws
-        self._orders = [np.random.default_rng([seed, 4]) for seed in distinct]
-        self._drops = [np.random.default_rng([seed, 5]) for seed in distinct]
-        self.shots = [np.random.default_rng([seed, 6]) for seed in seeds]
+        self._drops = [Stream.DROPOUT.rng(seed) for seed in distinct]
+        self.shots = [Stream.TRAINING_SHOTS.rng(seed) for seed in seeds]
         self._kept = 1 - np.array(dropout, np.float32)[:, None, None] if any(dropout) else None
-
-    def order(self, rows: int) -> np.ndarray:
-        """A new order of the rows for each member: (members, rows)."""
-        return np.stack([rng.permutation(rows) for rng in self._orders])[self._places]
 
     def gate(self, x: Array) -> Array:
         """What ReLU, and inverted dropout at each member's own rate, multiply ``x`` by."""
@@ -77,12 +81,12 @@ class Dense:
             gate = draws.gate(y)
             y *= gate
 
-        def backward(gradient: Array, slopes: Sequence[Array]) -> Array:
+        def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
             if self.hidden:
                 gradient = gradient * gate
             matmul = library(x).matmul
-            matmul(x.mT, gradient, out=slopes[0])
-            matmul(*_ones(x.shape[1]).like(x), gradient, out=slopes[1])  # faster than a sum
+            matmul(x.mT, gradient, out=by_weight[0])
+            matmul(*_ones(x.shape[1]).like(x), gradient, out=by_weight[1])  # faster than a sum
             return gradient @ weights[0].mT
 
         return y, backward
@@ -94,57 +98,82 @@ def _ones(rows: int) -> Constants:
 
 
 class Quantum:
-    """⟨Z⟩ of a circuit at the angles arctan(x), or else x, started as ``TorchConnector`` is."""
+    """A circuit as a layer, with its first weights drawn as ``TorchConnector`` draws them.
+
+    Args:
+        arctan: Whether the circuit's inputs are arctan(x), or x itself.
+        engine, shots, observables: As for ``QuantumLayer``.
+    """
 
     def __init__(
-        self, circuit: Circuit, arctan: bool = True, engine: str = "exact", shots: int | None = None
+        self,
+        circuit: Circuit,
+        arctan: bool = True,
+        engine: str | Engine = "exact",
+        shots: int | None = None,
+        observables: Iterable[Observable] | None = None,
     ) -> None:
-        self._engine, self._arctan = Engine(*circuit, engine, shots), arctan
-        self.n_inputs, self.n_weights = len(circuit.input_params), len(circuit.weight_params)
+        self._compiled = CompiledCircuit(circuit, make_engine(engine, shots), observables)
+        self._arctan = arctan
 
     def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
-        return [rng.uniform(-1, 1, self.n_weights)]
+        return [rng.uniform(-1, 1, self._compiled.n_weights)]
 
     def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
+        if x.shape[2] != self._compiled.n_inputs:
+            raise ValueError(
+                f"The circuit takes {self._compiled.n_inputs} inputs, not {x.shape[2]}."
+            )
         angles = arctan(x) if self._arctan else x
-        z, back = self._engine.with_backward(angles, weights[0], draws.shots)
+        z, back = self._compiled.with_backward(angles, weights[0], draws.shots)
 
-        def backward(gradient: Array, slopes: Sequence[Array]) -> Array:
-            by_angle, slopes[0][:] = back(gradient)
+        def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
+            by_angle, by_weight[0][:] = back(gradient)
             return by_angle / (1 + x**2) if self._arctan else by_angle
 
         return z, backward
 
+    @cached_property
+    def _ablations(self) -> dict[Ablation, Layer]:
+        bare, compiled = object.__new__(Quantum), self._compiled
+        bare._compiled, bare._arctan = compiled.unentangled(), self._arctan
+        twin = Twin(compiled.n_inputs, compiled.n_outputs, compiled.n_weights)
+        return {"unentangled": bare, "classical twin": twin}
+
 
 class Twin:
-    """A classical layer with a circuit's inputs, outputs and number of weights.
+    """A classical layer that stands in for a circuit, with its inputs, outputs and weights.
 
-    Each output is the tanh of a weighted sum of a few inputs: those of its own qubit, and then its
-    neighbours'.
+    Each output is the tanh of a weighted sum of a few neighbouring inputs. The number of weights is
+    rounded up, so that every output has as many, and every input is used.
     """
 
-    def __init__(self, circuit: Circuit) -> None:
-        n_in, n_out = len(circuit.input_params), circuit.circuit.num_qubits
-        if len(circuit.weight_params) % n_out or n_in % n_out:
-            raise ValueError("A twin needs as many inputs, and as many weights, on every qubit.")
-        places = np.arange(len(circuit.weight_params)).reshape(-1, n_out)
-        sources = (places - places // n_in) % n_in
-        self._shape, self._indices = sources.shape, Constants(*sources)
+    def __init__(self, n_inputs: int, n_outputs: int, n_weights: int) -> None:
+        each = max(1, math.ceil(max(n_weights, n_inputs) / n_outputs))
+        places = np.arange(each * n_outputs).reshape(each, n_outputs)
+        self.sources, self._n_inputs = (places - places // n_inputs) % n_inputs, n_inputs
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Twin, (self._n_inputs, self.sources.shape[1], self.sources.size)
+
+    @cached_property
+    def _maps(self) -> tuple[Constants, Callable[[Array], Array]]:
+        sources = self.sources.ravel()
+        to_sources = sparse.eye_array(self._n_inputs, format="csc")[:, sources]
+        return Constants(sources), linear_map(to_sources)
 
     def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
-        return [rng.uniform(-1, 1, (1, *self._shape))]
+        return [rng.uniform(-1, 1, (1, *self.sources.shape))]
 
     def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
-        xp, indices = library(x), self._indices.like(x)
-        taken = xp.stack([take(x, sources, 2) for sources in indices], 2)
-        y = xp.tanh((taken * weights[0]).sum(2))
+        sources, to_sources = self._maps
+        taken = take(x, sources.like(x)[0], 2).reshape(*x.shape[:2], *self.sources.shape)
+        y = library(x).tanh((taken * weights[0]).sum(2))
 
-        def backward(gradient: Array, slopes: Sequence[Array]) -> Array:
-            inner, by_input = (gradient * (1 - y**2))[:, :, None], xp.zeros_like(x)
-            slopes[0][:, 0] = (inner * taken).sum(1)
-            for k, sources in enumerate(indices):
-                by_input[..., sources] += inner[:, :, 0] * weights[0][:, :, k]
-            return by_input
+        def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
+            inner = (gradient * (1 - y**2))[:, :, None]
+            by_weight[0][:, 0] = (inner * taken).sum(1)
+            return like(to_sources((inner * weights[0]).reshape(*x.shape[:2], -1)), x)
 
         return y, backward
 
@@ -162,7 +191,7 @@ def initial_weights(
     The members that ``he`` marks start their dense layers as He et al. do: with no bias, and with
     a variance of 2 / inputs, six times torch's. A signal then keeps its size through a ReLU layer.
     """
-    generators = [np.random.default_rng([seed, 3]) for seed in seeds]
+    generators = [Stream.INITIAL_WEIGHTS.rng(seed) for seed in seeds]
     weights = [
         [np.array(each, np.float32) for each in zip(*map(layer.initial, generators), strict=True)]
         for layer in layers
@@ -187,8 +216,11 @@ def forward(
 
 
 def predict(layers: Sequence[Layer], weights: Weights, x: np.ndarray, seed: int = 0) -> np.ndarray:
-    """One trained network's outputs for rows (rows, inputs). ``seed`` draws a circuit's shots."""
+    """One trained network's outputs for rows (rows, inputs). ``seed`` draws a circuit's shots.
+
+    It computes in float64, so that a row's outputs do not depend on the rows beside it.
+    """
     draws = Draws([seed])
-    draws.shots = [np.random.default_rng([seed, 7, len(x)])]  # not training's
+    draws.shots = [Stream.PREDICTION_SHOTS.rng(seed, len(x))]
     with np.errstate(all="ignore"):  # a network that diverged gives NaN
-        return forward(layers, weights, x[None].astype(np.float32), draws)[0][0]
+        return forward(layers, weights, x[None].astype(float), draws)[0][0]

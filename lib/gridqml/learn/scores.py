@@ -1,4 +1,4 @@
-"""Fits as tidy tables, and the choice between them."""
+"""The errors of predicted voltages, fits as tidy tables, and the choice between those."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,13 +8,37 @@ import pandas as pd
 from gridqml.learn.runs import Fit
 
 
+def voltage_errors(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """The errors of voltages (rows, 2n), which hold magnitudes in pu and then angles in degrees.
+
+    ``mse`` is the mean squared error over all of them. For the magnitudes, ``vm_mse`` is the same,
+    and ``vm_mae``, ``vm_std`` and ``vm_worst`` are the mean, the standard deviation and the largest
+    of the absolute errors. The names with ``va`` are those of the angles.
+    """
+    error = abs(predicted - truth)
+    row = {"mse": np.mean(error**2)}
+    for name, part in zip(("vm", "va"), np.hsplit(error, 2), strict=True):
+        row |= {f"{name}_mae": part.mean(), f"{name}_std": part.std()}
+        row |= {f"{name}_mse": np.mean(part**2), f"{name}_worst": part.max()}
+    return row
+
+
+def relative_error(predicted: np.ndarray, truth: np.ndarray, train: np.ndarray) -> float:
+    """The RMS error, in percent of the training voltages' standard deviation.
+
+    Magnitudes and angles count alike, and predicting the mean scores about 100.
+    """
+    errors = voltage_errors(predicted, truth)
+    variances = [max(half.var(0).mean(), 1e-18) for half in np.hsplit(train, 2)]
+    shares = errors["vm_mse"] / variances[0], errors["va_mse"] / variances[1]
+    return float(np.nan_to_num(100 * np.mean(shares) ** 0.5, nan=np.inf, posinf=np.inf))
+
+
 def score(fits: Iterable[Fit]) -> pd.DataFrame:
     """A row for each fit, indexed by its place in ``fits``: its run's columns, then its errors.
 
     - ``train_mse``, ``validation_mse``, ``test_mse``: the mean over rows and outputs.
-    - ``vm_mae``, ``vm_std``, ``va_mae``, ``va_std``: the mean and the standard deviation of the
-      absolute error on the test rows, in pu and in degrees.
-    - ``vm_mse``, ``va_mse``: the two halves of ``test_mse``.
+    - The other ``voltage_errors``, on the test rows.
     - ``epoch_mean``, ``epoch_std``: of a network's training MSE over the epochs.
     """
     return pd.DataFrame([fit.run.columns | _errors(fit) for fit in fits])
@@ -24,14 +48,11 @@ def _errors(fit: Fit) -> dict[str, float]:
     row = {}
     for split in ("train", "validation", "test"):
         x, y = getattr(fit.run.dataset, split)
-        error = abs(fit.predict(x) - y)
-        row[f"{split}_mse"] = np.mean(error**2)
-    for name, part in zip(("vm", "va"), np.hsplit(error, 2), strict=True):
-        row |= {f"{name}_mae": part.mean(), f"{name}_std": part.std()}
-        row[f"{name}_mse"] = np.mean(part**2)
+        errors = voltage_errors(fit.predict(x), y)
+        row[f"{split}_mse"] = errors.pop("mse")
     if len(fit.history):
-        row |= {"epoch_mean": fit.history.mean(), "epoch_std": fit.history.std()}
-    return row
+        errors |= {"epoch_mean": fit.history.mean(), "epoch_std": fit.history.std()}
+    return row | errors
 
 
 def learned(scores: pd.DataFrame, mean: pd.DataFrame) -> pd.Series:

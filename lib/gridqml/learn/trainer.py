@@ -3,22 +3,25 @@
 A small network's step is nearly all overhead, and a stack pays that once.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.adam import adam as adam_step
 
 from gridqml.learn.layers import Draws, Layer, Weights, forward, initial_weights
-from gridqml.quantum.arrays import Array, library, take, to_device, to_numpy
+from gridqml.runtime import Stream
+from gridqml.runtime.arrays import Array, library, take, to_device, to_numpy
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 """Outputs and targets (members, batch, outputs) to each entry's loss, and its derivative."""
 
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
-_ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False}
+_ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass(frozen=True)
@@ -47,54 +50,94 @@ def squared_error(outputs: Array, targets: Array) -> tuple[Array, Array]:
     return error * error, 2 * error
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """How long a stack trains. ``AdamModel`` describes the fields."""
+
+    epochs: int
+    batch_size: int
+    steps: int | None = None
+    anneal: bool = False
+
+    def __post_init__(self) -> None:
+        counts = self.epochs, self.batch_size, 1 if self.steps is None else self.steps
+        if not all(isinstance(count, Integral) and count > 0 for count in counts):
+            raise ValueError(f"epochs, batch_size and steps are whole numbers above 0: {self}")
+
+    def orders(self, seeds: Sequence[int], rows: Sequence[int]) -> Iterator[np.ndarray]:
+        """Each epoch's order of each member's rows: (members, rows).
+
+        With ``steps`` there is one long epoch, which passes through the rows as often as it takes.
+        """
+        pairs = list(zip(seeds, rows, strict=True))
+        generators = {pair: Stream.BATCHES.rng(pair[0]) for pair in pairs}
+        length = self.steps * self.batch_size if self.steps else rows[0]
+        for _ in range(1 if self.steps else self.epochs):
+            orders = {
+                (seed, n): np.concatenate([rng.permutation(n) for _ in range(0, length, n)])[
+                    :length
+                ]
+                for (seed, n), rng in generators.items()
+            }
+            yield np.stack([orders[pair] for pair in pairs])
+
+    def rates(self, rows: int) -> Iterator[float]:
+        """Each step's learning rate, as a share of the first."""
+        steps = self.steps or self.epochs * -(-rows // self.batch_size)
+        return (1 - step / steps if self.anneal else 1 for step in range(steps))
+
+
 def train_stack(
     layers: Sequence[Layer],
     members: Sequence[Member],
-    x: np.ndarray,
-    y: np.ndarray,
+    x: Sequence[np.ndarray],
+    y: Sequence[np.ndarray],
     loss: Loss,
-    epochs: int,
-    batch_size: int,
-    anneal: bool = False,
+    schedule: Schedule,
     device: str = "cpu",
 ) -> tuple[list[Weights], np.ndarray]:
-    """Train member k on ``x[k]`` and ``y[k]``, both float32 (members, rows, columns).
+    """Train member k on ``x[k]`` and ``y[k]`` (rows, columns), in float32.
 
-    With ``anneal``, the learning rate falls in a straight line to zero over the training. Whatever
-    the ``device``, the arguments and the results are numpy arrays.
+    Whatever the ``device``, the arguments and the results are numpy arrays.
 
     Returns:
         Each member's weights, as a stack of one, and its mean loss over the batches of each epoch
         (members, epochs).
     """
-    seeds, rows = [member.seed for member in members], x.shape[1]
+    seeds, rows, size = [member.seed for member in members], list(map(len, x)), schedule.batch_size
     draws = Draws(seeds, [member.dropout for member in members])
     he = [member.initialisation == "He" for member in members]
     adam = _Adam(initial_weights(layers, seeds, he), members, device)
-    history = np.zeros((len(members), epochs))
-    x, y = (to_device(array.reshape(-1, array.shape[2]), device) for array in (x, y))
-    firsts = rows * np.arange(len(members))[:, None]
-    steps = epochs * -(-rows // batch_size)
-    shares = (1 - step / steps if anneal else 1 for step in range(steps))
+    pooled = [to_device(np.concatenate(each, dtype=np.float32), device) for each in (x, y)]
+    firsts, rates, history = np.cumsum([0, *rows[:-1]])[:, None], schedule.rates(rows[0]), []
     torch.set_flush_denormal(True)  # decayed weights of dead units would slow every step
     try:
         with np.errstate(all="ignore"):  # a member that diverges ends as NaN, and spares the rest
-            for epoch in range(epochs):
-                order, losses = to_device(draws.order(rows) + firsts, device), []
-                for batch in (order[:, k : k + batch_size] for k in range(0, rows, batch_size)):
-                    inputs, targets = (_rows(array, batch) for array in (x, y))
+            for order in schedule.orders(seeds, rows):
+                places, total = to_device(order + firsts, device), 0
+                for k in range(0, order.shape[1], size):
+                    inputs, targets = (_rows(array, places[:, k : k + size]) for array in pooled)
                     outputs, backwards = forward(layers, adam.weights, inputs, draws)
+                    check_outputs(outputs, targets)
                     entries, gradient = loss(outputs, targets)
-                    losses.append(entries.sum((1, 2)))
+                    total = total + entries.sum((1, 2))
                     gradient = gradient / (entries.shape[1] * entries.shape[2])
-                    for backward, slopes in zip(backwards[::-1], adam.slopes[::-1], strict=True):
-                        gradient = backward(gradient, slopes)
-                    adam.step(next(shares))
-                history[:, epoch] = to_numpy(sum(losses)) / (rows * entries.shape[2])
+                    for backward, own in zip(backwards[::-1], adam.gradients[::-1], strict=True):
+                        gradient = backward(gradient, own)
+                    adam.step(next(rates))
+                history.append(to_numpy(total) / (order.shape[1] * entries.shape[2]))
     finally:
         torch.set_flush_denormal(False)
     stack = [[to_numpy(array) for array in own] for own in adam.weights]
-    return [[[array[[k]] for array in own] for own in stack] for k in range(len(members))], history
+    weights = [[[array[[k]] for array in own] for own in stack] for k in range(len(members))]
+    return weights, np.array(history, float).T
+
+
+def check_outputs(outputs: Array, targets: Array) -> None:
+    """Refuse outputs of another shape, which would be broadcast against the targets in silence."""
+    if outputs.shape != targets.shape:
+        found, needed = (tuple(array.shape[-2:]) for array in (outputs, targets))
+        raise ValueError(f"The model gives outputs of shape {found}, and the targets are {needed}.")
 
 
 def _rows(array: Array, places: Array) -> Array:
@@ -130,20 +173,19 @@ class _Adam:
         self._decay = each([member.weight_decay for member in members])
         self._decays = any(member.weight_decay for member in members)
         self._flat = flat(arrays)
-        self._scaled, self._count = self._flat / self._rate, each([0])
+        self._scaled = self._flat / self._rate
         self._gradient, mean, square = (0 * self._flat for _ in range(3))
-        self.weights, self.slopes = views(self._flat), views(self._gradient)
+        self.weights, self.gradients = views(self._flat), views(self._gradient)
         *state, count = (
             [torch.as_tensor(array)]
-            for array in (self._scaled, self._gradient, mean, square, self._count)
+            for array in (self._scaled, self._gradient, mean, square, each([0]))
         )
-        self._arguments = (*state, [], count)
+        self._arguments: Any = (*state, [], count)
 
     def step(self, share: float) -> None:
         """One step, at this share of each member's learning rate."""
         if self._decays:
             self._flat *= self._decay  # it is written anew below
             self._gradient += self._flat
-        self._count += 1
-        torch._fused_adam_(*self._arguments, lr=float(share), **_ADAM)
+        adam_step(*self._arguments, lr=float(share), **_ADAM)
         library(self._flat).multiply(self._scaled, self._rate, out=self._flat)

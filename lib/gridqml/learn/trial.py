@@ -1,18 +1,24 @@
 """One seed of a fair trial: tune every contender alike, then test it as an engineer would."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import product
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt
-from gridqml.learn.contenders import BATCH, Contender, Lesson, Predict, fit, within_memory
-from gridqml.learn.layers import Layer, Quantum
+from gridqml.learn.contenders import Contender, circuit_cost
+from gridqml.learn.faults import naming_faults
+from gridqml.learn.fitting import fit_in_turn, tune
+from gridqml.learn.preprocessing import TrainingSet
+from gridqml.learn.scores import relative_error, voltage_errors
+
+_BATCH = 16
+_VALUES_IN_MEMORY = 6 * 2**20  # targets, over all the training sets that are held at once
 
 
 @dataclass(frozen=True)
@@ -23,17 +29,19 @@ class Rules:
         n_train: The training rows of the main trial, on which settings are chosen.
         sizes: Those of the learning curves, which keep the settings.
         budget: How many settings each contender may try.
-        steps: Of Adam, for each fit of a network.
+        steps: Of Adam, on batches of 16 rows, for each fit of a network. The learning rate falls
+            in a straight line to zero.
+        corruption: The share of training rows that are corrupted, in those learning curves.
         voltage_limits: The band, in pu, outside which a voltage is a violation.
         device: Where the networks train.
     """
 
-    n_train: int
-    sizes: Sequence[int]
-    budget: int
-    steps: int
-    corruption: float
-    voltage_limits: Sequence[float]
+    n_train: int = 512
+    sizes: Sequence[int] = ()
+    budget: int = 6
+    steps: int = 640
+    corruption: float = 0.1
+    voltage_limits: Sequence[float] = (0.95, 1.05)
     device: str = "cpu"
 
 
@@ -60,69 +68,63 @@ def run_trial(
     ``data.train`` holds the rows for the largest size, and ``stress`` lies outside their range.
     On a wide grid the predictions take a hundred megabytes, so they need ``keep``.
     """
-    asked = [data.validation.x, data.test.x, stress.x]
+    for name, count in Counter(contender.name for contender in contenders).items():
+        if count > 1:
+            raise ValueError(f"{count} contenders are named {name!r}. Give each its own name.")
+    n_train, width = (main_y := data.train.y[: rules.n_train]).shape
+    sizes = sorted({min(size, len(data.train.x)) for size in rules.sizes})
+    training = {"steps": rules.steps, "batch_size": _BATCH, "anneal": True, "device": rules.device}
 
-    def lesson(condition: str, size: int) -> Lesson:
+    def training_set(condition: str, size: int) -> TrainingSet:
         some = replace(data, train=Rows(data.train.x[:size], data.train.y[:size]))
-        return Lesson(
-            (some if condition == "clean" else corrupt(some, rules.corruption)).train, asked
-        )
+        x, y = (some if condition == "clean" else corrupt(some, rules.corruption)).train
+        return TrainingSet(x, y, [data.validation.x, data.test.x, stress.x])
 
-    n_train, width = data.train.y[: rules.n_train].shape
-    variances = np.reshape(data.train.y[:n_train].var(0), (2, -1)).mean(1).clip(1e-18)
+    def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
+        return relative_error(model.predict(x), y, main_y) if len(x) else np.nan
 
-    def error(predict: Predict, rows: Rows) -> float:
-        """RMS error in percent of the voltages' spread, with magnitudes and angles alike."""
-        if not len(rows.x):
-            return np.nan
-        squares = np.reshape(np.mean((predict(rows.x) - rows.y) ** 2, 0), (2, -1)).mean(1)
-        return float(np.nan_to_num(100 * np.mean(squares / variances) ** 0.5, nan=np.inf))
-
-    def points(predict: Predict, condition: str, size: int) -> list[dict[str, object]]:
+    def points(model: BaseEstimator, condition: str, size: int) -> list[dict[str, object]]:
         tests = {condition: data.test} | ({"out of range": stress} if condition == "clean" else {})
         return [
-            {"condition": name, "n_train": size, "error": error(predict, rows)}
+            {"condition": name, "n_train": size, "error": error(model, *rows)}
             for name, rows in tests.items()
         ]
 
-    sizes = sorted({min(size, len(data.train.x)) for size in rules.sizes})
-    main, check = lesson("clean", n_train), _engineers_checks(data, stress, rules.voltage_limits)
+    main = training_set("clean", n_train)
+    check = _engineers_checks(data, stress, rules.voltage_limits)
     scores, curves, predictions, chosen = [], [], dict[str, np.ndarray](), list[tuple]()
     for contender in contenders:
         about = {"model": contender.name, "side": contender.side, "seed": data.seed}
-        layers = (
-            contender.layers(contender.components or width, width) if contender.layers else None
-        )
-        fit_on = partial(fit, contender, layers, data.seed, rules.steps, rules.device)
-        candidates = contender.candidates(1 if contender.formula else rules.budget)
-        tried = zip(candidates, fit_on([(main, *c) for c in candidates]), strict=True)
-        validation, (scaling, knob), predict = min(
-            ((error(each, data.validation), c, each) for c, each in tried), key=itemgetter(0)
-        )
+        with naming_faults(f"The model {contender.name!r}", contender.defined_at):
+            settings = contender.settings(rules.budget)
+            candidates = [contender.model(*each, seed=data.seed, **training) for each in settings]
+            best, model, validation = tune(candidates, main, data.validation, error)  # type: ignore[arg-type]
 
-        unseen, started = data.test.x.copy(), time.perf_counter()  # so that nothing is recalled
-        predicted = predict(unseen)
-        row = {"seconds_per_case": (time.perf_counter() - started) / len(data.test.x)}
-        predictions |= {contender.name: predicted} if keep else {}
-        row |= {"validation_error": validation, "test_error": error(predict, data.test)}
-        row |= {"stress_error": error(predict, stress)} | check(predict)
-        row |= _circuit_runs(contender, layers, n_train, rules.steps)
-        scores.append(about | {"scaling": scaling, "knob": knob} | row)
-        if contender.curves:
-            chosen.append((about, fit_on, scaling, knob))
-            if n_train in sizes:
-                curves += [about | point for point in points(predict, "clean", n_train)]
-    del main, predict, tried
-
-    def refitted(group: Sequence[tuple[str, int]]) -> Iterator[dict[str, object]]:
-        lessons = [lesson(*pair) for pair in group]
-        for about, fit_on, *setting in chosen:
-            refits = zip(fit_on([(each, *setting) for each in lessons]), group, strict=True)
-            yield from (about | point for refit, pair in refits for point in points(refit, *pair))
+            unseen, started = data.test.x.copy(), time.perf_counter()  # so that nothing is recalled
+            predicted = model.predict(unseen)
+            row = dict(zip(["scaling", "knob"], settings[best], strict=True))
+            row["seconds_per_case"] = (time.perf_counter() - started) / len(unseen)
+            row |= {"validation_error": validation, "test_error": error(model, *data.test)}
+            row |= {"stress_error": error(model, *stress)} | check(model)
+            row["circuits_to_train"], row["circuits_per_case"] = circuit_cost(model)
+            scores.append(about | row)
+            predictions |= {contender.name: predicted} if keep else {}
+            if contender.curves:
+                chosen.append((contender, about, candidates[best]))
+                if n_train in sizes:
+                    curves += [about | point for point in points(model, "clean", n_train)]
+        del model
+    del main
 
     others = [pair for pair in product(["clean", "corrupted"], sizes) if pair != ("clean", n_train)]
-    for group in within_memory(others, sizes[-1] * width):  # on a wide grid, one at a time
-        curves += refitted(group)
+    at_once = max(1, _VALUES_IN_MEMORY // (width * max(sizes, default=1)))
+    for group in (others[k : k + at_once] for k in range(0, len(others), at_once)):
+        sets: list = [training_set(*pair) for pair in group]
+        for contender, about, candidate in chosen:
+            with naming_faults(f"The model {contender.name!r}", contender.defined_at):
+                for k, model in fit_in_turn([candidate] * len(sets), sets):
+                    curves += [about | point for point in points(model, *group[k])]
+        del sets
     names = [contender.name for contender in contenders]
     curves.sort(key=lambda point: (names.index(str(point["model"])), point["n_train"]))
     return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions)
@@ -130,7 +132,7 @@ def run_trial(
 
 def _engineers_checks(
     data: Dataset, stress: Rows, limits: Sequence[float]
-) -> Callable[[Predict], dict[str, float]]:
+) -> Callable[[BaseEstimator], dict[str, float]]:
     """Errors on the test rows. Violations also on the stressed rows, where there are more."""
     physics = Physics(data.grid) if data.grid.equations else None
     y = np.vstack([data.test.y, stress.y])
@@ -143,11 +145,11 @@ def _engineers_checks(
 
     real = violations(y)
 
-    def check(predict: Predict) -> dict[str, float]:
-        state = np.vstack([predict(rows.x) for rows in (data.test, stress) if len(rows.x)])
-        row: dict[str, float] = {}
-        for name, part in zip(("vm", "va"), np.hsplit(abs(state - y)[ordinary], 2), strict=True):
-            row |= {f"{name}_mean": part.mean(), f"{name}_worst": part.max()}
+    def check(model: BaseEstimator) -> dict[str, float]:
+        state = np.vstack([model.predict(rows.x) for rows in (data.test, stress) if len(rows.x)])
+        errors, row = voltage_errors(state[ordinary], data.test.y), dict[str, float]()
+        for name in ("vm", "va"):
+            row |= {f"{name}_mean": errors[f"{name}_mae"], f"{name}_worst": errors[f"{name}_worst"]}
         row["mismatch_mva"] = (
             physics.mismatch_mva(state[ordinary], y[ordinary]).mean() if physics else np.nan
         )
@@ -160,17 +162,3 @@ def _engineers_checks(
         return row
 
     return check
-
-
-def _circuit_runs(
-    contender: Contender, layers: list[Layer] | None, rows: int, steps: int
-) -> dict[str, float]:
-    """The circuits that hardware would run to train once, and to predict one case."""
-    if contender.side != "quantum":
-        return {}
-    if not layers:  # a kernel takes a circuit for each pair of rows
-        return {"circuits_to_train": rows * (rows - 1) / 2, "circuits_per_case": rows}
-    circuits = [(k, layer) for k, layer in enumerate(layers) if isinstance(layer, Quantum)]
-    shifted = sum(layer.n_weights + (k > 0) * layer.n_inputs for k, layer in circuits)
-    to_train = steps * BATCH * (len(circuits) + 2 * shifted)
-    return {"circuits_to_train": to_train, "circuits_per_case": len(circuits)}

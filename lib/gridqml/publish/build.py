@@ -10,7 +10,6 @@ from typing import Any
 
 from joblib import cpu_count
 
-from gridqml.fingerprint import digest, fingerprint, library, versions
 from gridqml.publish import BookError, imports
 from gridqml.publish.chapters import Chapter, resolve
 from gridqml.publish.execute import execute
@@ -18,6 +17,7 @@ from gridqml.publish.folder import Folder, holds_book, open_folder
 from gridqml.publish.inputs import Inputs
 from gridqml.publish.render import render
 from gridqml.publish.sources import edited_pairs
+from gridqml.runtime.fingerprint import digest, fingerprint, library, versions
 
 
 def build(

@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import click
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -25,6 +25,7 @@ class _Outcome(BaseModel):
     low: _Number = None
     high: _Number = None
     size: str | None = None
+    hypothesis: bool = False
 
 
 class _Reading(_Outcome):
@@ -50,9 +51,14 @@ class _Shown(_Compared):
     most_favourable: _Reading
 
 
-def as_json(claims: Sequence[Record]) -> str:
-    """The text of the file."""
-    return json.dumps({"format": FORMAT, "claims": claims}, indent=1, allow_nan=False)
+class _Settings(BaseModel):
+    parameters: dict[str, dict[str, Any]] = {}
+
+
+def as_json(claims: Sequence[Record], parameters: Mapping[str, Record]) -> str:
+    """The text of the file, with each chapter's ``parameters``."""
+    document = {"format": FORMAT, "claims": claims, "parameters": parameters}
+    return json.dumps(document, indent=1, allow_nan=False)
 
 
 def _read(path: Path, model: type[BaseModel]) -> list[Record]:
@@ -82,7 +88,7 @@ def describe(path: Path) -> Iterator[str]:
         best, page = claim["most_favourable"], f"html/notebooks/{claim['chapter']}.html"
         lines = [
             click.style(f"{claim['id']}: {in_words(claim)}", bold=True),
-            f"{claim['claim']} ({claim['source']}).",
+            f"{'Hypothesis: ' * claim['hypothesis']}{claim['claim']} ({claim['source']}).",
             f"{claim['statistic']}: {ours(claim)}. {target(claim)}".rstrip(),
             "" if claim["informative"] else f"Not informative. {claim['uninformative']}",
             claim["note"],
@@ -102,6 +108,7 @@ def compare(earlier: Path, later: Path) -> tuple[list[str], list[str]]:
         for name, move in moves.items()
         if move != "unchanged"
     ]
+    lines += _other_parameters(earlier, later)
     counts = ", ".join(f"{count} {move}" for move, count in Counter(moves.values()).most_common())
     lines.append(f"Against {earlier}: {counts or 'no claims'}.")
     failures = [
@@ -114,6 +121,20 @@ def compare(earlier: Path, later: Path) -> tuple[list[str], list[str]]:
     if earlier.samefile(later):
         lines.append("That is this build's own file. Copy it elsewhere before you build again.")
     return lines, failures
+
+
+def _other_parameters(*paths: Path) -> list[str]:
+    """A line for each parameter that both files record, with two values."""
+    try:
+        old, new = (_Settings.model_validate_json(path.read_bytes()).parameters for path in paths)
+    except ValidationError:  # they only explain a move, and never decide one
+        return []
+    return [
+        f"{chapter} ran with another {name}: {value!r} -> {new[chapter][name]!r}"
+        for chapter, own in old.items()
+        for name, value in own.items()
+        if new.get(chapter, {}).get(name, value) != value
+    ]
 
 
 def _by_name(*paths: Path) -> Iterator[dict[str, Record]]:

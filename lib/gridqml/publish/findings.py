@@ -74,12 +74,16 @@ def tally(claims: Sequence[Record]) -> str:
 
     if not claims:
         return "This build tests no claims."
+    own = [claim for claim in claims if claim.get("hypothesis")]
+    claims = [claim for claim in claims if not claim.get("hypothesis")]
     informative = [claim for claim in claims if claim["informative"]]
-    sentences = [f"Claims tested: {len(claims)}."]
+    sentences = [f"Claims tested: {len(claims)}."] * bool(claims)
     if apart := len(claims) - len(informative):
         sentences.append(f"Not informative, and left out of these counts: {apart}.")
     if informative:
         favourable = [claim["most_favourable"] for claim in informative]
         sentences.append(f"Under our default reading: {counts(informative)}.")
         sentences.append(f"Under the reading most favourable to the paper: {counts(favourable)}.")
+    if own:
+        sentences.append(f"Hypotheses: {counts(own).replace('reproduced', 'supported')}.")
     return " ".join(sentences)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gridqml.fingerprint import digest
 from gridqml.publish import BookError
+from gridqml.runtime.fingerprint import digest
 
 
 class Folder:

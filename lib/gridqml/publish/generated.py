@@ -1,4 +1,4 @@
-"""The computed parts of the book's own pages: findings, readings, parameters and the API."""
+"""The computed parts of the book's own pages: findings, readings and parameters."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,6 @@ from matplotlib import pyplot as plt
 
 from gridqml.io.text import load_yaml
 from gridqml.parameters import allowed
-from gridqml.publish.api import write_api
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.findings import Family, group, tally, write_findings
 from gridqml.publish.pages import SMOKE_WARNING
@@ -39,7 +38,6 @@ def write_generated(
         "readings.md": write_readings(_listed(book / "readings.yml"), claims),
         "verdicts.md": "\n\n".join(map(_verdicts, families)),
         "parameters.md": "\n\n".join(map(_parameters, chapters)),
-        "api.md": write_api(),
     }
     for name, text in pieces.items():
         (folder / name).write_text(text + "\n", "utf-8")
@@ -67,6 +65,8 @@ def _badge(reading: Record) -> str:
 
 def _papers_value(claim: Record) -> str:
     """A dash where the paper gives no figure, also if we test against one of our own."""
+    if claim.get("hypothesis"):
+        return "a hypothesis"
     return number(None if claim["value_from"] == "ours" else claim["paper_value"])
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from gridqml.fingerprint import ROOT, digest, versions
+from gridqml.runtime.fingerprint import ROOT, digest, versions
 
 VARIABLE = "GRIDQML_IMPORTS"
 """Names the file to which the kernel writes."""

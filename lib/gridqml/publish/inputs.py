@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from gridqml.fingerprint import ROOT, digest, library, versions
 from gridqml.publish.chapters import Chapter
+from gridqml.runtime.fingerprint import ROOT, digest, library, versions
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)|import +([\w., ]+))", re.MULTILINE)
 """Also finds imports that only a worker process makes, which the kernel cannot note."""

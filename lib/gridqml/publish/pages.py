@@ -2,7 +2,9 @@
 
 import ast
 import copy
+import json
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -11,11 +13,14 @@ from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_markdown_cell
 
 from gridqml.publish import BookError
+from gridqml.publish.chapters import Chapter
 
 SMOKE_WARNING = """```{warning}
 This page was built with the `smoke` profile, at tiny settings that only test the code. Its
 numbers mean nothing, and it gives no verdicts.
 ```"""
+_FILES = {"csv": (".csv", "Data"), "table": (".table.csv", "Table"), "pdf": (".pdf", "PDF")}
+"""What an output may carry, with its file's suffix and its link's text."""
 _ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 _PRIVATE = re.compile(r"\b(?:tcp|tls|wss?|ucx)://\S+|(?<![\w:/])(?:/[^/\n:'\"]+)+/")
 
@@ -27,16 +32,16 @@ def _attached(cell: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]
 
 
 def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[str, Any]]:
-    """Write the data behind each table and figure into ``folder``, and return the claims."""
+    """Write each table and figure, with its data, into ``folder``, and return the claims."""
     folder.mkdir(parents=True)
     claims = []
     for _, data in (item for cell in notebook.cells for item in _attached(cell)):
         if "claim" in data:
             claims.append({"id": data["claim"]["id"], "chapter": name} | data["claim"])
-        if "csv" in data:
-            if (path := folder / f"{data['name']}.csv").exists():
+        for kind in data.keys() & _FILES:
+            if (path := folder / f"{data['name']}{_FILES[kind][0]}").exists():
                 raise BookError(f"{name} shows two results named {data['name']!r}.")
-            path.write_text(data["csv"], "utf-8", newline="")
+            path.write_bytes(b64decode(data[kind]) if kind == "pdf" else data[kind].encode())
     return claims
 
 
@@ -65,14 +70,32 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
         for output, data in _attached(cell):
             if "alt" in data:
                 options.setdefault("image", {"alt": data["alt"]})
-            if "csv" in data:
-                link = f" [Data](../results/{name}/{data.pop('name')}.csv)\n\n</div>"
+            if stem := data.pop("name", None):
+                links = " · ".join(
+                    f"[{label}](../results/{name}/{stem}{suffix})"
+                    for kind, (suffix, label) in _FILES.items()
+                    if data.pop(kind, None)
+                )
                 text = output.data["text/markdown"].removesuffix("\n\n</div>")
-                output.data["text/markdown"] = text + link
-                del data["csv"]
+                output.data["text/markdown"] = f"{text} {links}\n\n</div>"
     if smoke:
         notebook.cells.insert(1, new_markdown_cell(SMOKE_WARNING, metadata={"tags": ["smoke"]}))
     return notebook
+
+
+def parameters_of(chapter: Chapter, executed: NotebookNode) -> dict[str, Any]:
+    """All the values that a chapter ran with, but for the scheduler's address and any folders."""
+    values = {name: each.default for name, each in chapter.parameters.items()}
+    values |= executed.metadata.get("papermill", {}).get("parameters", {})
+    plain = json.loads(json.dumps(values, default=str), parse_constant=str)
+    return {name: _without_folder(value) for name, value in plain.items() if name != "scheduler"}
+
+
+def _without_folder(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_folder, value))
+    is_path = isinstance(value, str) and _ABSOLUTE.match(value)
+    return PureWindowsPath(value).name if is_path else value  # which splits at both slashes
 
 
 def _public_parameters(source: str) -> str:
@@ -80,8 +103,8 @@ def _public_parameters(source: str) -> str:
     lines = ["# This build ran with these instead"]
     for line in ast.parse(source).body:
         for node in ast.walk(line):
-            if isinstance(node, ast.Constant) and _ABSOLUTE.match(str(node.value)):
-                node.value = PureWindowsPath(str(node.value)).name  # which splits at both slashes
+            if isinstance(node, ast.Constant):
+                node.value = _without_folder(node.value)
         if not (text := ast.unparse(line)).startswith("scheduler ="):
             lines.append(text)
     return "\n".join(lines)

@@ -1,5 +1,6 @@
 """From executed notebooks to the pages, the results and the claims, unless those are up to date."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,15 +11,15 @@ from typing import Any
 import nbformat
 import yaml
 
-from gridqml.fingerprint import digest
 from gridqml.publish import BookError
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.claims import as_json
 from gridqml.publish.folder import Folder
 from gridqml.publish.generated import write_generated
-from gridqml.publish.pages import make_page, save_results
+from gridqml.publish.pages import make_page, parameters_of, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
 from gridqml.publish.tether import Tether, tethered
+from gridqml.runtime.fingerprint import digest
 
 _OUTPUTS = ("html", "results", "claims.json")
 
@@ -35,12 +36,12 @@ def render(
         print("The pages are up to date", flush=True)
         return
     print("Rendering the pages", flush=True)
-    claims = _gather(chapters, folder, source, profile, alone)
+    claims, parameters = _gather(chapters, folder, source, profile, alone)
     folder.put("html", _jupyter_book(source))
     names = {chapter.name for chapter in chapters}
     for name in names:
         folder.put(f"results/{name}", source / "results" / name)
-    folder.write("claims.json", as_json(claims))
+    folder.write("claims.json", as_json(claims, parameters))
     for stale in folder.names("results") - names:
         folder.put(f"results/{stale}", None)
     folder.seal(key, *_OUTPUTS)
@@ -48,13 +49,18 @@ def render(
 
 def _gather(
     chapters: Sequence[Chapter], folder: Folder, to: Path, profile: str, alone: bool
-) -> list[dict[str, Any]]:
-    """Complete Jupyter Book's input, and return the claims."""
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Complete Jupyter Book's input, and return the claims and each chapter's parameters."""
     (to / "notebooks").mkdir()
-    claims = []
-    for name in (chapter.name for chapter in chapters):
+    claims, parameters = [], {}
+    for chapter in chapters:
+        name = chapter.name
         notebook = nbformat.read(folder.path / "notebooks" / f"{name}.ipynb", 4)
         claims += save_results(name, notebook, to / "results" / name)
+        parameters[name] = parameters_of(chapter, notebook)
+        (to / "results" / name / "parameters.json").write_text(
+            json.dumps(parameters[name], indent=1), "utf-8"
+        )
         page = make_page(name, notebook, profile == "smoke", alone)
         nbformat.write(page, to / "notebooks" / f"{name}.ipynb")
     if alone:
@@ -63,7 +69,7 @@ def _gather(
     else:
         write_generated(to / "book" / "generated", chapters, claims, profile)
         drop_removed(to, chapters)
-    return claims
+    return claims, parameters
 
 
 def _jupyter_book(source: Path) -> Path:

@@ -1,19 +1,23 @@
 """Qiskit circuits as fast, differentiable torch functions."""
 
 from gridqml.quantum.circuits import Circuit, power_flow_circuit
-from gridqml.quantum.engines import Engine
+from gridqml.quantum.engines import AerEngine, Engine, ExactEngine, QiskitEngine, SamplingEngine
 from gridqml.quantum.features import QuantumFeatures
-from gridqml.quantum.kernel import fidelity_kernel
+from gridqml.quantum.kernel import FidelityKernel
 from gridqml.quantum.layer import QuantumLayer
 from gridqml.quantum.noise import ERRORS, hardware_noise
 
 __all__ = [
     "ERRORS",
+    "AerEngine",
     "Circuit",
     "Engine",
+    "ExactEngine",
+    "FidelityKernel",
+    "QiskitEngine",
     "QuantumFeatures",
     "QuantumLayer",
-    "fidelity_kernel",
+    "SamplingEngine",
     "hardware_noise",
     "power_flow_circuit",
 ]

@@ -4,22 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
-from gridqml.quantum.arrays import Array, Generators, to_numpy
+from gridqml.quantum._simulator.stages import ZProducts
+from gridqml.quantum._simulator.statevector import check_width, parity_signs
 from gridqml.quantum.shots import Sampler
-from gridqml.quantum.stages import BASIS
-from gridqml.quantum.statevector import check_width
-
-
-def aer_basis(noise_model: NoiseModel | None) -> list[str]:
-    """The gates to run. Aer adds noise only to gates that the model names, so those are kept."""
-    if noise_model is None:
-        return list(BASIS)
-    known = {*get_standard_gate_name_mapping(), "unitary"}
-    return sorted({*noise_model.basis_gates, "delay"} & known)
+from gridqml.runtime.arrays import Array, Generators, to_numpy
 
 
 def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
@@ -39,15 +30,19 @@ def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
 
 
 def aer_sampler(
-    circuit: QuantumCircuit, shots: int, noise_model: NoiseModel | None, wires: Sequence[int] = ()
+    circuit: QuantumCircuit,
+    products: ZProducts,
+    shots: int,
+    noise_model: NoiseModel | None,
+    wires: Sequence[int],
 ) -> Sampler:
     """Measures a lowered circuit. All the rows of one member go to Aer as one job.
 
-    ``wires`` are the noise model's numbers for the circuit's qubits, if those differ.
+    ``wires`` are the noise model's numbers for the circuit's qubits.
     """
     n = circuit.num_qubits
     check_width(n)
-    wires = list(wires or range(n))
+    wires = list(wires)
     measured = QuantumCircuit(max(wires) + 1, n).compose(circuit, wires)
     measured.barrier(wires)
     measured.measure(wires, range(n))
@@ -71,7 +66,7 @@ def aer_sampler(
         ).result()
         if not result.success:
             raise RuntimeError(f"Aer could not run the circuit: {result.status}")
-        return np.array([_mean_z(row.data.counts, n) for row in result.results]) / shots
+        return np.array([_sums(row.data.counts, products) for row in result.results]) / shots
 
     def sample(angles: Array, generators: Generators) -> np.ndarray:
         return np.array([run(*member) for member in zip(to_numpy(angles), generators, strict=True)])
@@ -79,6 +74,6 @@ def aer_sampler(
     return sample
 
 
-def _mean_z(counts: dict[str, int], qubits: int) -> np.ndarray:
+def _sums(counts: dict[str, int], products: ZProducts) -> np.ndarray:
     outcomes = np.array([int(outcome, 16) for outcome in counts])
-    return np.array(list(counts.values())) @ (1 - 2 * (outcomes[:, None] >> np.arange(qubits) & 1))
+    return np.array(list(counts.values())) @ parity_signs(outcomes, products)

@@ -11,9 +11,11 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer.noise import NoiseModel
 from torch import Tensor
 
-from gridqml.quantum.arrays import Array, to_numpy, to_tensor
 from gridqml.quantum.circuits import Circuit
-from gridqml.quantum.engines import Engine
+from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.quantum.engines import make_engine
+from gridqml.runtime import Stream
+from gridqml.runtime.arrays import Array, to_numpy, to_tensor
 
 MAX_COLUMNS = 12
 _AMPLITUDES_AT_ONCE = 2**20
@@ -21,11 +23,11 @@ _AMPLITUDES_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class QuantumFeatures:
-    """A wall of random rotations, then evolution under Σ_k x_k (XX + YY + ZZ) on qubits k, k + 1.
+    """Random rotations, then evolution under Σ_k x_k (XX + YY + ZZ) on qubits k and k + 1.
 
     Attributes:
         columns: The numbers in a row. There is one qubit more.
-        seed: Draws the wall, once for all rows.
+        seed: Draws the rotations, once for all rows.
         time: How long the evolution runs.
         steps: Its Trotter steps.
         device: Where arrays are simulated. A tensor is simulated where it lies.
@@ -45,7 +47,7 @@ class QuantumFeatures:
 
     def wall(self) -> QuantumCircuit:
         """RX, RY and RZ on each qubit, by angles uniform on [0, 2π)."""
-        turns = np.random.default_rng([self.seed, 8]).uniform(0, 2 * np.pi, (self.columns + 1, 3))
+        turns = Stream.ROTATIONS.rng(self.seed).uniform(0, 2 * np.pi, (self.columns + 1, 3))
         circuit = QuantumCircuit(self.columns + 1)
         for qubit, angles in enumerate(turns):
             for gate, angle in zip((circuit.rx, circuit.ry, circuit.rz), angles, strict=True):
@@ -119,8 +121,9 @@ class QuantumFeatures:
         circuit.rx(turns[1], circuit.qubits)
         bases = np.pi / 2 * np.array([[-1, 0], [0, 1], [0, 0]])  # bring X, Y or Z onto Z
         each = np.c_[np.repeat(rows, 3, axis=0), np.tile(bases, (len(rows), 1))]
-        run = Engine(circuit, [*inputs, *turns], [], engine, shots, noise_model)
-        z, _ = run.with_backward(each[None], np.zeros((1, 0)), [np.random.default_rng([seed, 9])])
+        runs_on = make_engine(engine, shots, noise_model)
+        run = CompiledCircuit(Circuit(circuit, [*inputs, *turns], []), runs_on)
+        z, _ = run.with_backward(each[None], np.zeros((1, 0)), [Stream.FEATURE_SHOTS.rng(seed)])
         return z.reshape(len(rows), 3, -1).mT.reshape(len(rows), -1)
 
     def _check(self, rows: Tensor) -> None:

@@ -1,29 +1,50 @@
 """The fidelity kernel of a circuit."""
 
-from collections.abc import Callable
-
 import numpy as np
+from qiskit import QuantumCircuit
 
-from gridqml.quantum.angles import read_angles, with_formulas
-from gridqml.quantum.arrays import Array, to_device, to_numpy, to_tensor
+from gridqml.quantum._simulator.angles import read_angles, with_formulas
+from gridqml.quantum._simulator.lowering import check_circuit, lower, own_qubits
+from gridqml.quantum._simulator.stages import BASIS, split_stages
+from gridqml.quantum._simulator.statevector import StateVector, probabilities
 from gridqml.quantum.circuits import Circuit
-from gridqml.quantum.lowering import check_circuit, lower
-from gridqml.quantum.stages import BASIS, split_stages
-from gridqml.quantum.statevector import StateVector, probabilities
+from gridqml.runtime.arrays import Array, to_device, to_numpy, to_tensor
 
 
-def fidelity_kernel(
-    circuit: Circuit, device: str = "cpu"
-) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """The squared overlap of the states of every two rows, for a circuit with no weights."""
-    check_circuit(circuit.circuit, circuit.input_params, [])
-    gates, expressions = lower(circuit.circuit, BASIS)
-    angles, formulas = read_angles(expressions, circuit.input_params, [])
-    simulator = StateVector(split_stages(gates), angles)
+class FidelityKernel:
+    """The squared overlap of the states that a feature map makes of two rows.
 
-    def states(rows: np.ndarray) -> Array:
+    Args:
+        feature_map: A circuit with no weights. A plain Qiskit circuit takes a row's columns in the
+            order of its ``parameters``.
+    """
+
+    def __init__(self, feature_map: Circuit | QuantumCircuit, device: str = "cpu") -> None:
+        if isinstance(feature_map, QuantumCircuit):
+            feature_map = Circuit(feature_map, list(feature_map.parameters), [])
+        self.feature_map, self.device = feature_map, device
+        self.n_inputs = len(feature_map.input_params)
+        if not self.n_inputs:
+            raise ValueError("A feature map needs parameters, through which the rows enter.")
+        check_circuit(feature_map.circuit, feature_map.input_params, [])
+        gates, expressions = lower(own_qubits(feature_map.circuit)[0], BASIS)
+        angles, self._formulas = read_angles(expressions, feature_map.input_params, [])
+        self._simulator = StateVector(split_stages(gates), angles)
+
+    def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Rows (n, inputs) and (m, inputs) to their Gram matrix (n, m)."""
+        left = self._states(a)
+        return to_numpy(probabilities(left @ (left if a is b else self._states(b)).conj().T))
+
+    def _states(self, rows: np.ndarray) -> Array:
+        if np.shape(rows)[1:] != (self.n_inputs,):
+            raise ValueError(f"The rows must be (rows, {self.n_inputs}), not {np.shape(rows)}.")
         x = to_tensor(np.asarray(rows, float))[None]
-        x = to_device(with_formulas(formulas, x, x[:, 0, :0]).numpy(), device)
-        return simulator.measure(x, x[:, 0, :0], lambda state: state)[0]
+        x = to_device(with_formulas(self._formulas, x, x[:, 0, :0]).numpy(), self.device)
+        return self._simulator.measure(x, x[:, 0, :0], lambda state: state)[0]
 
-    return lambda a, b: to_numpy(probabilities(states(a) @ states(b).conj().T))
+    def __deepcopy__(self, _: dict) -> "FidelityKernel":
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return FidelityKernel, (self.feature_map, self.device)

@@ -9,11 +9,14 @@ from qiskit.circuit import Parameter
 from qiskit_aer.noise import NoiseModel
 from torch import Tensor
 
-from gridqml.quantum.engines import Engine
+from gridqml.quantum.circuits import Circuit
+from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.quantum.engines import Engine, make_engine
+from gridqml.quantum.observables import Observable
 
 
 class QuantumLayer(torch.nn.Module):
-    """Maps inputs (batch, inputs) to ⟨Z⟩ on qubit 0, 1, ... (batch, qubits).
+    """Maps inputs (batch, inputs) to the means of observables (batch, outputs).
 
     Args:
         circuit: Any unitary circuit. It may hold library blocks and parameter expressions, and
@@ -21,13 +24,15 @@ class QuantumLayer(torch.nn.Module):
             qubits, and not the device's wires.
         input_params: The parameters that take the columns of the input, in that order.
         weight_params: The parameters that are trained, in the order of ``weight``.
-        engine: ``exact`` is the fast path in torch. ``aer`` takes real counts from Qiskit Aer.
-            ``qiskit`` is ``EstimatorQNN`` in a ``TorchConnector``.
+        engine: ``exact`` is our fast simulator. ``aer`` takes real counts from Qiskit Aer.
+            ``qiskit`` is ``EstimatorQNN`` in a ``TorchConnector``. Or give an ``Engine``.
         shots: Measurements per circuit. With None, ``exact`` and ``qiskit`` give the exact mean,
             and ``aer`` takes 1,024. With shots, gradients follow the parameter-shift rule.
         noise_model: For ``aer`` only.
         seed: Repeats the first weights and the whole sequence of samples. With None, it is
             drawn from torch's global generator.
+        observables: One for each output: a Pauli string such as ``"IZZ"``, whose last letter is
+            on qubit 0, or a ``SparsePauliOp``. With None, they are Z on qubit 0, 1, and so on.
 
     Attributes:
         weight: The weights, in float64, at first uniform on [-1, 1] as in ``TorchConnector``.
@@ -39,15 +44,17 @@ class QuantumLayer(torch.nn.Module):
         circuit: QuantumCircuit,
         input_params: Iterable[Parameter],
         weight_params: Iterable[Parameter],
-        engine: str = "exact",
+        engine: str | Engine = "exact",
         shots: int | None = None,
         noise_model: NoiseModel | None = None,
         seed: int | None = None,
+        observables: Iterable[Observable] | None = None,
     ) -> None:
         super().__init__()
         inputs, weights = list(input_params), list(weight_params)
-        self._engine = Engine(circuit, inputs, weights, engine, shots, noise_model)
-        self.in_features, self.out_features = len(inputs), self._engine.n_outputs
+        runs_on = make_engine(engine, shots, noise_model)
+        self._compiled = CompiledCircuit(Circuit(circuit, inputs, weights), runs_on, observables)
+        self.in_features, self.out_features = len(inputs), self._compiled.n_outputs
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else seed)
         self.weight = torch.nn.Parameter(torch.from_numpy(self._rng.uniform(-1, 1, len(weights))))
 
@@ -64,4 +71,4 @@ class QuantumLayer(torch.nn.Module):
         if len(batch) != 1:
             rows = inputs.reshape(batch.numel(), self.in_features)
             return self.forward(rows).reshape(*batch, self.out_features)
-        return self._engine(inputs.double(), self.weight.double(), [self._rng]).to(dtype)
+        return self._compiled(inputs.double(), self.weight.double(), [self._rng]).to(dtype)

@@ -1,4 +1,4 @@
-"""⟨Z⟩ estimated from counts, with parameter-shift gradients.
+"""Means estimated from counts, with parameter-shift gradients.
 
 All random numbers are drawn on the CPU, so a GPU draws the same ones.
 """
@@ -8,17 +8,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from qiskit import QuantumCircuit
 
-from gridqml.quantum.angles import Angles, free_angles, to_parameters
-from gridqml.quantum.arrays import Array, ByHand, Generators, like, to_numpy
-from gridqml.quantum.closed_form import ClosedForm
-from gridqml.quantum.stages import Stages
-from gridqml.quantum.statevector import StateVector, mean_z, probabilities
+from gridqml.quantum._simulator.angles import Angles, free_angles, to_parameters
+from gridqml.quantum._simulator.closed_form import ClosedForm
+from gridqml.quantum._simulator.stages import Stages, ZProducts
+from gridqml.quantum._simulator.statevector import Parities, StateVector, probabilities
+from gridqml.runtime.arrays import Array, ByHand, Generators, like, to_numpy
 
 Sampler = Callable[[Array, Generators], np.ndarray]
-"""Angles (members, rows, angles) to estimates of ⟨Z⟩ (members, rows, qubits)."""
+"""Angles (members, rows, angles) to estimated means (members, rows, outputs).
+
+It also takes a random generator for each member.
+"""
 
 Gradient = Callable[[Array, Array, Array, Generators], Sequence[Array]]
-"""Inputs, weights and the loss's gradient at ⟨Z⟩, to an estimate of its gradient at the two."""
+"""Inputs, weights and the loss's gradient at the means, to its estimate at the first two."""
 
 _ONE_FREQUENCY = {"rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "cp", "rxx", "ryy", "rzz", "rzx"}
 
@@ -33,9 +36,10 @@ def measured(angles: Angles, sample: Sampler, gradient: Gradient) -> ByHand:
     return run
 
 
-def count_sampler(stages: Stages, shots: int) -> Sampler:
+def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     """Draws each row's joint counts over all qubits from its exact distribution."""
     simulator = StateVector(stages, free_angles(stages.angles))
+    parities = Parities(stages.qubits, products)
     rows_at_once = max(1, 2**22 >> stages.qubits)
 
     def draw(angles: Array, generators: Generators) -> np.ndarray:
@@ -44,7 +48,7 @@ def count_sampler(stages: Stages, shots: int) -> Sampler:
         chances = np.nan_to_num(chances / total, copy=False)
         each = zip(generators, chances, strict=True)
         counts = np.concatenate([rng.multinomial(shots, p) for rng, p in each], dtype=float)
-        return mean_z(counts).reshape(*angles.shape[:2], -1) / shots + 0 * total
+        return parities.means(counts).reshape(*angles.shape[:2], -1) / shots + 0 * total
 
     def sample(angles: Array, generators: Generators) -> np.ndarray:
         members, rows, _ = angles.shape

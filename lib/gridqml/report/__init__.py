@@ -3,17 +3,18 @@
 from gridqml.report.claims import VERDICTS, Claim, judge
 from gridqml.report.intervals import (
     Interval,
-    champion,
     compared,
+    describe_best,
+    escape,
     interval,
     median_interval,
     number,
     percent_interval,
     rate_interval,
 )
-from gridqml.report.output import escape, offer, say, show_figure, show_table
-from gridqml.report.plots import bloch_sphere, dots, labelled, lines
-from gridqml.report.style import COLOURS, use_style
+from gridqml.report.output import offer, say, show_figure, show_source, show_table, showing_warnings
+from gridqml.report.plots import bloch_sphere, dots, labelled, lines, literal
+from gridqml.report.style import COLOURS, palette, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
 
 __all__ = [
@@ -22,9 +23,9 @@ __all__ = [
     "Claim",
     "Interval",
     "bloch_sphere",
-    "champion",
     "compared",
     "declare",
+    "describe_best",
     "dots",
     "draw_readings",
     "escape",
@@ -32,14 +33,18 @@ __all__ = [
     "judge",
     "labelled",
     "lines",
+    "literal",
     "median_interval",
     "number",
     "offer",
+    "palette",
     "percent_interval",
     "rate_interval",
     "say",
     "show_figure",
+    "show_source",
     "show_table",
     "show_verdict",
+    "showing_warnings",
     "use_style",
 ]

@@ -1,6 +1,7 @@
 """A paper's claim, and the rule that judges it. ``book/reference/claims.md`` gives it in words."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -22,6 +23,9 @@ SHARE_OF_EFFECT = 0.25
 @dataclass(frozen=True)
 class Claim:
     """What a paper says, and what it would take to agree. Declare it before its run.
+
+    It is your own hypothesis, and is *supported* or not, if its ``source`` holds neither "paper"
+    nor "et al", or if it has neither a ``paper_value`` nor a ``family``.
 
     Attributes:
         claim: The paper's statement, in our words.
@@ -68,6 +72,12 @@ class Claim:
                 f"{self.id} is averaged on a log scale, where its null and the paper's value must "
                 "be above zero. For a difference, give log=False."
             )
+
+    @property
+    def hypothesis(self) -> bool:
+        """Whether it is the user's own, and no paper's."""
+        untied = self.paper_value is None and not self.family
+        return untied or not re.search("paper|et al", self.source, re.IGNORECASE)
 
     @property
     def rule(self) -> str:
@@ -185,7 +195,8 @@ def judge(
         verdict = "inconclusive" if too_few else claim.verdict(ours)
         verdict = "not judged" if unmet or smoke else verdict
         size = claim.size(ours) if verdict == "direction only" else None
-        return ours._asdict() | {"verdict": verdict, "size": size}
+        own = {"hypothesis": True} if claim.hypothesis else {}
+        return ours._asdict() | {"verdict": verdict, "size": size} | own
 
     default = outcome(samples)
     others: list[Record] = [

@@ -1,6 +1,7 @@
 """Means and medians over seeds with their 95% intervals, and how they are written."""
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +86,7 @@ def compared(first: ArrayLike, second: ArrayLike) -> str:
     return ratio.against(1, "lower than", "higher than", "not clearly different from")
 
 
-def champion(scores: pd.DataFrame, what: str) -> str:
+def describe_best(scores: pd.DataFrame, what: str) -> str:
     """A sentence that names the column with the highest mean, or says that none leads clearly.
 
     ``scores`` holds percentages, with a row for each seed and a column for each model.
@@ -94,9 +95,14 @@ def champion(scores: pd.DataFrame, what: str) -> str:
     lead = interval(scores[first] - scores[second], log=False)
     opening = "The best is" if lead.low > 0 else "There is no clear winner. The highest is"
     return (
-        f"{opening} *{first}*, with {percent_interval(scores[first])}% {what}. It leads "
-        f"*{second}* by {lead} points."
+        f"{opening} *{escape(first)}*, with {percent_interval(scores[first])}% {what}. It leads "
+        f"*{escape(second)}* by {lead} points."
     )
+
+
+def escape(text: object) -> str:
+    """Text that Markdown, MyST and HTML leave as it is."""
+    return re.sub(r"[\\`*_{}\[\]<>|$&#~!:]", r"\\\g<0>", " ".join(str(text).split()))
 
 
 def number(value: float | None, zeros: bool = False) -> str:

@@ -6,8 +6,12 @@ under ``gridqml``, and the build extracts it from the executed notebook.
 
 import base64
 import csv
+import inspect
 import io
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,7 +20,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from gridqml.report.intervals import number
+from gridqml.report.intervals import Interval, escape, number
 
 _DPI = 150
 
@@ -27,9 +31,19 @@ def say(text: str, **attached: Any) -> None:
     display(bundle, raw=True, metadata={"gridqml": attached} if attached else {})
 
 
-def escape(text: object) -> str:
-    """Text that Markdown, MyST and HTML leave as it is."""
-    return re.sub(r"[\\`*_{}\[\]<>|$&#~!:]", r"\\\g<0>", " ".join(str(text).split()))
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Shows each ``UserWarning`` from within as a note on the page."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as noticed:
+        yield
+    for warning in noticed:
+        if issubclass(warning.category, UserWarning):
+            say(f"**Note:** {escape(str(warning.message))}")
+
+
+def show_source(*objects: Any) -> None:
+    """Show the library's own code of these functions, so that a page cannot drift from it."""
+    say("```python\n" + "\n\n".join(map(inspect.getsource, objects)) + "```")
 
 
 def markdown_table(table: pd.DataFrame, raw: bool = False) -> str:
@@ -48,18 +62,46 @@ def markdown_table(table: pd.DataFrame, raw: bool = False) -> str:
 def show_table(
     table: pd.DataFrame, name: str, caption: str, data: pd.DataFrame | None = None
 ) -> None:
-    """Show a frame's columns. ``data``, or else the frame, is saved as ``name``.csv."""
+    """Show a frame's columns. ``data``, or else the frame, is saved as ``name``.csv.
+
+    The table itself is saved as ``name``.table.csv, with plain numbers. An interval there has three
+    columns.
+    """
     say(markdown_table(table))
-    _caption(name, caption, table if data is None else data)
+    plain = _inert(_plain_numbers(table)).to_csv(index=False)
+    _caption(name, caption, table if data is None else data, table=plain)
+
+
+def _plain_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    def numbers(cell: object) -> list[float]:
+        if not isinstance(cell, str):
+            return list(cell) if isinstance(cell, Interval) else [float(cell)]  # type: ignore[arg-type]
+        text = cell.replace("−", "-").replace("–", "nan").removesuffix("%")
+        return [float(re.sub(r"(?<=\d),(?=\d{3})", "", text))]
+
+    columns = []
+    for name, cells in table.items():
+        try:
+            parsed = pd.DataFrame(map(numbers, cells)) if cells.dtype == "object" else None
+        except (TypeError, ValueError):  # it holds words
+            parsed = None
+        if parsed is None or parsed.empty:
+            columns.append(cells.reset_index(drop=True))
+        else:
+            headers = [name, f"{name}, low", f"{name}, high"][: parsed.shape[1]]
+            columns.append(parsed.set_axis(headers, axis=1).convert_dtypes())
+    return pd.concat(columns, axis=1)
 
 
 def show_figure(figure: Figure, name: str, caption: str, data: pd.DataFrame | None = None) -> None:
-    """Show and close a figure. Its ``data`` is saved as ``name``.csv.
+    """Show and close a figure. It is saved as ``name``.pdf, and its ``data`` as ``name``.csv.
 
     The caption's first sentence is also the image's alternative text.
     """
-    png = io.BytesIO()
+    png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, bbox_inches="tight", facecolor="white")
+    figure.set_layout_engine("none")  # which has done its work
+    figure.savefig(pdf, format="pdf", bbox_inches="tight", metadata={"CreationDate": None})
     plt.close(figure)
     alt = re.split(r"(?<!Fig\.)(?<!Eq\.)(?<=\.) ", caption)[0]
     width = int.from_bytes(png.getvalue()[16:20]) * 100 // _DPI
@@ -68,7 +110,7 @@ def show_figure(figure: Figure, name: str, caption: str, data: pd.DataFrame | No
         raw=True,
         metadata={"image/png": {"width": width}, "gridqml": {"alt": alt}},
     )
-    _caption(name, caption, data)
+    _caption(name, caption, data, pdf=base64.b64encode(pdf.getvalue()).decode())
 
 
 def offer(data: pd.DataFrame, name: str, caption: str) -> None:
@@ -86,11 +128,11 @@ def offer(data: pd.DataFrame, name: str, caption: str) -> None:
     _caption(name, caption, text.getvalue())
 
 
-def _caption(name: str, caption: str, data: pd.DataFrame | str | None) -> None:
+def _caption(name: str, caption: str, data: pd.DataFrame | str | None, **files: str) -> None:
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"A result's name may hold letters, digits, _ and - only, not {name!r}.")
     text = _inert(data).to_csv(index=False) if isinstance(data, pd.DataFrame) else data
-    attached = {} if text is None else {"name": name, "csv": text}
+    attached = {"name": name} | files | ({} if text is None else {"csv": text})
     say(f'<div class="caption">\n\n{caption}\n\n</div>', **attached)
 
 

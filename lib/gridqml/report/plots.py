@@ -1,5 +1,6 @@
 """The plots that several chapters share."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +14,11 @@ from gridqml.report.intervals import Interval, interval
 from gridqml.report.style import BLACK, BLUE, ORANGE, palette
 
 Summary = Callable[[pd.Series], Interval]
+
+
+def literal(name: object) -> str:
+    """A label that matplotlib shows as it is: not as mathematics, and not hidden from a legend."""
+    return re.sub("^_", " _", str(name).replace("$", r"\$"))
 
 
 def dots(
@@ -37,7 +43,7 @@ def dots(
         ax.plot([mean.low, mean.high], [row, row], color=BLACK, linewidth=1)  # clear of many dots
         ax.plot(mean.value, row, "D", color=colour, mec=BLACK, mew=0.8)
     ax.set(xscale="log" if log else "linear", ylim=(len(groups) - 0.5, -0.5))
-    ax.set_yticks(range(len(groups)), [str(name) for name, _ in groups])
+    ax.set_yticks(range(len(groups)), [literal(name) for name, _ in groups])
 
 
 def lines(
@@ -58,7 +64,7 @@ def lines(
         means = {at: summary(samples) for at, samples in group.groupby(x)[y]}
         value, low, high = zip(*means.values(), strict=True)
         marker = "o" if len(means) < 20 else ""
-        ax.plot(list(means), value, marker=marker, color=colours[name], label=name)
+        ax.plot(list(means), value, marker=marker, color=colours[name], label=literal(name))
         ax.fill_between(list(means), low, high, color=colours[name], alpha=0.18, linewidth=0)
     ax.set_yscale("log" if log else "linear")
 

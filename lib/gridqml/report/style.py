@@ -3,49 +3,20 @@
 The models' colours build on Okabe and Ito's. Whatever is not a model takes Paul Tol's muted ones.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 
 import seaborn as sns
 
-BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
 ORANGE, SKY, GREY, BLACK = "#E69F00", "#56B4E9", "#8C8C8C", "#222222"
+_NAMED = {"blue": BLUE, "vermilion": VERMILION, "green": GREEN, "orange": ORANGE, "sky": SKY}
+_NAMED |= {"grey": GREY, "black": BLACK, "purple": "#CC79A7", "violet": "#7B2D8E"}
+_NAMED |= {"brown": "#7A5500", "olive": "#B8A800", "mint": "#7FCF9F"}
 _CYCLE = ["#332288", "#CC6677", "#999933", "#44AA99", "#882255", "#88CCEE", "#117733", "#DDCC77"]
 
-COLOURS = {
-    "Mean": GREY,
-    "Linear regression": ORANGE,
-    "Huber regression": "#7A5500",
-    "NN": BLUE,
-    "Standardised NN": SKY,
-    "QNN": VERMILION,
-    "Scaled QNN": PURPLE,
-    "QCNN": GREEN,
-    "Standardised QCNN": "#7FCF9F",
-    "Newton–Raphson": BLACK,
-    "Linearised": BLACK,
-    "Ridge regression": ORANGE,
-    "Kernel ridge": SKY,
-    "Quadratic": "#B8A800",
-    "Re-uploading QNN": PURPLE,
-    "Quantum kernel": "#7B2D8E",
-    "Classical network": BLUE,
-    "Quantum features": VERMILION,
-    "Nearest neighbours": ORANGE,
-    "RBF SVM": GREEN,
-    "Gradient boosting": PURPLE,
-    "Periodic SVM": SKY,
-    "Sum of sinusoids": "#B8A800",
-    "Periodic Gaussian process": "#7A5500",
-    "Best classical": BLACK,
-    "Sinusoid's residual": BLACK,
-    "Harmonics' residual": "#7A5500",
-    "Residual on all channels": GREY,
-    "Residual test": BLACK,
-    "Distance from normal": SKY,
-    "Projected kernel": VERMILION,
-    "Fidelity kernel": "#7B2D8E",
-}
+COLOURS: dict[str, str] = {}
+"""Each model's colour, as ``use_style`` was given it."""
 
 VERDICT_COLOURS = {
     "reproduced": GREEN,
@@ -56,10 +27,16 @@ VERDICT_COLOURS = {
 }
 
 
-def use_style() -> None:
-    """Set matplotlib's defaults for the book."""
-    settings = {"figure.figsize": (7.2, 3.4), "figure.constrained_layout.use": True}
+def use_style(colours: Mapping[str, str] | None = None) -> None:
+    """Set matplotlib's defaults for the book, and the colour of each of a chapter's models.
+
+    The book's own colours are blue, sky, green, mint, olive, orange, brown, vermilion, purple,
+    violet, grey and black. Any other goes to matplotlib as it is.
+    """
+    COLOURS.update({name: _NAMED.get(colour, colour) for name, colour in (colours or {}).items()})
+    settings: dict = {"figure.figsize": (7.2, 3.4), "figure.constrained_layout.use": True}
     looks = {"grid.color": "0.92", "legend.frameon": False, "lines.markersize": 5}
+    settings["pdf.fonttype"] = 42  # TrueType, so that a PDF's text can be searched and edited
     sns.set_theme("notebook", "whitegrid", _CYCLE, font_scale=0.85, rc=settings | looks)
 
 

@@ -14,21 +14,23 @@ from matplotlib.patches import Patch, Rectangle
 from numpy.typing import ArrayLike
 
 from gridqml.report.claims import VERDICTS, Claim, Record, judge
-from gridqml.report.intervals import MEDIAN_SEEDS, Interval, number
-from gridqml.report.output import escape, markdown_table, say
+from gridqml.report.intervals import MEDIAN_SEEDS, Interval, escape, number
+from gridqml.report.output import markdown_table, say
 from gridqml.report.style import VERDICT_COLOURS
 
 
 def declare(claims: Iterable[Claim]) -> None:
     """Show what a chapter will test, and by what rule, before it runs anything."""
     claims = list(claims)
+    own = all(claim.hypothesis for claim in claims)
+    what, met = ("Hypothesis", "Supported if") if own else ("Claim", "Reproduced if")
     table = pd.DataFrame(
         [(c.id, c.claim, f"{c.statistic} ({c.summary})", c.rule) for c in claims],
-        columns=["Claim", "In words", "We compute", "Reproduced if"],
+        columns=[what, "In words", "We compute", met],
     )
     required = {name: value for claim in claims for name, value in claim.requires.items()}
     settings = ", ".join(f"`{name} = {value!r}`" for name, value in required.items())
-    say(f"{markdown_table(table)}\n\nA verdict needs these settings: {settings}.")
+    say(markdown_table(table) + f"\n\nA verdict needs these settings: {settings}." * bool(settings))
 
 
 def show_verdict(
@@ -47,8 +49,8 @@ def show_verdict(
     record = judge(claim, samples, parameters, readings, note, controls, smoke)
     seeds = len(record["samples"])
     lines = [
-        f"**{in_words(record).capitalize()}:** {escape(claim.claim)} "
-        f"(`{claim.id}`; {escape(claim.source)}).",
+        f"**{('hypothesis ' * claim.hypothesis + in_words(record)).capitalize()}:** "
+        f"{escape(claim.claim)} (`{claim.id}`{'; ' * bool(claim.source)}{escape(claim.source)}).",
         f"{escape(claim.statistic)}: **{ours(record)}**, the {claim.summary} of {seeds} seeds. "
         f"{target(record)} {escape(note)}",
     ]
@@ -81,10 +83,12 @@ def ours(reading: Record) -> str:
 
 def in_words(reading: Record) -> str:
     """A judged reading's verdict and, where that is of the direction only, what of the size."""
-    size = reading.get("size")
+    verdict, size = reading["verdict"], reading.get("size")
+    if reading.get("hypothesis"):
+        verdict = verdict.replace("reproduced", "supported")
     if size is None:
-        return reading["verdict"]
-    return f"{reading['verdict']}, {'size unsettled' if size == 'unsettled' else f'{size} effect'}"
+        return verdict
+    return f"{verdict}, {'size unsettled' if size == 'unsettled' else f'{size} effect'}"
 
 
 def target(record: Record) -> str:
@@ -96,7 +100,8 @@ def target(record: Record) -> str:
         "derived": "The paper's figures imply",
         "ours": "The paper gives no figure, so we test against",
     }
-    return f"{whose.get(record['value_from'], 'We test against')} {number(record['paper_value'])}."
+    source = None if record.get("hypothesis") else record["value_from"]
+    return f"{whose.get(source or '', 'We test against')} {number(record['paper_value'])}."
 
 
 def draw_intervals(records: Sequence[Record]) -> Figure:

@@ -22,8 +22,8 @@ Generators = Sequence[np.random.Generator]
 """One random generator for each member of a stack."""
 
 ByHand = Callable[[Array, Array, Generators], tuple[Array, Callable[[Array], Sequence[Array]]]]
-"""Inputs (members, rows, n) and weights (members, w) to ⟨Z⟩ (members, rows, qubits), with the
-function that takes a gradient at ⟨Z⟩ back to both."""
+"""Inputs (members, rows, n) and weights (members, w) to means (members, rows, outputs), with the
+function that takes a gradient at those back to both."""
 
 
 def check_device(device: str) -> str:

@@ -1,12 +1,16 @@
 """The connection to a Dask cluster whose workers hold this very library."""
 
 import asyncio
-from collections.abc import Iterator
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from gridqml.fingerprint import fingerprint
+import cloudpickle
+
+from gridqml.runtime.fingerprint import fingerprint
 
 _ANSWER_SECONDS = 4
 
@@ -46,7 +50,7 @@ def connect(scheduler: str) -> Iterator[Any]:
         def installed(dask_worker: object) -> str | None:
             """Sent as code, since a worker may lack the library. One keeps what it first loaded."""
             try:
-                from gridqml.fingerprint import fingerprint
+                from gridqml.runtime.fingerprint import fingerprint
             except ImportError:
                 return None
             return vars(dask_worker).setdefault("gridqml", fingerprint())
@@ -61,22 +65,17 @@ def connect(scheduler: str) -> Iterator[Any]:
         yield client
 
 
-@contextmanager
-def cluster_backend(scheduler: str) -> Iterator[Any]:
-    """A joblib backend that runs every job on that cluster."""
-    with connect(scheduler) as client:
-        from joblib._dask import DaskDistributedBackend
+def on_cluster(scheduler: str, calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    """Each call's result, in order. The scheduler keeps the calls, so a worker may be lost."""
+    with connect(scheduler) as client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # As bytes, which the scheduler passes on without importing what they hold.
+        futures = [client.submit(_run, cloudpickle.dumps(call), pure=False) for call in calls]
+        try:
+            yield from (pickle.loads(future.result()) for future in futures)
+        except CancelledError:
+            raise ConnectionError(f"The Dask scheduler at {scheduler!r} was lost.") from None
 
-        class Backend(DaskDistributedBackend):
-            def effective_n_jobs(self, n_jobs: int) -> int:
-                return 2  # with 1, as on a cluster of one worker, joblib would run the jobs here
 
-            def compute_batch_size(self) -> int:
-                return 1
-
-            def retrieve_result_callback(self, out: Any) -> Any:
-                if isinstance(out, CancelledError):
-                    raise ConnectionError(f"The Dask scheduler at {scheduler!r} was lost.")
-                return super().retrieve_result_callback(out)
-
-        yield Backend(client=client)
+def _run(call: bytes) -> bytes:
+    return cloudpickle.dumps(pickle.loads(call)())

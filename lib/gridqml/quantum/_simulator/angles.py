@@ -10,7 +10,7 @@ from qiskit.circuit import Parameter, ParameterExpression
 from scipy import sparse
 from torch import Tensor
 
-from gridqml.quantum.arrays import Array, Constants, library, like, linear_map
+from gridqml.runtime.arrays import Array, Constants, library, like, linear_map
 
 Formula = tuple[Callable, list[int]]
 """An expression in torch, and the positions of its parameters among the inputs and weights."""

@@ -7,7 +7,7 @@ from operator import mul
 import numpy as np
 from scipy import sparse
 
-from gridqml.quantum.arrays import DENSE_ENTRIES, Array, Constants, library, like, linear_map, take
+from gridqml.runtime.arrays import DENSE_ENTRIES, Array, Constants, library, like, linear_map, take
 
 Product = tuple[int, np.ndarray]
 """A sign, and the positions of its factors. None is repeated."""

@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 
 from gridqml.io.comtrade import read_comtrade
+from gridqml.io.numbers import tidy
 from gridqml.io.tables import Source, Table, read_table
 from gridqml.io.times import in_seconds, read_times, time_columns
 
+# "false" means false data beside a word for normal, and otherwise that there is no attack.
+_NORMAL = ["0", "normal", "benign", "natural", "clean", "ok", "none", "no", "false", "falsch"]
+_MOST_KINDS = 50
+
 
 def read_recording(
-    path: Source, encoding: str | None = None, sample_rate: float | None = None
+    path: Source,
+    encoding: str | None = None,
+    sample_rate: float | None = None,
+    labels: str | None = None,
 ) -> pd.DataFrame:
     """A recording, with its time in seconds as the index and a column for each analog channel.
 
@@ -24,6 +32,8 @@ def read_recording(
         path: A file, or a DataFrame with the time as a column or as its index.
         encoding: That of the file's text, such as ``cp1251``, if its names come out wrong.
         sample_rate: In Hz. It stands in for a time column, and overrides one.
+        labels: The name of a column, or of a COMTRADE status channel, that marks false data. It
+            becomes the last column, with 0 for a normal sample and 1 for a false one.
 
     Raises:
         ValueError: Says what is wrong with the file.
@@ -34,10 +44,11 @@ def read_recording(
         table = read_table(path, encoding)
         timed = time_columns(table)
     else:
-        table, timed = read_comtrade(Path(path).expanduser(), encoding), [0]
+        table, timed = read_comtrade(Path(path).expanduser(), encoding, labels), [0]
     time = _at_rate(table, sample_rate) if sample_rate else _own_time(table, timed)
 
-    others = [k for k in range(len(table.names)) if k not in timed]
+    marks = [_find_labels(table, labels, timed)] if labels else []
+    others = [k for k in range(len(table.names)) if k not in timed + marks]
     if words := [k for k in others if table.is_text(k)]:
         table.warn(f"has columns with no numbers, left out: {[table.names[k] for k in words]}")
     seen: Counter[str] = Counter()
@@ -48,11 +59,43 @@ def read_recording(
         columns[name], units[name] = table.numbers(k).to_numpy(float), table.units[k]
     if not columns:
         raise ValueError(f"{table.source} has no analog channel.")
+    if labels:
+        columns[labels], units[labels] = _read_labels(table, marks[0]), ""
     frame = pd.DataFrame(columns, pd.Index(time, name="time_s"), copy=False)
     frame.attrs["units"] = units
     if missing := {name: int(count) for name, count in frame.isna().sum().items() if count}:
         table.warn(f"has missing samples, which are NaN: {missing}")
     return frame
+
+
+def _find_labels(table: Table, labels: str, timed: list[int]) -> int:
+    names = {k: name for k, name in enumerate(table.names) if k not in timed}
+    found = [k for k, name in names.items() if name == labels]
+    found = found or [k for k, name in names.items() if name.casefold() == labels.casefold()]
+    if len(found) != 1:
+        raise ValueError(
+            f"{table.source} has {len(found) or 'no'} columns named {labels!r}, and the labels "
+            f"need one. The columns are: {', '.join(map(repr, names.values()))}."
+        )
+    return found[0]
+
+
+def _read_labels(table: Table, column: int) -> np.ndarray:
+    """0 where a cell says that the sample is normal, 1 elsewhere, and NaN where it is empty."""
+    cells = table.cells.iloc[:, column]
+    words = tidy(cells).str.casefold().str.replace(r"^-?0[.,]0*$", "0", regex=True)
+    kinds = list(words.unique())
+    normal = next((word for word in _NORMAL if word in kinds), None)
+    is_measured = len(kinds) > _MOST_KINDS or words.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    if normal is None or len(kinds) < 2 or is_measured:
+        raise ValueError(
+            f"The labels in {cells.name!r} must mark every normal sample with 0, or with a word "
+            "such as 'normal', and every false one with 1, or with its kind of attack. They hold: "
+            f"{', '.join(kinds[:6]) or 'nothing'}{', …' * (len(kinds) > 6)}."
+        )
+    same = {normal} | ({"false", "falsch"} if "true" in kinds else set())
+    same |= set(kinds) & set(_NORMAL[:-2])
+    return (~words.isin(same)).astype(float).reindex(cells.index).to_numpy()
 
 
 def _at_rate(table: Table, sample_rate: float) -> np.ndarray:
@@ -78,18 +121,3 @@ def _own_time(table: Table, timed: list[int]) -> np.ndarray:
             "sample_rate.",
         )
     return time.to_numpy(float)
-
-
-def example_recording(seed: int, seconds: float = 2.0) -> pd.DataFrame:
-    """Three phases of 230 V at about 50 Hz, sampled at 3,200 Hz, with harmonics, noise and a sag.
-
-    From 0.20 to 0.26 s phase a sags by 30%, and the others by 10%.
-    """
-    rng, time = np.random.default_rng([seed, 12]), np.arange(round(3200 * seconds)) / 3200
-    phase = 2 * np.pi * (rng.normal(50, 0.02) * time[:, None] + rng.random() - np.arange(3) / 3)
-    waves = np.sin(phase) + 0.03 * np.sin(5 * phase) + 0.02 * np.sin(7 * phase)
-    waves *= 1 - np.outer((time >= 0.2) & (time < 0.26), [0.3, 0.1, 0.1])
-    volts = 230 * 2**0.5 * (waves + rng.normal(0, 0.01, waves.shape))
-    frame = pd.DataFrame(volts, pd.Index(time, name="time_s"), ["Va", "Vb", "Vc"])
-    frame.attrs["units"] = dict.fromkeys(frame, "V")
-    return frame

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).parents[1]
 
 
 def versions(packages: Iterable[str] = ("gridqml",)) -> dict[str, str]:

@@ -11,7 +11,7 @@ import joblib
 import platformdirs
 from filelock import FileLock
 
-from gridqml.fingerprint import digest, fingerprint, library
+from gridqml.runtime.fingerprint import digest, fingerprint, library
 
 P = ParamSpec("P")
 R = TypeVar("R")

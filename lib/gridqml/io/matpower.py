@@ -13,7 +13,7 @@ from pandapower.pypower.idx_brch import BR_B, BR_R, BR_STATUS, BR_X, F_BUS, SHIF
 from pandapower.pypower.idx_bus import BASE_KV, BS, BUS_I, BUS_TYPE, NONE, PD, PQ, PV, QD, REF
 from pandapower.pypower.idx_gen import GEN_BUS, GEN_STATUS, VG
 
-from gridqml.grid.matlab import statements, table, value
+from gridqml.io.matlab import statements, table, value
 
 Case = dict[str, Any]
 

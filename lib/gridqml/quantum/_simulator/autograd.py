@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gridqml.quantum.arrays import Array, ByHand, Generators, to_numpy, to_tensor
-from gridqml.quantum.statevector import StateVector
+from gridqml.quantum._simulator.statevector import StateVector
+from gridqml.runtime.arrays import Array, ByHand, Generators, to_numpy, to_tensor
 
 
 class WithAutograd(torch.autograd.Function):

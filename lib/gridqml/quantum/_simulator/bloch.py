@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridqml.quantum.angles import Angles
-from gridqml.quantum.arrays import Array, Constants, library
-from gridqml.quantum.stages import PAULI, Chain, Rotation, fold
+from gridqml.quantum._simulator.angles import Angles
+from gridqml.quantum._simulator.stages import PAULI, Chain, Rotation, fold
+from gridqml.runtime.arrays import Array, Constants, library
 
 
 class Slope(NamedTuple):

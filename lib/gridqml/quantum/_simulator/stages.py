@@ -1,5 +1,6 @@
 """A lowered circuit as alternating stages: gates on single qubits, then entanglers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ PAULI = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _AXES = {"rx": 0, "ry": 1, "rz": 2, "p": 2}  # p is rz, up to a global phase
 _ENTANGLERS = ("cx", "cz", "swap")  # each permutes the amplitudes and flips some signs
 BASIS = (*_AXES, *_ENTANGLERS, "h", "x", "y", "z", "s", "sdg", "sx", "t", "tdg")
+
+
+ZProducts = Sequence[tuple[int, ...]]
+"""For each output, the qubits whose Z are multiplied."""
 
 
 class Rotation(NamedTuple):

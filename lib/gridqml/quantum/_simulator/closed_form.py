@@ -10,26 +10,23 @@ Arrays here are (members, rows, ...), and no member's arithmetic depends on its 
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from itertools import combinations
+from itertools import combinations, product
 from operator import add
 
 import numpy as np
 from qiskit.quantum_info import Clifford, Pauli
 from scipy import sparse
 
-from gridqml.quantum.angles import Angles, to_parameters
-from gridqml.quantum.arrays import Array, Constants, Generators, library, like, linear_map, take
-from gridqml.quantum.bloch import BlochVectors, Slope
-from gridqml.quantum.products import Product, Products
-from gridqml.quantum.stages import Stages
+from gridqml.quantum._simulator.angles import Angles, to_parameters
+from gridqml.quantum._simulator.bloch import BlochVectors, Slope
+from gridqml.quantum._simulator.products import Product, Products
+from gridqml.quantum._simulator.stages import Stages, ZProducts
+from gridqml.runtime.arrays import Array, Constants, Generators, library, like, linear_map, take
 
 Moments = tuple[Angles, Array, Array]
 """Some of the circuit's angles, with a mean and a variance for each: (members, rows, qubits)."""
 
-
-def has_closed_form(stages: Stages) -> bool:
-    """Whether all the entanglers fit into one block."""
-    return len(stages.entanglers) == 1
+_MOST_TERMS = 20_000
 
 
 class ClosedForm:
@@ -59,14 +56,14 @@ class ClosedForm:
         place = np.full(3, -1)
         place[vectors.components] = range(len(vectors.components))
 
-        def product(string: Pauli, own: np.ndarray) -> Product:
+        def as_product(string: Pauli, own: np.ndarray) -> Product:
             acted = np.flatnonzero(own < 3)
             if (place[own[acted]] < 0).any():
                 return 0, acted[:0]
             return 1 - int(string.phase), self._qubits * place[own[acted]] + acted
 
         count = self._qubits * len(vectors.components)
-        return vectors, Products(list(map(product, strings, letters)), count)
+        return vectors, Products(list(map(as_product, strings, letters)), count)
 
     def __call__(
         self, inputs: Array, weights: Array, _: Generators
@@ -130,6 +127,54 @@ class ClosedForm:
             variance = square - two.drop() - (mean - one.drop()) ** 2 - derivative**2
             moments.append((one.angles, derivative, variance.clip(0) / 2))
         return moments
+
+
+class ProductsClosedForm:
+    """The means of products of Z. One on k qubits is a sum of at most 3^k Pauli strings' means."""
+
+    def __init__(self, single: ClosedForm, products: ZProducts) -> None:
+        n, strings, self._single = single._qubits, single._strings, single
+        terms = [
+            (output, np.sort(np.array(choice, int)))
+            for output, qubits in enumerate(products)
+            for choice in product(*(range(qubit, len(strings), n) for qubit in qubits))
+        ]
+        outputs, choices = zip(*terms, strict=True)
+        joined = [reduce(Pauli.dot, (strings[k] for k in own), Pauli("I" * n)) for own in choices]
+        self._vectors, self._means = single._compile(joined)
+        self._along = Products([(1, own) for own in choices], len(strings))
+        sums = sparse.eye_array(len(products), format="csc")[:, list(outputs)]
+        self._sum, self._spread = linear_map(sums), linear_map(sums.T)
+
+    def __call__(
+        self, inputs: Array, weights: Array, _: Generators
+    ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
+        """The exact means, as a ``ByHand`` function."""
+        axes, from_axes = self._single._axes(inputs, weights)
+        vectors, from_vectors = self._vectors(inputs, weights)
+        means, from_means = self._means(_join(vectors, inputs.shape[1]))
+        along, from_along = self._along(_join(axes, inputs.shape[1]))
+
+        def backward(factors: Array) -> Sequence[Array]:
+            by_term, split = like(self._spread(factors), inputs), self._single._split
+            slopes = from_vectors(split(from_means(by_term * along)), False)
+            slopes += from_axes(split(from_along(by_term * means)), False)
+            return to_parameters([(s.angles, s.derivative()) for s in slopes], inputs, weights)
+
+        return like(self._sum(means * along), inputs), backward
+
+
+def closed_form(
+    stages: Stages, angles: Angles, products: ZProducts
+) -> ClosedForm | ProductsClosedForm | None:
+    """A circuit's closed form, if it has one with fewer terms than its state has amplitudes."""
+    if len(stages.entanglers) > 1:
+        return None
+    if list(products) == [(qubit,) for qubit in range(stages.qubits)]:
+        return ClosedForm(stages, angles)
+    if sum(3 ** len(qubits) for qubits in products) > min(2**stages.qubits, _MOST_TERMS):
+        return None
+    return ProductsClosedForm(ClosedForm(stages, angles), products)
 
 
 def _join(parts: Sequence[Array], rows: int) -> Array:

@@ -7,9 +7,9 @@ from operator import mul
 import numpy as np
 from qiskit import QuantumCircuit
 
-from gridqml.quantum.angles import Angles, to_parameters
-from gridqml.quantum.arrays import Array, Constants, Generators, contiguous, library, take
-from gridqml.quantum.stages import PAULI, Rotation, Stages, fold
+from gridqml.quantum._simulator.angles import Angles, to_parameters
+from gridqml.quantum._simulator.stages import PAULI, Rotation, Stages, ZProducts, fold
+from gridqml.runtime.arrays import Array, Constants, Generators, contiguous, library, take
 
 MAX_QUBITS = 22
 _ROW_BYTES = 2**31  # the most that one row may hold on to for its gradient
@@ -37,7 +37,7 @@ class StateVector:
     Autograd can follow all of that, which gives the higher derivatives.
     """
 
-    def __init__(self, stages: Stages, angles: Angles) -> None:
+    def __init__(self, stages: Stages, angles: Angles, products: ZProducts = ()) -> None:
         n = self.qubits = stages.qubits
         check_width(n)
         self._row_bytes = 16 * 2**n * (4 + len(stages.entanglers) * (2 + n // _BLOCK))
@@ -47,6 +47,7 @@ class StateVector:
                 f"{len(stages.entanglers)} entangling blocks need {self._row_bytes / 2**30:.1f} "
                 f"GiB for one row, and the limit is {_ROW_BYTES / 2**30:.0f} GiB."
             )
+        self._parities = Parities(n, products)
         busy = stages.chains if any(stages.chains[-1]) else stages.chains[:-1]
         terms, picks = fold([[_gate(gate) for gate in chain] for own in busy for chain in own], 2)
         self._angles, self._slots = angles.select(picks.ravel()), len(picks)
@@ -114,17 +115,18 @@ class StateVector:
     def __call__(
         self, inputs: Array, weights: Array, _: Generators
     ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
-        """The exact ⟨Z⟩, as a ``ByHand`` function. Only the last chunk's states are kept for it."""
+        """The exact means, as a ``ByHand`` function. Only the last chunk's states are kept."""
         xp, chunks, parts = library(inputs), self._chunks(inputs, weights), []
         for chunk in chunks:
             kept = self._states(chunk)
-            parts.append(mean_z(probabilities(kept[0])))
+            parts.append(self._parities.means(probabilities(kept[0])))
 
         def backward(factors: Array) -> Sequence[Array]:
-            flat, size, slopes = factors.reshape(-1, self.qubits), len(chunks[0]), []
+            flat, size, slopes = factors.reshape(-1, factors.shape[2]), len(chunks[0]), []
             for k, chunk in enumerate(chunks):
                 state, back = kept if chunk is chunks[-1] else self._states(chunk)
-                slopes.append(back(state.conj() * _observable(flat[k * size : (k + 1) * size])))
+                observable = self._parities.diagonal(flat[k * size : (k + 1) * size])
+                slopes.append(back(state.conj() * observable))
             gradient = xp.concatenate(slopes).reshape(*inputs.shape[:2], -1)
             return to_parameters([(self._angles, gradient)], inputs, weights)
 
@@ -136,27 +138,33 @@ def probabilities(state: Array) -> Array:
     return state.real**2 + state.imag**2
 
 
-def mean_z(shares: Array) -> Array:
-    """Each qubit's mean Z (rows, qubits), from the outcomes' shares (rows, 2**qubits)."""
-    n = shares.shape[1].bit_length() - 1
-    if n <= _DENSE_QUBITS:
-        return shares @ _signs(n).like(shares)[0]
-    halves = shares.reshape(len(shares), -1, 2 ** (n // 2))
-    return library(shares).concatenate([mean_z(halves.sum(1)), mean_z(halves.sum(2))], 1)
+def parity_signs(outcomes: np.ndarray, products: ZProducts) -> np.ndarray:
+    """Each product's value, ±1, at each outcome: (outcomes, products)."""
+    masks = np.array([sum(1 << qubit for qubit in qubits) for qubits in products], int)
+    return 1.0 - 2.0 * (np.bitwise_count(outcomes[:, None] & masks) & 1)
 
 
-def _observable(factors: Array) -> Array:
-    """The diagonal of Σ factors_i Z_i: from (rows, qubits) to (rows, 2**qubits)."""
-    n = factors.shape[1]
-    if n <= _DENSE_QUBITS:
-        return factors @ _signs(n).like(factors)[0].T
-    low, high = _observable(factors[:, : n // 2]), _observable(factors[:, n // 2 :])
-    return (high[:, :, None] + low[:, None]).reshape(len(factors), -1)
+class Parities:
+    """Products of Z over all outcomes. For many qubits, their signs are kept in two halves."""
 
+    def __init__(self, qubits: int, products: ZProducts) -> None:
+        low = qubits if qubits <= _DENSE_QUBITS else qubits // 2
+        halves = np.arange(2**low), np.arange(2 ** (qubits - low)) << low
+        self._signs = Constants(*(parity_signs(outcomes, products) for outcomes in halves))
 
-@cache
-def _signs(qubits: int) -> Constants:
-    return Constants(1.0 - 2.0 * (np.arange(2**qubits)[:, None] >> np.arange(qubits) & 1))
+    def means(self, shares: Array) -> Array:
+        """From the outcomes' shares (rows, 2**qubits) to the products' means (rows, products)."""
+        low, high = self._signs.like(shares)
+        if len(high) == 1:
+            return shares @ low
+        return (shares.reshape(len(shares), len(high), -1) @ low * high).sum(1)
+
+    def diagonal(self, factors: Array) -> Array:
+        """That of the products' weighted sum: from (rows, products) to (rows, 2**qubits)."""
+        low, high = self._signs.like(factors)
+        if len(high) == 1:
+            return factors @ low.T
+        return (factors[:, None] * high @ low.T).reshape(len(factors), -1)
 
 
 @cache

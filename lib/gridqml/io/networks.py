@@ -15,7 +15,7 @@ import pandas as pd
 from pandapower.auxiliary import pandapowerNet
 from pandapower.io_utils import FromSerializableRegistry, JSONSerializableClass
 
-from gridqml.grid.matpower import read_m, read_mat
+from gridqml.io.matpower import read_m, read_mat
 from gridqml.io.workbook import read_sheets
 
 MAX_BYTES = 200 * 2**20

@@ -1,0 +1,142 @@
+"""Kernel models, with a classical kernel or with the fidelity kernel of a feature map."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from qiskit import QuantumCircuit
+from scipy import linalg
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gridqml.learn.layers import Ablation
+from gridqml.learn.linear import mixtures
+from gridqml.learn.networks import CircuitCost, check_ablation
+from gridqml.learn.scaling import Inputs, input_scale
+from gridqml.quantum import Circuit, FidelityKernel
+
+Kernel: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Rows (n, columns) and (m, columns) to their Gram matrix (n, m)."""
+
+_RIDGE_ROWS = 512
+
+
+def rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """exp(−‖a − b‖² / 2)"""
+    return rbf_kernel(a, b, gamma=0.5)
+
+
+@dataclass(eq=False, repr=False)
+class KernelModel(BaseEstimator):
+    """What the kernel models share.
+
+    Args:
+        kernel: A function, with None for the RBF kernel. Or a feature map, which stands for its
+            ``FidelityKernel``. One with fewer parameters than there are features sees their first
+            principal components, and one with more sees the features again.
+        spread: The kernel sees its inputs scaled to this total standard deviation.
+        inputs: How each feature is scaled before that.
+        ablation: Use the feature map ``unentangled``, or RBF as its ``classical twin``.
+    """
+
+    kernel: Kernel | Circuit | QuantumCircuit | None = None
+    spread: float = 1.0
+    _: KW_ONLY
+    inputs: Inputs = "per unit"
+    ablation: Ablation | None = None
+
+    def holds_circuit(self, n_in: int, n_out: int) -> bool:
+        """Whether its kernel is that of a feature map."""
+        return isinstance(self.kernel, FidelityKernel | Circuit | QuantumCircuit)
+
+    def circuit_cost(self) -> CircuitCost:
+        """On hardware, a fidelity kernel takes a circuit for each pair of rows."""
+        rows = len(self.x_) * isinstance(self.kernel_, FidelityKernel)
+        return CircuitCost(rows * max(0, rows - 1) / 2, rows)
+
+    def _fit_gram(self, x: np.ndarray) -> np.ndarray:
+        """Fit the scaling, and give the training rows' Gram matrix."""
+        check_ablation(self.ablation)
+        kernel: Any = rbf if self.kernel is None else self.kernel
+        kernel = FidelityKernel(kernel) if isinstance(kernel, Circuit | QuantumCircuit) else kernel
+        self.input_scale_, self.axes_ = input_scale(x, self.inputs), None
+        if isinstance(kernel, FidelityKernel):
+            columns, width = x.shape[1], kernel.n_inputs
+            self.axes_ = np.eye(columns)[:, np.arange(width) % columns]
+            if width < columns:
+                covariance = np.cov(self.input_scale_.apply(x).T, bias=True)
+                self.axes_ = np.linalg.eigh(covariance)[1][:, ::-1][:, :width]
+            if self.ablation == "unentangled":
+                kernel = FidelityKernel(kernel.feature_map.unentangled(), kernel.device)
+            kernel = rbf if self.ablation == "classical twin" else kernel
+        seen = self._project(x)
+        self.scale_ = self.spread / max(seen.var(0).sum() ** 0.5, 1e-12)
+        self.kernel_, self.x_ = kernel, self.scale_ * seen
+        return kernel(self.x_, self.x_)
+
+    def _project(self, x: np.ndarray) -> np.ndarray:
+        scaled = self.input_scale_.apply(x)
+        return scaled if self.axes_ is None else scaled @ self.axes_
+
+    def _gram(self, x: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        seen = self._project(validate_data(self, x, dtype=float, reset=False))
+        return self.kernel_(self.scale_ * seen, self.x_)
+
+
+@dataclass(eq=False, repr=False)
+class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
+    """Kernel ridge regression, which is also a Gaussian process's mean.
+
+    The ridge is the one with the least leave-one-out error on the first 512 training rows.
+    ``KernelModel`` describes the arguments.
+    """
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        x, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
+        gram = self._fit_gram(x)
+        values, vectors = np.linalg.eigh(gram[:_RIDGE_ROWS, :_RIDGE_ROWS])
+        projected = vectors.T @ mixtures(y.reshape(len(y), -1)[:_RIDGE_ROWS])
+
+        def left_out(ridge: float) -> float:
+            inverse = 1 / (values + ridge)
+            residuals = vectors @ (inverse[:, None] * projected) / (vectors**2 @ inverse)[:, None]
+            return np.sum(residuals**2)
+
+        self.ridge_ = min(10.0 ** np.arange(-8, 3), key=left_out)
+        gram[np.diag_indices(len(x))] += self.ridge_
+        self.dual_ = linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), y)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._gram(X) @ self.dual_
+
+
+@dataclass(eq=False, repr=False)
+class KernelClassifier(ClassifierMixin, KernelModel):
+    """A support-vector machine. ``KernelModel`` describes the other arguments.
+
+    Args:
+        C: The penalty on training rows that lie on the wrong side of the margin.
+    """
+
+    C: float = 1.0
+    _: KW_ONLY
+    inputs: Inputs = "standardised"
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        x, y = validate_data(self, X, y, dtype=float)
+        self.svm_ = SVC(C=self.C, kernel="precomputed").fit(self._fit_gram(x), y)
+        self.classes_ = self.svm_.classes_
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        gram = self._gram(X)
+        return self.svm_.decision_function(gram)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        gram = self._gram(X)
+        return self.svm_.predict(gram)

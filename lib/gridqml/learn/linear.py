@@ -1,0 +1,50 @@
+"""Robust linear regression for thousands of outputs at once."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+_HUBER_ROUNDS = 5
+_MIXTURES = 64
+
+
+def mixtures(y: np.ndarray) -> np.ndarray:
+    """A few random mixtures of many outputs. They keep each row's size, up to one factor."""
+    if y.shape[1] <= _MIXTURES:
+        return y
+    return y @ np.random.default_rng(0).standard_normal((y.shape[1], _MIXTURES))
+
+
+class Huber(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Ridge regression under Huber's loss on each row's whole residual, by reweighting.
+
+    A faulty reading spoils a row, so whole rows are down-weighted: one whose residual is more than
+    twice the median counts in proportion less. scikit-learn's fits each output by itself, which
+    takes minutes on a large grid.
+
+    Attributes:
+        row_weights_: Each training row's weight, from 0 to 1.
+    """
+
+    def __init__(self, alpha: float = 1e-4) -> None:
+        self.alpha = alpha
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        x, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self.varies_ = np.ptp(x, axis=0) > 0
+        self.varies_[0] = True  # so that there is always a column
+        x, few = x[:, self.varies_], mixtures((y / y.std(0).clip(1e-9)).reshape(len(y), -1))
+        weights = np.ones(len(x))
+        for _ in range(_HUBER_ROUNDS):
+            fitted = Ridge(self.alpha).fit(x, few, weights).predict(x).reshape(few.shape)
+            sizes = np.linalg.norm(fitted - few, axis=1)
+            weights = np.minimum(1, (2 * np.median(sizes) + 1e-12) / (sizes + 1e-12))
+        self.ridge_, self.row_weights_ = Ridge(self.alpha).fit(x, y, weights), weights
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        return self.ridge_.predict(validate_data(self, X, reset=False)[:, self.varies_])

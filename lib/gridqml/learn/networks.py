@@ -1,0 +1,270 @@
+"""Estimators that Adam trains: what they share, and networks made of any layers."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Integral
+from typing import Any, ClassVar, NamedTuple, Self, get_args
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gridqml.learn.fitting import Pair, Stackable
+from gridqml.learn.layers import Ablation, Dense, Layer, Quantum, initial_weights, predict
+from gridqml.learn.scaling import Scale, input_scale, output_scale
+from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
+from gridqml.quantum import Circuit, Engine
+from gridqml.quantum.observables import Observable
+from gridqml.runtime.arrays import Array, to_device
+
+_VALUES_AT_ONCE = 2**17  # in a prediction, to bound a wide circuit's memory
+
+
+class CircuitCost(NamedTuple):
+    """How many circuits hardware would run to train a model once, and to predict one case."""
+
+    to_train: float
+    per_case: float
+
+
+class Scaling(NamedTuple):
+    """The scales of a regressor's features and targets.
+
+    Attributes:
+        scaled_loss: Whether training weighs the scaled targets alike. Otherwise it lowers the MSE
+            in the targets' own units, as the paper does.
+    """
+
+    x: Scale = Scale()
+    y: Scale = Scale()
+    scaled_loss: bool = False
+
+
+def standardise(x: np.ndarray, y: np.ndarray) -> Scaling:
+    """Every feature and every target with a mean of 0 and a standard deviation of 1."""
+    return Scaling(input_scale(x, "standardised"), output_scale(y), scaled_loss=True)
+
+
+def check_ablation(ablation: object) -> None:
+    if ablation is not None and ablation not in get_args(Ablation):
+        raise ValueError(f"ablation is None or one of {get_args(Ablation)}, not {ablation!r}.")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AdamModel(BaseEstimator):
+    """The settings of every model that Adam trains. The defaults are those of Kaseb et al.
+
+    Args:
+        steps: If given, it takes this many steps, whatever ``epochs`` and the number of rows are.
+        anneal: Whether the learning rate falls in a straight line to zero over the training.
+        random_state: Draws the first weights, the batches, the dropout and the shots.
+        device: Where it trains: ``cpu`` or ``cuda``.
+        ablation: Train with each circuit ``unentangled``, or with its ``classical twin``.
+        name: What tables call it. By default that is the name of its class.
+
+    Attributes:
+        loss_curve_: The mean loss over the batches of each epoch (epochs,).
+    """
+
+    learning_rate: float = 1.5e-4
+    weight_decay: float = 3e-3
+    epochs: int = field(default=1000, repr=False)
+    steps: int | None = field(default=None, repr=False)
+    batch_size: int = field(default=16, repr=False)
+    anneal: bool = field(default=False, repr=False)
+    random_state: int | None = field(default=None, repr=False)
+    device: str = field(default="cpu", repr=False)
+    ablation: Ablation | None = field(default=None, repr=False)
+    name: str = field(default="", repr=False)
+
+    def _start(self, rows: int) -> Schedule:
+        """Check the settings, and fix the seed."""
+        check_ablation(self.ablation)
+        schedule = Schedule(self.epochs, self.batch_size, self.steps, self.anneal)
+        state = self.random_state
+        drawn = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        self.seed_ = int(drawn)
+        self.rows_seen_ = self.steps * self.batch_size if self.steps else self.epochs * rows
+        return schedule
+
+
+class ScaledRegressor(MultiOutputMixin, RegressorMixin):
+    """A regressor that works between the scales that it fitted.
+
+    Attributes:
+        scaling_: What ``scaling`` gave for the training rows.
+    """
+
+    _outputs: Callable[[np.ndarray], np.ndarray]
+
+    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
+        """The scales for these training rows (rows, columns)."""
+        raise NotImplementedError
+
+    def _training_arrays(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The inputs, the targets, and the factor (1, targets) on the outputs before the loss."""
+        x, y = validate_data(self, x, y, dtype=float, multi_output=True, y_numeric=True)
+        self._target_shape, y = y.shape[1:], np.asarray(y, float).reshape(len(y), -1)
+        self.scaling_ = scaling = self.scaling(x, y)
+        factor = np.broadcast_to(scaling.y.scale, (1, y.shape[1]))
+        if scaling.scaled_loss:
+            return scaling.x.apply(x), scaling.y.apply(y), np.sign(factor)
+        return scaling.x.apply(x), y - scaling.y.shift, factor
+
+    def _inputs(self, x: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.scaling_.x.apply(validate_data(self, x, dtype=float, reset=False))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Features (rows, columns) to targets. A circuit with shots is measured."""
+        x = self._inputs(X)
+        parts = np.array_split(x, min(len(x), 1 + x.size // _VALUES_AT_ONCE))
+        outputs = np.vstack([self._outputs(part) for part in parts], dtype=float)
+        return self.scaling_.y.invert(outputs).reshape(len(x), *self._target_shape)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LayeredModel(AdamModel, Stackable):
+    """A model made of our own layers, so that many can train as one stack.
+
+    Args:
+        dropout: The share of hidden units that is silenced at each step.
+        initialisation: ``torch`` starts as ``torch.nn.Linear`` does, ``He`` with larger weights.
+
+    Attributes:
+        layers_, weights_: The layers, and each one's weights, as a stack of one.
+    """
+
+    dropout: float = 0.0
+    initialisation: str = "torch"
+
+    # These may differ within a stack, so `layers` must not depend on them.
+    _PER_MEMBER: ClassVar = {"learning_rate", "weight_decay", "dropout", "initialisation", "name"}
+    _PER_MEMBER |= {"random_state", "standardised", "inputs", "input_span", "ranges"}
+    _loss: ClassVar[Any] = staticmethod(squared_error)
+
+    def layers(self, n_in: int, n_out: int) -> list[Layer]:
+        """The layers, for so many features and targets."""
+        raise NotImplementedError
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Train on features (rows, columns) and their targets."""
+        self._fit_stack([self], [(X, y)])
+        return self
+
+    def holds_circuit(self, n_in: int, n_out: int) -> bool:
+        """Whether it has a circuit, for so many features and targets."""
+        return any(isinstance(layer, Quantum) for layer in self.layers(n_in, n_out))
+
+    def circuit_cost(self) -> CircuitCost:
+        """What the fitted model would cost on hardware, with parameter-shift gradients."""
+        circuits = {k: q._compiled for k, q in enumerate(self.layers_) if isinstance(q, Quantum)}
+        per_row = sum(circuit.circuits_per_row(True, k > 0) for k, circuit in circuits.items())
+        per_case = sum(circuit.circuits_per_row() for circuit in circuits.values())
+        return CircuitCost(self.rows_seen_ * per_row, per_case)
+
+    def _kind(self, rows: int, n_in: int, n_out: int) -> Hashable:
+        shared = [v for k, v in self.get_params(deep=False).items() if k not in self._PER_MEMBER]
+        values = (v if np.isscalar(v) else id(v) for v in shared)
+        return *values, self.dropout > 0, self.steps or rows, n_in, n_out
+
+    def _values_per_step(self, rows: int, n_in: int, n_out: int) -> float:
+        weights = [own for own in initial_weights(self.layers(n_in, n_out), [0]) if own]
+        units = sum(own[0].shape[-1] for own in weights)
+        data = rows * (n_in + n_out) / 24  # only a batch is read in a step, but all is in memory
+        return sum(array.size for own in weights for array in own) + self.batch_size * units + data
+
+    @staticmethod
+    def _fit_stack(models: Sequence[Any], data: Sequence[Pair]) -> None:
+        arrays = (model._training_arrays(*rows) for model, rows in zip(models, data, strict=True))
+        x, y, factors = zip(*([a.astype(np.float32) for a in own] for own in arrays), strict=True)
+        schedule, *_ = [model._start(len(rows)) for model, rows in zip(models, x, strict=True)]
+        first, factor = models[0], to_device(np.stack(factors), models[0].device)
+        layers = first.layers(x[0].shape[1], y[0].shape[1])
+        if first.ablation:
+            layers = [q._ablations[first.ablation] if isinstance(q, Quantum) else q for q in layers]
+
+        def loss(outputs: Array, targets: Array) -> tuple[Array, Array]:
+            entries, gradient = first._loss(outputs * factor, targets)
+            return entries, gradient * factor
+
+        members = [
+            Member(m.seed_, m.learning_rate, m.weight_decay, m.dropout, m.initialisation)
+            for m in models
+        ]
+        trained = train_stack(layers, members, x, y, loss, schedule, first.device)
+        for model, weights, curve in zip(models, *trained, strict=True):
+            model.layers_, model.weights_, model.loss_curve_ = layers, weights, curve
+
+    def _outputs(self, x: np.ndarray) -> np.ndarray:
+        return predict(self.layers_, self.weights_, x, self.seed_)
+
+
+@dataclass(eq=False, repr=False)
+class Network(ScaledRegressor, LayeredModel):
+    """A regression network. A subclass gives its ``layers``, and may give its ``scaling``."""
+
+    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
+        return Scaling()
+
+    def layer_outputs(self, x: np.ndarray) -> list[np.ndarray]:
+        """What each layer passes on (rows, units), for features (rows, columns)."""
+        outputs = [self._inputs(x)]
+        for layer, own in zip(self.layers_, self.weights_, strict=True):
+            outputs.append(predict([layer], [own], outputs[-1], self.seed_))
+        return outputs[1:]
+
+
+@dataclass(eq=False, repr=False)
+class Sequential(Network):
+    """A network of any layers, which sees its features and targets unscaled.
+
+    Args:
+        build: From the numbers of features and targets to the layers.
+    """
+
+    build: Callable[[int, int], list[Layer]]
+    _: KW_ONLY
+    weight_decay: float = 0.0
+
+    def layers(self, n_in: int, n_out: int) -> list[Layer]:
+        return self.build(n_in, n_out)
+
+
+@dataclass(eq=False, repr=False)
+class CircuitRegressor(Network):
+    """Any circuit, between a trained linear map to its inputs and one from its outputs.
+
+    Args:
+        circuit, input_params, weight_params, observables, engine, shots: As for ``QuantumLayer``.
+        standardised: Whether features and targets are standardised on the training rows.
+    """
+
+    circuit: QuantumCircuit
+    input_params: Iterable[Parameter]
+    weight_params: Iterable[Parameter]
+    _: KW_ONLY
+    observables: Sequence[Observable] | None = None
+    engine: str | Engine = "exact"
+    shots: int | None = None
+    standardised: bool = True
+    learning_rate: float = 1e-2
+    weight_decay: float = 0.0
+    epochs: int = field(default=200, repr=False)
+
+    def layers(self, n_in: int, n_out: int) -> list[Layer]:
+        circuit = Circuit(self.circuit, list(self.input_params), list(self.weight_params))
+        if not circuit.input_params:
+            raise ValueError("The circuit needs input_params, through which the features enter.")
+        middle = Quantum(circuit, False, self.engine, self.shots, self.observables)
+        return [
+            Dense(n_in, len(circuit.input_params), hidden=False),
+            middle,
+            Dense(middle._compiled.n_outputs, n_out, hidden=False),
+        ]
+
+    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
+        return standardise(x, y) if self.standardised else Scaling()

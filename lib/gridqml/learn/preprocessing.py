@@ -1,0 +1,159 @@
+"""The preprocessing that the fair trial gives every model: scales, a linear fit, components."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.decomposition import PCA
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gridqml.learn.fitting import Pair, Stackable, configured, fit_stack
+from gridqml.learn.linear import Huber
+from gridqml.learn.networks import AdamModel
+from gridqml.learn.scaling import Scale, input_scale, output_scale
+from gridqml.learn.trainer import check_outputs
+
+
+class LinearFit:
+    """A Huber regression on standardised features, which every contender of a trial shares.
+
+    On a large grid a prediction is costly, so those for the very arrays in ``recurring`` are kept.
+    """
+
+    def __init__(self, rows: "TrainingSet", recurring: Sequence[np.ndarray]) -> None:
+        self.scale = rows.inputs["centred"]
+        self.huber = Huber().fit(self.scale.apply(rows.x), rows.outputs.apply(rows.y))
+        self._recurring, self._kept = recurring, dict[int, np.ndarray]()
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        if (answer := self._kept.get(id(x))) is None:
+            answer = self.huber.predict(self.scale.apply(x)).reshape(len(x), -1)
+            if any(x is each for each in self._recurring):
+                self._kept[id(x)] = answer
+        return answer
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_recurring": (), "_kept": {}}
+
+
+class TrainingSet:
+    """Training rows, and the preprocessing that is fitted on them once for all contenders."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, recurring: Sequence[np.ndarray] = ()) -> None:
+        self.x, self.y, self._recurring = x, y, recurring
+        self.inputs = {
+            "centred": input_scale(x, "standardised"),
+            "uncentred": input_scale(x, "min-max"),
+        }
+        self.outputs = output_scale(y, 3)  # so that an output within ±1 can reach nearly every row
+        self._axes: dict[int, np.ndarray] = {}
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.x, self.y))
+
+    @cached_property
+    def linear(self) -> LinearFit:
+        return LinearFit(self, self._recurring)
+
+    @cached_property
+    def residuals(self) -> tuple[np.ndarray, float]:
+        """The residuals of the linear fit, with outliers down-weighted, and their scale."""
+        residuals = self.outputs.apply(self.y)
+        residuals -= self.linear.predict(self.x)
+        residuals *= self.linear.huber.row_weights_[:, None]
+        scale = 3 * float(residuals.std()) or 1
+        return np.divide(residuals, scale, dtype=np.float32), scale
+
+    def principal_axes(self, count: int) -> np.ndarray:
+        """From standardised features to the linear fit's first principal components: (n, count)."""
+        if count not in self._axes:
+            fitted, huber = self.linear.predict(self.x), self.linear.huber
+            pca = PCA(min(count, *fitted.shape), random_state=0, copy=False).fit(fitted)
+            axes = self._axes[count] = np.zeros((self.x.shape[1], count))
+            slopes = pca.components_ @ np.atleast_2d(huber.ridge_.coef_)
+            axes[huber.varies_, : len(slopes)] = slopes.T
+        return self._axes[count]
+
+
+@dataclass(eq=False, repr=False)
+class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
+    """A regressor behind the trial's preprocessing. It sees targets that lie mostly within ±1.
+
+    Args:
+        scaling: The inputs are ``centred`` on zero, or ``uncentred`` and start from zero.
+        residuals: Whether it learns only the residuals of a Huber regression.
+        components: If given, its inputs are so many principal components of that regression's
+            predictions: the directions in which the loads move the voltages most.
+
+    Attributes:
+        regressor_: The fitted copy of the ``regressor``.
+    """
+
+    regressor: BaseEstimator
+    scaling: Literal["centred", "uncentred"] = "centred"
+    residuals: bool = False
+    components: int | None = None
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Fit on features and targets, both (rows, columns)."""
+        self._fit_stack([self], [(X, y)])
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=float, reset=False)
+        outputs = np.reshape(self.regressor_.predict(self._inputs(x)), (len(x), -1))
+        check_outputs(outputs, np.empty((len(x), np.size(self.output_scale_.shift))))
+        if self.linear_:
+            outputs = self.linear_.predict(x) + self.residual_scale_ * outputs
+        return self.output_scale_.invert(outputs)
+
+    def _inputs(self, x: np.ndarray) -> np.ndarray:
+        scaled = self.input_scale_.apply(x)
+        if self.axes_ is None:
+            return scaled[:, self.columns_]
+        return self.component_scale_.apply(scaled @ self.axes_)
+
+    def _prepare(self, rows: Any) -> Pair:
+        """Fit the preprocessing, and give what the regressor trains on."""
+        x, y = validate_data(self, *rows, dtype=float, multi_output=True, y_numeric=True)
+        if not isinstance(rows, TrainingSet):
+            rows = TrainingSet(x, y.reshape(len(y), -1))
+        self.regressor_, self.output_scale_ = configured(self.regressor), rows.outputs
+        self.input_scale_, self.axes_ = rows.inputs[self.scaling], None
+        # A network's layers depend on its width. Others are spared the buses that draw no power.
+        is_network, varies = isinstance(self.regressor, AdamModel), np.ptp(x, axis=0) > 0
+        self.columns_ = varies if varies.any() and not is_network else np.s_[:]
+        if self.components:
+            self.input_scale_, self.axes_ = (
+                rows.inputs["centred"],
+                rows.principal_axes(self.components),
+            )
+            scores = self.input_scale_.apply(x) @ self.axes_
+            self.component_scale_ = (  # one scale for all, so that the small ones stay small
+                Scale(0, scores[:, 0].std())
+                if self.scaling == "centred"
+                else Scale(scores.min(0), np.ptp(scores[:, 0]))
+            )
+        self.linear_ = rows.linear if self.residuals else None
+        if not self.residuals:
+            return self._inputs(x), rows.outputs.apply(rows.y)
+        residuals, self.residual_scale_ = rows.residuals
+        return self._inputs(x), residuals.astype(float)
+
+    def _kind(self, rows: int, n_in: int, n_out: int) -> Hashable:
+        inner = self.regressor
+        if not isinstance(inner, Stackable):
+            return object()
+        return id(type(inner)), inner._kind(rows, self.components or n_in, n_out)
+
+    def _values_per_step(self, rows: int, n_in: int, n_out: int) -> float:
+        return self.regressor._values_per_step(rows, self.components or n_in, n_out)
+
+    @staticmethod
+    def _fit_stack(models: Sequence[Any], data: Sequence[Any]) -> None:
+        prepared = [model._prepare(rows) for model, rows in zip(models, data, strict=True)]
+        fit_stack([model.regressor_ for model in models], prepared)

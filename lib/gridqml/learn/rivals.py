@@ -1,0 +1,75 @@
+"""The standard contenders of the fair trial."""
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+
+from gridqml.grid import Grid, Physics
+from gridqml.learn.contenders import Contender
+from gridqml.learn.kernels import KernelRegressor
+from gridqml.learn.layers import Dense, Layer, hidden
+from gridqml.learn.linear import Huber
+from gridqml.learn.models import QCNN, QNN
+from gridqml.learn.networks import CircuitRegressor
+from gridqml.quantum import Circuit, FidelityKernel
+
+
+def classical_contenders(grid: Grid, components: int = 6) -> list[Contender]:
+    """The mean, the linearised power flow, two linear fits, and three models of the residuals."""
+
+    def two_layers(n_in: int, n_out: int) -> list[Layer]:
+        return [*hidden(n_in, 64, 64), Dense(64, n_out, hidden=False)]
+
+    quadratic = make_pipeline(PolynomialFeatures(2), Ridge())
+    linearised = Physics(grid).linearised if grid.equations else None
+    return [
+        Contender("Mean", "classical", DummyRegressor()),
+        *([Contender("Linearised", "classical", formula=linearised)] if linearised else []),
+        Contender("Ridge regression", "classical", Ridge(), parameter="alpha", knob=(1e-5, 1)),
+        Contender("Huber regression", "classical", Huber(), parameter="alpha", knob=(1e-5, 1)),
+        Contender("Kernel ridge", "classical", KernelRegressor(), on_plane=True),
+        Contender(
+            "Quadratic", "classical", quadratic, parameter="alpha", knob=(1e-4, 100),
+            on_plane=True, components=components,
+        ),
+        Contender("NN", "classical", layers=two_layers, on_plane=True),
+    ]  # fmt: skip
+
+
+def reuploading_circuit(qubits: int, uploads: int, weighted: bool) -> Circuit:
+    """RY by an input on each qubit, ``uploads`` times, with a chain of CX in between.
+
+    If ``weighted``, each upload has inputs of its own, and an RX by a weight after each RY.
+    """
+    x = np.reshape(ParameterVector("x", qubits * (uploads if weighted else 1)), (-1, qubits))
+    w = np.reshape(ParameterVector("w", qubits * uploads * weighted), (-1, qubits))
+    circuit = QuantumCircuit(qubits)
+    for k in range(uploads):
+        for qubit in range(qubits):
+            circuit.ry(x[k % len(x), qubit], qubit)
+            if weighted:
+                circuit.rx(w[k, qubit], qubit)
+        if k < uploads - 1:
+            circuit.cx(range(qubits - 1), range(1, qubits))
+    return Circuit(circuit, list(x.flat), list(w.flat))
+
+
+def quantum_contenders(components: int = 6, device: str = "cpu") -> list[Contender]:
+    """The paper's QNN and QCNN, a re-uploading QNN, and a quantum kernel."""
+    network = CircuitRegressor(*reuploading_circuit(components, 3, True), standardised=False)
+    kernel = KernelRegressor(FidelityKernel(reuploading_circuit(components, 2, False), device))
+    return [
+        Contender("QNN", "quantum", QNN(ranges=(-1, 1), weight_decay=0)),
+        Contender("QCNN", "quantum", QCNN(weight_decay=0)),
+        Contender("Re-uploading QNN", "quantum", network, on_plane=True, components=components),
+        Contender("Quantum kernel", "quantum", kernel, on_plane=True, components=components),
+    ]
+
+
+def standard_contenders(grid: Grid, components: int = 6, device: str = "cpu") -> list[Contender]:
+    """The classical contenders and the quantum ones."""
+    return classical_contenders(grid, components) + quantum_contenders(components, device)

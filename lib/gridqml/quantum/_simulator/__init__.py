@@ -1,0 +1,1 @@
+"""The fast simulator: closed forms and state vectors, with their own gradients."""

@@ -1,0 +1,100 @@
+"""A circuit and its observables, made ready for an engine."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from torch import Tensor
+
+from gridqml.quantum._simulator.angles import read_angles, with_formulas
+from gridqml.quantum._simulator.autograd import WithAutograd, by_autograd
+from gridqml.quantum._simulator.lowering import check_circuit, lower, own_qubits
+from gridqml.quantum.circuits import Circuit
+from gridqml.quantum.engines import Engine
+from gridqml.quantum.observables import Observable, plan_measurements
+from gridqml.runtime.arrays import Array, ByHand, Generators, library, like, linear_map
+
+
+class CompiledCircuit:
+    """The observables' means for a stack of members, each with its own inputs and weights.
+
+    It keeps no state. With shots, each member draws from its own generator.
+    """
+
+    def __init__(
+        self, circuit: Circuit, engine: Engine, observables: Iterable[Observable] | None = None
+    ) -> None:
+        self.circuit = Circuit(circuit[0].copy(), list(circuit[1]), list(circuit[2]))
+        if observables is not None and not isinstance(observables, Observable):
+            observables = list(observables)
+        self.engine, self.observables = engine, observables
+        check_circuit(*self.circuit)
+        narrow, wires, qubits = own_qubits(self.circuit.circuit)
+        measurements, matrix = plan_measurements(observables, qubits)
+        gates, expressions = lower(narrow, engine.basis, engine.noisy_labels)
+        angles, self._formulas = read_angles(expressions, *self.circuit[1:])
+
+        runs = []
+        for each in measurements:
+            turns = each.rotations(len(wires))
+            turned = gates.compose(lower(turns, engine.basis).circuit) if turns.size() else gates
+            runs.append(engine._differentiable(turned, angles, each.products, wires))
+        sizes = [len(each.products) for each in measurements]
+        maps = linear_map(matrix), linear_map(matrix.T)
+        self._run = runs[0] if observables is None else _summed(runs, sizes, *maps)
+
+        weights = set(self.circuit.weight_params)
+        self._weight_angles = sum(not weights.isdisjoint(e.parameters) for e in expressions)
+        self._all_angles, self._measurements = len(expressions), len(measurements)
+        self.n_inputs, self.n_weights = map(len, self.circuit[1:])
+        self.n_outputs = matrix.shape[0]
+
+    def __call__(self, inputs: Tensor, weights: Tensor, generators: Generators = ()) -> Tensor:
+        """Inputs (members, batch, n) and weights (members, w) to (members, batch, outputs)."""
+        inputs = with_formulas(self._formulas, inputs, weights)
+        return WithAutograd.apply(inputs, weights, self._run, generators)
+
+    def with_backward(
+        self, inputs: Array, weights: Array, generators: Generators = ()
+    ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
+        """The same without autograd, and the function that takes a gradient back to both."""
+        if not self._formulas:
+            return self._run(inputs, weights, generators)
+        return by_autograd(lambda x, w: self(x, w, generators), inputs, weights)
+
+    def circuits_per_row(self, by_weights: bool = False, by_inputs: bool = False) -> int:
+        """How many circuits hardware runs for one row's outputs, and for these gradients too.
+
+        The parameter-shift rule takes two for each gate angle that it differentiates.
+        """
+        shifted = self._all_angles if by_inputs else self._weight_angles * by_weights
+        return self._measurements * (1 + 2 * shifted)
+
+    def unentangled(self) -> "CompiledCircuit":
+        """The same without gates on several qubits."""
+        return CompiledCircuit(self.circuit.unentangled(), self.engine, self.observables)
+
+    def __deepcopy__(self, _: dict) -> "CompiledCircuit":
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return CompiledCircuit, (self.circuit, self.engine, self.observables)
+
+
+def _summed(runs: Sequence[ByHand], sizes: Sequence[int], sums: Callable, back: Callable) -> ByHand:
+    """Makes every measurement, and sums their means into the observables'."""
+    ends = np.cumsum(sizes).tolist()
+
+    def run(inputs: Array, weights: Array, generators: Generators) -> tuple[Array, Callable]:
+        means, backwards = zip(*(each(inputs, weights, generators) for each in runs), strict=True)
+
+        def backward(gradient: Array) -> Sequence[Array]:
+            by_mean = like(back(gradient), inputs)
+            parts = [
+                own(by_mean[..., end - size : end])
+                for own, size, end in zip(backwards, sizes, ends, strict=True)
+            ]
+            return [sum(each) for each in zip(*parts, strict=True)]
+
+        return like(sums(library(inputs).concatenate(means, 2)), inputs), backward
+
+    return run
