@@ -48,7 +48,12 @@ sphinx:
     nb_render_markdown_format: myst
     nb_output_stderr: remove
     bibtex_reference_style: author_year
-    autodoc_default_options: {members: true, imported-members: true, show-inheritance: true}
+    autodoc_default_options:
+      members: true
+      imported-members: true
+      show-inheritance: true
+      special-members: __call__
+      exclude-members: set_fit_request, set_predict_request, set_score_request  # scikit-learn's
     autodoc_member_order: bysource
     autodoc_inherit_docstrings: false
     autodoc_preserve_defaults: true

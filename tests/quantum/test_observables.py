@@ -110,7 +110,7 @@ def test_random_observables_on_random_circuits(seed, blocks, random_circuit):
 
 
 def test_zz_needs_no_state_vector_on_a_wide_circuit():
-    """With the last rotations at zero, Z₀ is that of the first qubit, and Z₀Z₁ that of the second."""
+    """With the last rotations at zero, Z₀Z₁ is the second qubit's Z before the chain of CX."""
     layer = QuantumLayer(*power_flow_circuit(64), observables=["I" * 62 + "ZZ"], seed=0)
     layer.weight.data[64:] = 0
     x = torch.rand(4, 64, generator=torch.Generator().manual_seed(0)).double()

@@ -25,7 +25,7 @@ _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_d
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """S(V) = V · conj(Y V) = generation − demand(|V|), in per unit."""
+    """S(V) = V · conj(Y V) = generation − demand(abs(V)), in per unit."""
 
     admittance: sparse.csr_array  # (nodes, nodes)
     n_pq: int  # the first nodes: their magnitude is unknown
