@@ -265,9 +265,7 @@ show_figure(
 )
 
 # %% tags=["hide-input"]
-table = worst.groupby(["model", "condition"], sort=False).worst_vm_mse.apply(
-    lambda v: str(interval(v))
-)
+table = worst.groupby(["model", "condition"], sort=False).worst_vm_mse.agg(interval)
 show_table(
     table.unstack(sort=False).rename(columns=str.capitalize).reset_index(names="Model"),
     "worst_case",

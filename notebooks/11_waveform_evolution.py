@@ -291,9 +291,7 @@ progress = pd.DataFrame(
     ],
     columns=["wavelength", "seed", "first", "population", "evolved"],
 )
-table = progress.groupby("wavelength", sort=False)[["first", "population", "evolved"]].agg(
-    lambda g: str(interval(g))
-)
+table = progress.groupby("wavelength", sort=False)[["first", "population", "evolved"]].agg(interval)
 table.columns = [
     "One random waveform",
     "Best of the first 50",

@@ -123,7 +123,9 @@ def illegible_figures(page):
     faint = []
     for index in map(styles.index, set(styles)):  # one of each style, as screenshots are slow
         figure = page.locator("article img").nth(index)
-        shades = np.asarray(Image.open(io.BytesIO(figure.screenshot())).convert("L"))[8:-8, 8:-8]
+        figure.evaluate("image => image.decode()")  # or a busy machine may not have painted it yet
+        shot = figure.screenshot(animations="disabled")
+        shades = np.asarray(Image.open(io.BytesIO(shot)).convert("L"))[8:-8, 8:-8]
         ink, paper = (np.array([shades.min(), np.bincount(shades.ravel()).argmax()]) / 255) ** 2.2
         if (paper + 0.05) / (ink + 0.05) < 7:
             faint.append(figure.get_attribute("alt"))

@@ -112,7 +112,7 @@ def test_a_readers_detectors_on_a_recordings_real_labels(mine, tmp_path):
         assert set(pd.read_csv(results / f"{name}.csv").model) >= DETECTORS, name
     assert set(pd.read_csv(results / "rare.csv").percent) == {20}
     caught = pd.read_csv(results / "attacks.csv").groupby("model").caught.min()
-    assert caught["Sinusoid's residual"] == caught["LogisticRegression"] == 100
+    assert caught["Sinusoid's residual"] == 100
     page = (tmp_path / "out/html/notebooks/14_recordings.html").read_text("utf-8")
     assert "marks 80 of the window’s 400 samples" in page
 

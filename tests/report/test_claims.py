@@ -12,7 +12,7 @@ from gridqml.report.verdicts import in_words, target
 
 
 def claim(**fields):
-    return Claim("id", "source", "claim", "statistic", **fields)
+    return Claim("id", "source", "claim", "statistic", family="f", **fields)
 
 
 HALVED = claim(paper_value=0.5, null=1)

@@ -58,7 +58,7 @@ def test_a_table_is_saved_as_shown_with_plain_numbers(monkeypatch):
 def test_a_claim_of_ones_own_reads_as_a_hypothesis(monkeypatch):
     said = []
     monkeypatch.setattr(verdicts, "say", lambda text, **_: said.append(text))
-    for options in [{"side": "below"}, {"paper_value": 0.5}]:
+    for options in [{"side": "below"}, {"paper_value": 0.5, "value_from": "ours"}]:
         claim = Claim("mine", "My idea", "Mine is better", "Mine ÷ NN", null=1, **options)
         verdicts.declare([claim])
         record = verdicts.show_verdict(claim, [0.5, 0.51, 0.49], {})

@@ -24,8 +24,11 @@ def is_users(file: str) -> bool:
 def users_line(frames: Iterable[tuple[FrameType, int]] | None = None) -> str:
     """The innermost line of the user's among the frames, or now running, or else ""."""
     for frame, line in traceback.walk_stack(inspect.currentframe()) if frames is None else frames:
-        if is_users(frame.f_code.co_filename):
-            return f"{Path(frame.f_code.co_filename).name}, line {line}"
+        file = frame.f_code.co_filename
+        if file == "<dynamic-code>":  # as cloudpickle names the code that it sends to a worker
+            file = frame.f_globals.get("__file__", "")
+        if is_users(file):
+            return f"{Path(file).name}, line {line}"
     return ""
 
 

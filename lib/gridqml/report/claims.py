@@ -1,7 +1,6 @@
 """A paper's claim, and the rule that judges it. ``book/reference/claims.md`` gives it in words."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -24,8 +23,8 @@ SHARE_OF_EFFECT = 0.25
 class Claim:
     """What a paper says, and what it would take to agree. Declare it before its run.
 
-    It is your own hypothesis, and is *supported* or not, if its ``source`` holds neither "paper"
-    nor "et al", or if it has neither a ``paper_value`` nor a ``family``.
+    With no ``family``, and no value from a paper, it is your own hypothesis, and is *supported* or
+    not.
 
     Attributes:
         claim: The paper's statement, in our words.
@@ -76,8 +75,7 @@ class Claim:
     @property
     def hypothesis(self) -> bool:
         """Whether it is the user's own, and no paper's."""
-        untied = self.paper_value is None and not self.family
-        return untied or not re.search("paper|et al", self.source, re.IGNORECASE)
+        return not self.family and (self.paper_value is None or self.value_from == "ours")
 
     @property
     def rule(self) -> str:
