@@ -138,8 +138,8 @@
     - point: The circuit of Eq. 2
       ours: >-
         We restore the plus signs between XX, YY and ZZ, on an
-        [open chain of three qubits](../notebooks/09_quantum_data.ipynb#the-device). One wall of
-        rotations serves all of a seed's samples.
+        [open chain of three qubits](../notebooks/09_quantum_data.ipynb#the-device). One draw of
+        random rotations serves all of a seed's samples.
     - point: The evolution time
       ours: It is 1.
       shown: >-

@@ -36,7 +36,7 @@ from gridqml.quantum import QuantumFeatures, hardware_noise
 from gridqml.report import COLOURS, bloch_sphere, number, say, show_figure, show_table, use_style
 
 # %% tags=["parameters"]
-seed: Seed = 0  # draws the waveform and the wall of rotations
+seed: Seed = 0  # draws the waveform and the random rotations
 wavelength: Wavelength = 5.0  # the shortest wavelength in the waveform
 time: Time = 1.0  # how long the circuit's evolution runs
 shots: Shots = 1024  # measurements per circuit
@@ -98,7 +98,7 @@ show_figure(
 #
 # ## The device
 #
-# The device is a chain of three [qubits](04_qnn.ipynb#a-qubit-is-a-pair-of-phasors). A wall of random rotations $U$, drawn once, prepares them. Then the sample's two numbers set how strongly neighbours interact (the paper's Eq. 2):
+# The device is a chain of three [qubits](04_qnn.ipynb#a-qubit-is-a-pair-of-phasors). Random rotations $U$, drawn once, prepare them. Then the sample's two numbers set how strongly neighbours interact (the paper's Eq. 2):
 #
 # $$
 # |\psi(x, y)\rangle = \left[ e^{-\mathrm{j}\, t y \mathcal{H}_1 / 10}\; e^{-\mathrm{j}\, t x \mathcal{H}_0 / 10} \right]^{10} U\, |000\rangle,
@@ -118,17 +118,17 @@ for k in range(2):
     for gate in (step.rxx, step.ryy, step.rzz):
         gate(2 * time / 10 * sample[k], k, k + 1)
 
-circuit = chain.wall()
+circuit = chain.rotations()
 for _ in range(10):
     circuit.compose(step, inplace=True)
 
 # %% tags=["hide-input"]
-drawn = chain.wall()
+drawn = chain.rotations()
 drawn.barrier()
 show_figure(
     drawn.compose(step).draw("mpl", fold=-1, scale=0.62),
     "circuit",
-    "The device's circuit: the wall of rotations, and the first of the ten Trotter steps.",
+    "The device's circuit: the random rotations, and the first of the ten Trotter steps.",
 )
 
 # %% [markdown]

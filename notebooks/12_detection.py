@@ -397,18 +397,20 @@ say(explain_gap(default[CLASSICAL][5], default[QUANTUM][5]))
 # %% [markdown]
 # ### Why some seeds have no gap
 #
-# Each seed draws its own *wall*, the random rotations that prepare the qubits. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the wall happens to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
+# Each seed draws its own random rotations, which prepare the qubits. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the rotations happen to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
 
 # %%
-walls = np.array([QuantumFeatures(seed=each)(np.zeros((1, 2))).reshape(3, 3) for each in seeds])
-apart = np.degrees(np.arccos((walls[:, 0] * walls[:, 1]).sum(axis=1).clip(-1, 1)))
+prepared = np.array([QuantumFeatures(seed=each)(np.zeros((1, 2))).reshape(3, 3) for each in seeds])
+apart = np.degrees(np.arccos((prepared[:, 0] * prepared[:, 1]).sum(axis=1).clip(-1, 1)))
 
 # %% tags=["hide-input"]
 table = pd.DataFrame({"Seed": seeds, "Angle between qubits 0 and 1 (°)": apart})
 table["Gap, over all wavelengths (points)"] = (
     (default[QUANTUM] - default[CLASSICAL]).mean(axis=1).values
 )
-show_table(table.sort_values(table.columns[1]), "walls", "Each seed's wall, and its gap.")
+show_table(
+    table.sort_values(table.columns[1]), "rotations", "How each seed's qubits start, and its gap."
+)
 
 # %% [markdown]
 # ## Does evolution matter?
@@ -717,17 +719,17 @@ show_figure(
 #
 # ## Exercises
 #
-# **1.** What if the defender has the right kind of device, but not the same one? Give the network features from another wall of rotations, and from a device whose time is 10% off.
+# **1.** What if the defender has the right kind of device, but not the same one? Give the network features from other random rotations, and from a device whose time is 10% off.
 
 # %% tags=["solution"]
 twins = []
 for task in exact:
     devices = {
-        "another wall": (task.seed + 1, longest),
+        "other rotations": (task.seed + 1, longest),
         "a time 10% off": (task.seed, 1.1 * longest),
     }
-    for name, (wall, time) in devices.items():
-        x = QuantumFeatures(2, wall, time)(shortest[1, task.seed])
+    for name, (drawn_by, time) in devices.items():
+        x = QuantumFeatures(2, drawn_by, time)(shortest[1, task.seed])
         twins.append(replace(task, x=x, columns={"device": name}))
 twins = detect(twins).groupby("device").accuracy
 say(
@@ -737,7 +739,7 @@ say(
 )
 
 # %% [markdown]
-# **2.** Why a median? Take the gaps at $\lambda = 1$, and pretend that the first seed had drawn a wall with no gap. What happens to the mean and to the median?
+# **2.** Why a median? Take the gaps at $\lambda = 1$, and pretend that the first seed had drawn a device with no gap. What happens to the mean and to the median?
 
 # %% tags=["solution"]
 real = statistics(default)[2].to_numpy()

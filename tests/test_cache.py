@@ -25,7 +25,7 @@ def test_the_key_holds_every_argument_and_the_code(counted, monkeypatch):
     ramp, calls = counted
     assert ramp(3).tolist() == ramp(n=3, slope=1.0).tolist() == [0, 1, 2] and len(calls) == 1
     assert ramp(3, 2.0).tolist() == [0, 2, 4] and len(calls) == 2
-    monkeypatch.setattr(cache, "_shelf", lambda: "edited")
+    monkeypatch.setattr(cache, "_code_version", lambda: "edited")
     ramp(3)
     assert len(calls) == 3
 

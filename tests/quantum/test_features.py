@@ -26,7 +26,7 @@ def test_many_trotter_steps_approach_the_hamiltonian():
     features, row = QuantumFeatures(steps=400), [0.7, -0.4]
     terms = [(p, [k, k + 1], x) for k, x in enumerate(row) for p in ("XX", "YY", "ZZ")]
     evolution = expm(-1j * SparsePauliOp.from_sparse_list(terms, 3).to_matrix())
-    middle = partial_trace(Statevector(features.wall()).evolve(evolution), [0, 2])
+    middle = partial_trace(Statevector(features.rotations()).evolve(evolution), [0, 2])
     np.testing.assert_allclose(features.density_matrices([row])[0, 1], middle.data, atol=2e-3)
 
 

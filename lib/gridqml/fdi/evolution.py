@@ -34,7 +34,7 @@ class Search:
     history: np.ndarray
 
 
-class _Spent(Exception):
+class _BudgetSpent(Exception):
     """The budget of evaluations has run out."""
 
 
@@ -79,7 +79,7 @@ class _Budget:
         self.history += [best] * min(cost, self._evaluations - len(self.history))
         self._progress.update(len(self.history) - self._progress.n)
         if len(self.history) == self._evaluations:
-            raise _Spent
+            raise _BudgetSpent
         return g
 
 
@@ -109,7 +109,7 @@ def _draw_uniformly(fitness: Fitness, budget: _Budget, rng: np.random.Generator)
     budget.record(theta, fitness(theta))
 
 
-def _climb(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
+def _gradient_ascent(fitness: Fitness, budget: _Budget, rng: np.random.Generator) -> None:
     deviations = fitness.family.deviations
 
     def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
@@ -124,7 +124,7 @@ METHODS = {
     "differential evolution": _evolve,
     "random search": _draw,
     "uniform random search": _draw_uniformly,
-    "gradient ascent": _climb,
+    "gradient ascent": _gradient_ascent,
 }
 
 
@@ -141,8 +141,8 @@ def search(
 ) -> Search:
     """Spend ``evaluations`` of g on one of ``METHODS``. The result is kept on disk.
 
-    ``seed`` draws the search, and the wall of ``QuantumFeatures(2, seed, time)``. Random search
-    draws as the first population is drawn, and its uniform twin anywhere within the bounds.
+    ``seed`` draws the search, and the rotations of ``QuantumFeatures(2, seed, time)``. Random
+    search draws as the first population is drawn, and the uniform one anywhere within the bounds.
     Gradient ascent is L-BFGS-B. A method that ends early starts again. ``ridge`` and ``gamma`` are
     the classical kernel's.
     """
@@ -156,7 +156,7 @@ def search(
     rng = Stream.SEARCH.rng(seed, family.harmonics)
     progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)
     budget = _Budget(evaluations, progress)
-    with progress, threadpool_limits(1), suppress(_Spent):
+    with progress, threadpool_limits(1), suppress(_BudgetSpent):
         while True:
             METHODS[method](fitness, budget, rng)
     return Search(budget.theta, family.rows(budget.theta), np.array(budget.history))

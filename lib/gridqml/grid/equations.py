@@ -95,10 +95,10 @@ class Equations:
         angles, magnitudes = (self.n_free, 0), (self.n_pq, self.n_free)
         entries = []
         for part, (n_rows, top) in ((np.real, angles), (np.imag, magnitudes)):
-            for slopes, (n_cols, left) in ((by_angle, angles), (by_magnitude, magnitudes)):
+            for derivatives, (n_cols, left) in ((by_angle, angles), (by_magnitude, magnitudes)):
                 keep = (row < n_rows) & (col < n_cols)
                 places = row[keep, None] + top + first, col[keep, None] + left + first
-                entries.append((part(slopes[keep]), *places))
+                entries.append((part(derivatives[keep]), *places))
         values, rows, cols = (np.concatenate(each).ravel() for each in zip(*entries, strict=True))
         return sparse.csc_array((values, (rows, cols)), shape=(size * cases,) * 2)
 

@@ -73,8 +73,8 @@ class TrainingSet:
             fitted, huber = self.linear.predict(self.x), self.linear.huber
             pca = PCA(min(count, *fitted.shape), random_state=0, copy=False).fit(fitted)
             axes = self._axes[count] = np.zeros((self.x.shape[1], count))
-            slopes = pca.components_ @ np.atleast_2d(huber.ridge_.coef_)
-            axes[huber.varies_, : len(slopes)] = slopes.T
+            coefficients = pca.components_ @ np.atleast_2d(huber.ridge_.coef_)
+            axes[huber.varies_, : len(coefficients)] = coefficients.T
         return self._axes[count]
 
 

@@ -62,8 +62,8 @@ def build(
             "versions": pins,
             "hardware": {"system": platform.platform(), "cores": cpu_count()},
         }
-        seals = _execute_changed(chapters, values, folder, run)
-        render(sources, chapters, folder, profile, alone, digest(code, seals))
+        checksums = _execute_changed(chapters, values, folder, run)
+        render(sources, chapters, folder, profile, alone, digest(code, checksums))
         for stale in {f"notebooks/{name}" for name in folder.names("notebooks")} - set(notebooks):
             folder.put(stale, None)
     return out / "html" / (f"notebooks/{chapters[0].name}.html" if alone else "index.html")
@@ -76,11 +76,11 @@ def _notebook(name: str) -> str:
 def _execute_changed(
     chapters: Sequence[Chapter], values: Mapping[str, dict], folder: Folder, run: dict[str, Any]
 ) -> dict[str, str | None]:
-    """Bring each executed notebook up to date, and return their seals."""
+    """Bring each executed notebook up to date, and return their checksums."""
     smoke = run["profile"] == "smoke"
     inputs = {c.name: Inputs(c, values[c.name], run["versions"], smoke) for c in chapters}
-    seals = {
-        name: folder.sealed(own.key, _notebook(name))
+    checksums = {
+        name: folder.verify(own.key, _notebook(name))
         if imports.unchanged(folder.imports(_notebook(name)))
         else None
         for name, own in inputs.items()
@@ -95,9 +95,9 @@ def _execute_changed(
         )
         print(f"[{len(states)}/{len(inputs)}] {name}: {status}, {seconds:.0f} s", flush=True)
 
-    for name in filter(seals.get, seals):
+    for name in filter(checksums.get, checksums):
         record(name, "reused", 0)
-    changed = [chapter for chapter in chapters if not seals[chapter.name]]
+    changed = [chapter for chapter in chapters if not checksums[chapter.name]]
     with closing(execute(changed, values, folder.scratch, folder.cache, smoke)) as outcomes:
         for outcome in outcomes:
             name = outcome.chapter.name
@@ -110,8 +110,8 @@ def _execute_changed(
             elif not touched:
                 imported = imports.record(outcome.imported, run["versions"])
                 folder.imports(_notebook(name)).write_text(imported, "utf-8")
-                seals[name] = folder.seal(inputs[name].key, _notebook(name))
-            record(name, "executed" if seals[name] else "failed", outcome.seconds)
+                checksums[name] = folder.note_origin(inputs[name].key, _notebook(name))
+            record(name, "executed" if checksums[name] else "failed", outcome.seconds)
             _refuse(touched)
     _refuse(file for own in inputs.values() for file in own.touched())
     if changed and versions() != run["versions"]:
@@ -120,7 +120,7 @@ def _execute_changed(
         _refuse(["The installed packages"])
     if errors:
         raise BookError("\n\n".join(errors))
-    return seals
+    return checksums
 
 
 def _refuse(changed: Iterable[object]) -> None:

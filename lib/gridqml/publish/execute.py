@@ -22,7 +22,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from gridqml.publish import imports
 from gridqml.publish.chapters import Chapter
-from gridqml.publish.tether import Tether, tethered
+from gridqml.publish.watchdog import Watchdog, watched
 
 # One thread for each kernel: the chapters share the cores, and threads would change the rounding.
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -54,7 +54,7 @@ def execute(
     smoke: bool,
 ) -> Generator[Outcome, None, None]:
     """Execute chapters into ``folder``, in the user's directory, and yield each as it ends."""
-    tethers = {chapter.name: Tether() for chapter in chapters}
+    watchdogs = {chapter.name: Watchdog() for chapter in chapters}
     free_cores = max(1, cpu_count() // max(1, len(chapters)))  # which joblib counts in each kernel
     environment = os.environ | {"GRIDQML_CACHE": str(cache), "LOKY_MAX_CPU_COUNT": str(free_cores)}
     environment["GRIDQML_SMOKE"] = "1" * smoke
@@ -81,7 +81,7 @@ def execute(
                 progress_bar=False,
                 request_save_on_cell_execute=False,  # outputs may carry hundreds of megabytes
                 iopub_timeout=300,  # which a busy machine does not deliver in the default 4 s
-                kernel_manager_class=_own_kernel(tethers[chapter.name], environment | noted),
+                kernel_manager_class=_own_kernel(watchdogs[chapter.name], environment | noted),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 on_cell_execute=lambda cell, **_: begun.append(cell.source),
                 on_cell_executed=lambda **_: progress.advance(task),
@@ -90,7 +90,7 @@ def execute(
             error = _explain(chapter, begun, cause)
             if live and not path.exists():  # the kernel died, and papermill saved nothing
                 nbformat.write(live[0], path)
-        tethers[chapter.name].cut(gently=error is not None)
+        watchdogs[chapter.name].stop(gently=error is not None)
         live.clear()
         gc.collect()  # papermill's client holds the outputs in a cycle
         progress.remove_task(task)
@@ -111,11 +111,11 @@ def execute(
                 yield future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            for tether in tethers.values():
-                tether.cut(gently=True)
+            for watchdog in watchdogs.values():
+                watchdog.stop(gently=True)
 
 
-def _own_kernel(tether: Tether, environment: dict[str, str]) -> type[AsyncKernelManager]:
+def _own_kernel(watchdog: Watchdog, environment: dict[str, str]) -> type[AsyncKernelManager]:
     class OwnKernel(AsyncKernelManager):
         """This very Python, whatever the user's ``python3`` kernel may be."""
 
@@ -124,11 +124,11 @@ def _own_kernel(tether: Tether, environment: dict[str, str]) -> type[AsyncKernel
             command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             command.append(f"--IPKernelApp.extra_extensions={imports.__name__}")
             quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
-            return KernelSpec(argv=tethered(command + quiet), env=_ENVIRONMENT, language="python")
+            return KernelSpec(argv=watched(command + quiet), env=_ENVIRONMENT, language="python")
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(env=dict(environment), stdin=tether.end, **options)
-            tether.process = getattr(self.provisioner, "process", None)
+            await super().start_kernel(env=dict(environment), stdin=watchdog.end, **options)
+            watchdog.process = getattr(self.provisioner, "process", None)
 
     return OwnKernel
 

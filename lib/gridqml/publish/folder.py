@@ -25,7 +25,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path, own = path, path / ".gridqml"
         self.scratch, self.cache, self._list = own / "scratch", own / "cache", own / "made.json"
-        self._replaced, self._seals = own / "replaced", own / "seals"
+        self._replaced, self._checksums = own / "replaced", own / "seals"
         try:
             self._made = set(json.loads(self._list.read_bytes())) if self._list.exists() else set()
         except (ValueError, TypeError):
@@ -33,7 +33,7 @@ class Folder:
                 f"{self._list} is damaged, so a build cannot tell its files from yours. "
                 f"Remove {path}, or choose another folder with --out."
             ) from None
-        self._seals.mkdir(exist_ok=True)
+        self._checksums.mkdir(exist_ok=True)
         if self._replaced.exists():  # a build was killed between the two moves of `_swap`
             for old in self._replaced.iterdir():
                 if not (home := path / old.name.replace("%", "/")).exists():
@@ -42,23 +42,23 @@ class Folder:
             _remove(leftover)
             leftover.mkdir()
 
-    def seal(self, key: str, *names: str) -> str:
-        """Note that these files and folders, as they are now, came from ``key``. Gives the seal."""
-        seal = self._seal_of(key, names)
-        (self._seals / Path(names[0]).name).write_text(seal, "utf-8")
-        return seal
+    def note_origin(self, key: str, *names: str) -> str:
+        """Note that these files and folders, as they are now, came from ``key``, by a checksum."""
+        checksum = self._checksum_of(key, names)
+        (self._checksums / Path(names[0]).name).write_text(checksum, "utf-8")
+        return checksum
 
-    def sealed(self, key: str, *names: str) -> str | None:
-        """Their seal, if they came from ``key`` and no file has since been changed or lost."""
+    def verify(self, key: str, *names: str) -> str | None:
+        """Their checksum, if they came from ``key`` and no file has since been changed or lost."""
         with suppress(OSError):
-            stored = (self._seals / Path(names[0]).name).read_bytes()
-            if stored == self._seal_of(key, names).encode():
+            stored = (self._checksums / Path(names[0]).name).read_bytes()
+            if stored == self._checksum_of(key, names).encode():
                 return stored.decode()
         return None
 
     def imports(self, name: str) -> Path:
         """Where to keep what a notebook imported."""
-        return self._seals / f"{Path(name).name}.imports"
+        return self._checksums / f"{Path(name).name}.imports"
 
     def keep_cache(self, name: str) -> None:
         """Remove all else from the cache."""
@@ -89,7 +89,7 @@ class Folder:
                 (self.path / made).unlink(missing_ok=True)
             if target.is_dir() and not any(target.iterdir()):
                 target.rmdir()
-            for note in (self._seals / target.name, self.imports(target.name)):
+            for note in (self._checksums / target.name, self.imports(target.name)):
                 note.unlink(missing_ok=True)
             self._record(self._made - old)
             return
@@ -111,7 +111,7 @@ class Folder:
     def _under(self, name: str) -> set[str]:
         return {made for made in self._made if made == name or made.startswith(f"{name}/")}
 
-    def _seal_of(self, key: str, names: Iterable[str]) -> str:
+    def _checksum_of(self, key: str, names: Iterable[str]) -> str:
         files = sorted(file for name in names for file in self._under(name))
         return digest(key, files, *(self.path / file for file in files))
 

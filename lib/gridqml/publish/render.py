@@ -18,7 +18,7 @@ from gridqml.publish.folder import Folder
 from gridqml.publish.generated import write_generated
 from gridqml.publish.pages import make_page, parameters_of, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
-from gridqml.publish.tether import Tether, tethered
+from gridqml.publish.watchdog import Watchdog, watched
 from gridqml.runtime.fingerprint import digest
 
 _OUTPUTS = ("html", "results", "claims.json")
@@ -32,7 +32,7 @@ def render(
     files = [f for f in source_files(sources, ["book"]) if not (alone and f.suffix == ".md")]
     copy_sources(sources, source, files)  # the key is of this copy, which nobody edits meanwhile
     key = digest(key, profile, alone, list(map(str, files)), *(source / file for file in files))
-    if folder.sealed(key, *_OUTPUTS):
+    if folder.verify(key, *_OUTPUTS):
         print("The pages are up to date", flush=True)
         return
     print("Rendering the pages", flush=True)
@@ -44,7 +44,7 @@ def render(
     folder.write("claims.json", as_json(claims, parameters))
     for stale in folder.names("results") - names:
         folder.put(f"results/{stale}", None)
-    folder.seal(key, *_OUTPUTS)
+    folder.note_origin(key, *_OUTPUTS)
 
 
 def _gather(
@@ -74,12 +74,12 @@ def _gather(
 
 def _jupyter_book(source: Path) -> Path:
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
-    tether = Tether()
+    watchdog = Watchdog()
     try:
         result = subprocess.run(
-            tethered([*command, "build", ".", "--quiet", "--warningiserror", "--keep-going"]),
+            watched([*command, "build", ".", "--quiet", "--warningiserror", "--keep-going"]),
             cwd=source,
-            stdin=tether.end,
+            stdin=watchdog.end,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -87,7 +87,7 @@ def _jupyter_book(source: Path) -> Path:
             errors="replace",
         )
     finally:
-        tether.cut(gently=False)
+        watchdog.stop(gently=False)
     if result.returncode:
         log = result.stdout.replace(f"{source}{os.sep}", "").splitlines()
         faults = [line for line in log if "WARNING" in line or "ERROR" in line] or log[-20:]

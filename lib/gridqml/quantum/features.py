@@ -45,7 +45,7 @@ class QuantumFeatures:
         if self.steps < 1:
             raise ValueError(f"The evolution needs 1 Trotter step or more, not {self.steps}.")
 
-    def wall(self) -> QuantumCircuit:
+    def rotations(self) -> QuantumCircuit:
         """RX, RY and RZ on each qubit, by angles uniform on [0, 2π)."""
         turns = Stream.ROTATIONS.rng(self.seed).uniform(0, 2 * np.pi, (self.columns + 1, 3))
         circuit = QuantumCircuit(self.columns + 1)
@@ -56,7 +56,7 @@ class QuantumFeatures:
 
     def circuit(self) -> Circuit:
         """The whole map, in Qiskit. A bond's RXX, RYY and RZZ are compiled to three CNOTs."""
-        circuit, inputs = self.wall(), ParameterVector("x", self.columns)
+        circuit, inputs = self.rotations(), ParameterVector("x", self.columns)
         for _ in range(self.steps):
             for k, x in enumerate(inputs):
                 angle = 2 * self.time / self.steps * x - np.pi / 2
@@ -72,7 +72,9 @@ class QuantumFeatures:
 
     @cached_property
     def _start(self) -> Tensor:
-        return torch.from_numpy(Statevector(self.wall()).data).view([2] * (self.columns + 1) + [1])
+        return torch.from_numpy(Statevector(self.rotations()).data).view(
+            [2] * (self.columns + 1) + [1]
+        )
 
     def density_matrices(self, rows: Array) -> Array:
         """Rows (rows, columns) to each qubit's reduced state (rows, qubits, 2, 2).

@@ -17,7 +17,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _IMPORTED = digest(*library())
-_shelf = functools.cache(fingerprint)  # first called while the source is still that
+_code_version = functools.cache(fingerprint)  # first called while the source is still that
 
 
 def remembered(function: Callable[P, R]) -> Callable[P, R]:
@@ -34,14 +34,14 @@ def remembered(function: Callable[P, R]) -> Callable[P, R]:
             return function(*args, **kwargs)
         bound = inspect.signature(function).bind(*args, **kwargs)
         bound.apply_defaults()
-        key = joblib.hash([_shelf(), function.__qualname__, bound.arguments])
+        key = joblib.hash([_code_version(), function.__qualname__, bound.arguments])
         home = os.environ.get("GRIDQML_CACHE") or platformdirs.user_cache_dir("gridqml")
-        folder = Path(home, _shelf())
+        folder = Path(home, _code_version())
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f"{key}.lock"):
             try:
-                seal, value = joblib.load(folder / key)
-                if seal == joblib.hash([key, value]):
+                checksum, value = joblib.load(folder / key)
+                if checksum == joblib.hash([key, value]):
                     return value
             except Exception:  # absent, or damaged in any of the ways that a pickle can be
                 pass

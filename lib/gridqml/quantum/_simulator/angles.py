@@ -23,21 +23,25 @@ class Angles:
         by_row: Whether any of them depends on an input.
     """
 
-    def __init__(self, slopes: sparse.csr_array, offsets: np.ndarray, n_inputs: int) -> None:
-        self._slopes, self._offsets, self._n_inputs = slopes, offsets, n_inputs
-        self.by_row = slopes[:, :n_inputs].nnz > 0
-        self._by_weight = slopes[:, n_inputs:].nnz > 0 or not self.by_row
+    def __init__(self, coefficients: sparse.csr_array, offsets: np.ndarray, n_inputs: int) -> None:
+        self._coefficients, self._offsets, self._n_inputs = coefficients, offsets, n_inputs
+        self.by_row = coefficients[:, :n_inputs].nnz > 0
+        self._by_weight = coefficients[:, n_inputs:].nnz > 0 or not self.by_row
         self._shift = Constants(offsets) if offsets.any() else None
 
     @cached_property
     def _maps(self) -> list[Callable[[Array], Array]]:
-        parts = self._slopes[:, : self._n_inputs], self._slopes[:, self._n_inputs :]
+        parts = self._coefficients[:, : self._n_inputs], self._coefficients[:, self._n_inputs :]
         return [linear_map(matrix) for matrix in (*parts, *(part.T for part in parts))]
 
     def select(self, positions: np.ndarray) -> "Angles":
         """Some of them. Position -1 gives an angle of zero."""
-        slopes = sparse.vstack([self._slopes, sparse.csr_array((1, self._slopes.shape[1]))], "csr")
-        return Angles(slopes[positions], np.append(self._offsets, 0)[positions], self._n_inputs)
+        coefficients = sparse.vstack(
+            [self._coefficients, sparse.csr_array((1, self._coefficients.shape[1]))], "csr"
+        )
+        return Angles(
+            coefficients[positions], np.append(self._offsets, 0)[positions], self._n_inputs
+        )
 
     def __call__(self, inputs: Array, weights: Array) -> Array:
         """(members, rows, angles), with a single row unless ``by_row``."""
@@ -87,7 +91,7 @@ def read_angles(
     position = {parameter: k for k, parameter in enumerate([*input_params, *weight_params])}
     linear = [_is_affine(expression) for expression in expressions]
     extra, formulas = linear.count(False), list[Formula]()
-    columns, slopes, offsets = (
+    columns, coefficients, offsets = (
         np.zeros(len(linear), int),
         np.ones(len(linear)),
         np.zeros(len(linear)),
@@ -96,7 +100,7 @@ def read_angles(
         used = sorted(expression.parameters, key=position.__getitem__)
         if linear[k]:
             columns[k] = extra + position[used[0]]
-            slopes[k] = complex(expression.gradient(used[0])).real
+            coefficients[k] = complex(expression.gradient(used[0])).real
             offsets[k] = float(expression.bind({used[0]: 0}))
         else:
             symbols = [sympy.Symbol(parameter.name) for parameter in used]
@@ -106,7 +110,7 @@ def read_angles(
             columns[k] = len(formulas)
             formulas.append((formula, [position[parameter] for parameter in used]))
     shape = len(linear), extra + len(position)
-    matrix = sparse.csr_array((slopes, (np.arange(len(linear)), columns)), shape)
+    matrix = sparse.csr_array((coefficients, (np.arange(len(linear)), columns)), shape)
     return Angles(matrix, offsets, extra + len(input_params)), formulas
 
 

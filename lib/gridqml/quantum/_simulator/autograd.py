@@ -36,12 +36,12 @@ class WithAutograd(torch.autograd.Function):
             refusing = once_differentiable(_first_derivatives)
             return *refusing(ctx, factors, inputs, weights), None, None
         _, back = ctx.run(inputs[ctx.lift], weights[ctx.lift], ())
-        return *(slope[ctx.drop] for slope in back(factors[ctx.lift])), None, None
+        return *(gradient[ctx.drop] for gradient in back(factors[ctx.lift])), None, None
 
 
 def _first_derivatives(ctx: Any, factors: Tensor, *_: Tensor) -> tuple[Tensor, ...]:
-    slopes = ctx.back(_fastest(factors)[ctx.lift])
-    return tuple(torch.as_tensor(slope[ctx.drop]) for slope in slopes)
+    gradients = ctx.back(_fastest(factors)[ctx.lift])
+    return tuple(torch.as_tensor(gradient[ctx.drop]) for gradient in gradients)
 
 
 def by_autograd(
@@ -53,8 +53,8 @@ def by_autograd(
         return array.detach() if isinstance(array, Tensor) else to_tensor(array)
 
     def backward(gradient: Array) -> Sequence[Array]:
-        slopes = torch.autograd.grad(value, leaves, tensor(gradient), retain_graph=True)
-        return [_fastest(slope) for slope in slopes]
+        gradients = torch.autograd.grad(value, leaves, tensor(gradient), retain_graph=True)
+        return [_fastest(gradient) for gradient in gradients]
 
     leaves = [tensor(array).requires_grad_() for array in arrays]
     with torch.enable_grad():

@@ -10,7 +10,7 @@ from gridqml.quantum._simulator.stages import PAULI, Chain, Rotation, fold
 from gridqml.runtime.arrays import Array, Constants, library
 
 
-class Slope(NamedTuple):
+class AngleTerm(NamedTuple):
     """A value's part in some angles θ. It holds ``of_cos`` · cos θ + ``of_sin`` · sin θ."""
 
     angles: Angles
@@ -27,7 +27,7 @@ class Slope(NamedTuple):
         return self.cos * self.of_cos + self.sin * self.of_sin
 
 
-Backward = Callable[[Sequence[Array], bool], list[Slope]]
+Backward = Callable[[Sequence[Array], bool], list[AngleTerm]]
 
 
 class BlochVectors:
@@ -72,7 +72,7 @@ class BlochVectors:
         """Each of ``components`` (members, rows or 1, qubits), and the way back.
 
         That takes the gradient at each, of a value that is linear in every vector. Unless
-        ``by_row``, it sums the slopes of weights over the rows.
+        ``by_row``, it sums the weights' terms over the rows.
         """
         xp, tape = library(inputs), list[tuple]()
         vector: dict[int, Array] = {2: 1}
@@ -87,8 +87,8 @@ class BlochVectors:
             tape.append((angles, waves, terms, vector))
             vector = turned
 
-        def backward(gradients: Sequence[Array], by_row: bool) -> list[Slope]:
-            adjoint, slopes = dict(zip(self.components, gradients, strict=True)), []
+        def backward(gradients: Sequence[Array], by_row: bool) -> list[AngleTerm]:
+            adjoint, angle_terms = dict(zip(self.components, gradients, strict=True)), []
             for k, (angles, waves, terms, before) in reversed(list(enumerate(tape))):
                 along: dict[int, Array] = {}
                 earlier: dict[int, Array] = {}
@@ -100,11 +100,11 @@ class BlochVectors:
                     if k:
                         _add(earlier, source, adjoint[to] * entry)
                 if along or by_row:  # an idle angle's estimate is noisy all the same
-                    slopes.append(
-                        Slope(angles, waves[1], waves[2], along.get(1, 0), along.get(2, 0))
+                    angle_terms.append(
+                        AngleTerm(angles, waves[1], waves[2], along.get(1, 0), along.get(2, 0))
                     )
                 adjoint = earlier
-            return slopes
+            return angle_terms
 
         return [vector[k] for k in self.components], backward
 

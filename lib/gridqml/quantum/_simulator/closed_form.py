@@ -18,7 +18,7 @@ from qiskit.quantum_info import Clifford, Pauli
 from scipy import sparse
 
 from gridqml.quantum._simulator.angles import Angles, to_parameters
-from gridqml.quantum._simulator.bloch import BlochVectors, Slope
+from gridqml.quantum._simulator.bloch import AngleTerm, BlochVectors
 from gridqml.quantum._simulator.products import Product, Products
 from gridqml.quantum._simulator.stages import Stages, ZProducts
 from gridqml.runtime.arrays import Array, Constants, Generators, library, like, linear_map, take
@@ -76,9 +76,9 @@ class ClosedForm:
 
         def backward(factors: Array) -> Sequence[Array]:
             by_vector = from_means(_join([factors * axis for axis in axes], inputs.shape[1]))
-            slopes = from_vectors(self._split(by_vector), False)
-            slopes += from_axes([factors * mean for mean in means], False)
-            return to_parameters([(s.angles, s.derivative()) for s in slopes], inputs, weights)
+            angle_terms = from_vectors(self._split(by_vector), False)
+            angle_terms += from_axes([factors * mean for mean in means], False)
+            return to_parameters([(s.angles, s.derivative()) for s in angle_terms], inputs, weights)
 
         return reduce(add, (mean * axis for mean, axis in zip(means, axes, strict=True))), backward
 
@@ -112,15 +112,15 @@ class ClosedForm:
         first, second = (take(shares, side, 2) for side in sides.like(inputs))
         pull = 2 * like(to_first(pairs * second) + to_second(pairs * first), inputs)
 
-        def slopes(by_share: Array, by_product: list[Array]) -> list[Slope]:
+        def angle_terms(by_share: Array, by_product: list[Array]) -> list[AngleTerm]:
             by_vector = self._split(from_both(xp.concatenate(by_product, 2)))
             by_axis = [factors * part for part in self._split(by_share)]
             return from_vectors(by_vector, True) + from_axes(by_axis, True)
 
         mean = (shares * means).sum(2, keepdims=True)
         square = ((factors**2).sum(2) + (shares * pull).sum(2) / 2)[..., None]
-        of_mean = slopes(means, [shares, 0 * pairs])
-        of_square = slopes(pull, [0 * shares, 2 * first * second])
+        of_mean = angle_terms(means, [shares, 0 * pairs])
+        of_square = angle_terms(pull, [0 * shares, 2 * first * second])
         moments = []
         for one, two in zip(of_mean, of_square, strict=True):
             derivative = one.derivative()  # the shifted means are mean − drop ± derivative
@@ -157,9 +157,9 @@ class ProductsClosedForm:
 
         def backward(factors: Array) -> Sequence[Array]:
             by_term, split = like(self._spread(factors), inputs), self._single._split
-            slopes = from_vectors(split(from_means(by_term * along)), False)
-            slopes += from_axes(split(from_along(by_term * means)), False)
-            return to_parameters([(s.angles, s.derivative()) for s in slopes], inputs, weights)
+            angle_terms = from_vectors(split(from_means(by_term * along)), False)
+            angle_terms += from_axes(split(from_along(by_term * means)), False)
+            return to_parameters([(s.angles, s.derivative()) for s in angle_terms], inputs, weights)
 
         return like(self._sum(means * along), inputs), backward
 

@@ -92,12 +92,12 @@ class StateVector:
                     met.insert(0, traces @ (mu @ after.mT).reshape(rows, -1).T)
                     mu = mu.mT @ block
             meeting = xp.moveaxis(xp.concatenate(met).reshape(-1, 2, 2, rows), 0, 2)
-            slopes: list[Array] = []
+            gradients: list[Array] = []
             for k in reversed(range(self._slots)):
-                slopes.insert(0, (meeting * rates[k]).real.sum((0, 1)))
+                gradients.insert(0, (meeting * rates[k]).real.sum((0, 1)))
                 if k:
                     meeting = _product(_product(slots[k].swapaxes(0, 1), meeting), slots[k].conj())
-            return xp.concatenate(slopes).T
+            return xp.concatenate(gradients).T
 
         return state, backward
 
@@ -122,12 +122,12 @@ class StateVector:
             parts.append(self._parities.means(probabilities(kept[0])))
 
         def backward(factors: Array) -> Sequence[Array]:
-            flat, size, slopes = factors.reshape(-1, factors.shape[2]), len(chunks[0]), []
+            flat, size, gradients = factors.reshape(-1, factors.shape[2]), len(chunks[0]), []
             for k, chunk in enumerate(chunks):
                 state, back = kept if chunk is chunks[-1] else self._states(chunk)
                 observable = self._parities.diagonal(flat[k * size : (k + 1) * size])
-                slopes.append(back(state.conj() * observable))
-            gradient = xp.concatenate(slopes).reshape(*inputs.shape[:2], -1)
+                gradients.append(back(state.conj() * observable))
+            gradient = xp.concatenate(gradients).reshape(*inputs.shape[:2], -1)
             return to_parameters([(self._angles, gradient)], inputs, weights)
 
         return xp.concatenate(parts).reshape(*inputs.shape[:2], -1), backward
