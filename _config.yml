@@ -26,6 +26,7 @@ sphinx:
   config:
     # Jupyter Book's own list, less sphinx-thebe, whose script loads twice and then fails.
     extensions:
+      - gridqml.publish.glossary  # links each term at its first use
       - gridqml.publish.notebooks  # the notebook to download, and the launch buttons
       - jupyter_book
       - myst_nb
@@ -38,6 +39,8 @@ sphinx:
       - sphinx_external_toc
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
+    # These also have an everyday meaning, so they are never linked by themselves.
+    glossary_ambiguous: [Amplitude, Claim, Device, Engine, Family, Gap, Informative, Precision, Reading, Recall, Twin]
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [book.js]

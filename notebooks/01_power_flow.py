@@ -42,7 +42,7 @@ network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandap
 seed: Seed = 0  # draws the load scenarios
 n_checks: Count = 30  # scenarios that are checked against pandapower, on each grid
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_style()
 

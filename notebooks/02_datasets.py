@@ -48,7 +48,7 @@ seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 8  # independent repeats
 corruption: Share = 0.1  # the share of training rows that are corrupted
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_style({"Mean": "grey", "Linear regression": "orange", "Huber regression": "brown"})
 

@@ -83,7 +83,7 @@ n_jobs: Jobs = None  # processes to train on; if none, one for each free core, u
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_cluster(scheduler)
 use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})

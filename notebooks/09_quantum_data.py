@@ -42,7 +42,7 @@ time: Time = 1.0  # how long the circuit's evolution runs
 shots: Shots = 1024  # measurements per circuit
 noise_level: Share = 0.01  # the depolarising error of each gate
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_style({"Classical network": "blue", "Quantum features": "vermilion"})
 

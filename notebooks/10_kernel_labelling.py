@@ -66,7 +66,7 @@ ridge: Ridge = 1e-3  # added to the classical Gram matrix's diagonal
 flips: Share = 0.05  # the share of labels that are inverted
 time: Time = 1.0  # how long the circuit's evolution runs
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_style({
     "Nearest neighbours": "orange", "Quantum features": "vermilion", "RBF SVM": "green",

@@ -90,7 +90,7 @@ n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
 parameters = check(globals())
 use_cluster(scheduler)
 use_style({

@@ -30,7 +30,6 @@ ROOT = Path(__file__).parents[1]
 CHAPTERS = read_chapters(ROOT)
 NAMES = [chapter.name for chapter in CHAPTERS]
 PACKAGES = ["grid", "quantum", "learn", "fdi", "report", "runtime"]
-DIAGRAMS = {"04_qnn": 2, "06_qcnn": 1, "09_quantum_data": 2, "13_fair_trial": 1}
 REFERENCE = ROOT / "book" / "reference-claims.json"
 RELEASED = ROOT / "tests" / "data" / "released-claims.json"
 
@@ -144,13 +143,13 @@ def test_the_api_page_holds_every_public_name(built, package):
 
 @pytest.mark.parametrize("name", [*(f"notebooks/{name}" for name in NAMES), "book/verdicts"])
 def test_every_figure_but_a_diagram_offers_its_data(built, name):
-    path, bare = built / f"html/{name}.html", 0
+    path = built / f"html/{name}.html"
     for image in soup(path).article.find_all("img"):
         if link := image.find_next(class_="caption").select_one("a[href$='.csv']"):
             assert len(pd.read_csv(path.parent / link["href"]))
         else:
-            bare += 1
-    assert bare <= DIAGRAMS.get(path.stem, 0)
+            pdf = image.find_next(class_="caption").select_one("a[href$='.pdf']")["href"]
+            assert re.search("diagram|circuit|architecture", Path(pdf).stem), pdf
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=NAMES)
@@ -159,7 +158,14 @@ def test_a_page_offers_its_notebook_as_it_was_written(built, chapter):
     file = path.parent / soup(path).select_one("p.notebook a[download]")["href"]
     notebook = nbformat.read(file, 4)
     nbformat.validate(notebook)
-    assert [c.source for c in notebook.cells] == [c.source for c in chapter.notebook.cells]
+    unlinked = [
+        re.sub(r"\[([^][]+)\]\((?!http|#)[^)]*\.(ipynb|md)[^)]*\)", r"\1", c.source)
+        for c in chapter.notebook.cells
+    ]
+    assert [c.source for c in notebook.cells] == unlinked
+    assert not re.search(
+        r"\]\((?!http|#)", "".join(c.source for c in notebook.cells if c.cell_type == "markdown")
+    )
     assert papermill.inspect_notebook(str(file)).keys() == chapter.parameters.keys()
     assert not any(cell.get("outputs") for cell in notebook.cells)
     assert list(notebook.metadata) == ["kernelspec"] and str(built) not in file.read_text("utf-8")
@@ -301,7 +307,8 @@ def test_a_model_keeps_its_colour_through_the_book():
 def test_each_figure_is_a_pdf_with_its_text_and_each_table_holds_plain_numbers(built, name):
     page, results = soup(built / f"html/notebooks/{name}.html").article, built / "results" / name
     figures, tables = list(results.glob("*.pdf")), list(results.glob("*.table.csv"))
-    assert len(figures) == len(page.find_all("img")) == len(page.select("a[href$='.pdf']"))
+    assert len(figures) == len({link["href"] for link in page.select("a[href$='.pdf']")}) > 0
+    assert len(page.find_all("img")) == len(page.select("a[href$='.pdf']"))
     assert all(b"/FontFile2" in f.read_bytes() and b"/Type3" not in f.read_bytes() for f in figures)
     assert len(tables) == len(page.select("a[href$='.table.csv']"))
     for table in tables:

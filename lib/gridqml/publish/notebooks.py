@@ -43,5 +43,8 @@ def _offer(app: Sphinx, doctree: nodes.document) -> None:
 
 def _replace_sources(app: Sphinx, error: Exception | None) -> None:
     """Sphinx offers what it rendered, which holds this build's settings and outputs."""
+    options = app.config.html_theme_options
+    url = options["repository_url"]
+    folder = url and f"{url}/blob/{options['repository_branch']}/notebooks/"
     for path in Path(app.outdir, "_sources", "notebooks").glob("*.ipynb"):
-        nbformat.write(make_download(nbformat.read(path, 4)), path)
+        nbformat.write(make_download(nbformat.read(path, 4), folder), path)

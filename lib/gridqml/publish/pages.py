@@ -8,9 +8,10 @@ from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from urllib.parse import urljoin
 
 from nbformat import NotebookNode, from_dict
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gridqml.publish import BookError
 from gridqml.publish.chapters import Chapter
@@ -19,8 +20,11 @@ SMOKE_WARNING = """```{warning}
 This page was built with the `smoke` profile, at tiny settings that only test the code. Its
 numbers mean nothing, and it gives no verdicts.
 ```"""
+_FOLDED = {"solution": "solution", "parameters": "parameters"}
+_FOLDED["injected-parameters"] = "parameters of this build"
 _FILES = {"csv": (".csv", "Data"), "table": (".table.csv", "Table"), "pdf": (".pdf", "PDF")}
 """What an output may carry, with its file's suffix and its link's text."""
+_LINK = re.compile(r"\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md)(?:#[\w-]+)?)\)")
 _ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 _PRIVATE = re.compile(r"\b(?:tcp|tls|wss?|ucx)://\S+|(?<![\w:/])(?:/[^/\n:'\"]+)+/")
 
@@ -46,27 +50,29 @@ def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[s
 
 
 def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> NotebookNode:
-    """A copy with links to the data, alternative text, and folded solutions.
+    """A copy with the answer first, links to the data, alternative text, and folded solutions.
 
     If the chapter stands ``alone``, links to the book's other pages become plain text.
     """
     notebook = copy.deepcopy(executed)
     notebook.metadata.pop("papermill", None)  # it holds local paths
+    _answer_first(name, notebook)
+    _anchor_verdicts(notebook)
     for cell in notebook.cells:
         tags, options = cell.metadata.setdefault("tags", []), cell.metadata.setdefault("mystnb", {})
         if "solution" in tags:
             tags.append("hide-cell")
+        if {"parameters", "injected-parameters"} & set(tags):
+            tags.append("hide-input")
         if "injected-parameters" in tags:
             cell.source = _public_parameters(cell.source)
         for output in cell.get("outputs", []):
             if output.get("name") == "stderr":  # a warning names its file, or a scheduler
                 output.text = _PRIVATE.sub("", output.text)
-        what = "solution" if "solution" in tags else "code"
+        what = next((_FOLDED[tag] for tag in tags if tag in _FOLDED), "code")
         options.update(code_prompt_show=f"Show the {what}", code_prompt_hide=f"Hide the {what}")
         if alone and cell.cell_type == "markdown":
-            cell.source = re.sub(
-                r"\[([^][]+)\]\([\w./-]+\.(ipynb|md)(#[\w-]+)?\)", r"\1", cell.source
-            )
+            cell.source = _LINK.sub(r"\1", cell.source)
         for output, data in _attached(cell):
             if "alt" in data:
                 options.setdefault("image", {"alt": data["alt"]})
@@ -81,6 +87,41 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
     if smoke:
         notebook.cells.insert(1, new_markdown_cell(SMOKE_WARNING, metadata={"tags": ["smoke"]}))
     return notebook
+
+
+def _answer_first(name: str, notebook: NotebookNode) -> None:
+    """Move the answer to below the introduction, with a copy of its figure and caption."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    names = [output.get("metadata", {}).get("gridqml", {}).get("name") for output in outputs]
+    for cell in list(notebook.cells):
+        for output, data in list(_attached(cell)):
+            if "answer" not in data:
+                continue
+            if data["answer"] not in names:
+                raise BookError(f"The answer of {name} needs a figure named {data['answer']!r}.")
+            caption = names.index(data["answer"])
+            moved = [output, *copy.deepcopy(outputs[caption - 1 : caption + 1])]
+            cell.outputs.remove(output)
+            tags = ["remove-input", "answer"]
+            notebook.cells.insert(
+                1, new_code_cell("# The answer", outputs=moved, metadata={"tags": tags})
+            )
+
+
+def _anchor_verdicts(notebook: NotebookNode) -> None:
+    """Make a link to a verdict land on its evidence: the last figure or table before it."""
+    evidence = None
+    for cell in (cell for cell in notebook.cells if "answer" not in cell.metadata.get("tags", [])):
+        for output, data in list(_attached(cell)):
+            if data.keys() & {"pdf", "table"}:
+                evidence = cell.outputs, cell.outputs[cell.outputs.index(output) - 1]
+            elif "claim" in data and evidence:
+                anchor, text = f' id="{data["claim"]["id"]}"', output.data["text/markdown"]
+                output.data["text/markdown"] = text.replace(anchor, "", 1)
+                target = new_output(
+                    "display_data", {"text/html": f'<div class="evidence"{anchor}></div>'}
+                )
+                evidence[0].insert(evidence[0].index(evidence[1]), target)
 
 
 def parameters_of(chapter: Chapter, executed: NotebookNode) -> dict[str, Any]:
@@ -110,13 +151,22 @@ def _public_parameters(source: str) -> str:
     return "\n".join(lines)
 
 
-def make_download(page: NotebookNode) -> NotebookNode:
-    """The chapter as it was written, with its own defaults and nothing of the build."""
+def make_download(page: NotebookNode, folder_url: str = "") -> NotebookNode:
+    """The chapter as it was written, with its own defaults and nothing of the build.
+
+    Links to the book's other files lead to the chapters' ``folder_url``, or else become plain text.
+    """
+
+    def absolute(link: re.Match[str]) -> str:
+        return f"[{link[1]}]({urljoin(folder_url, link[2])})" if folder_url else link[1]
+
     cells = []
     for cell in page.cells:
         tags = cell.metadata.get("tags", [])
-        if not {"injected-parameters", "smoke"} & set(tags):
+        if not {"injected-parameters", "smoke", "answer"} & set(tags):
             cells.append(dict(cell, metadata={"tags": tags} if tags else {}))
+            if cell.cell_type == "markdown":
+                cells[-1]["source"] = _LINK.sub(absolute, cell.source)
             if cell.cell_type == "code":
                 cells[-1].update(outputs=[], execution_count=None)
     metadata = {key: page.metadata[key] for key in ["kernelspec"] if key in page.metadata}

@@ -1,6 +1,7 @@
 """Tables, figures, claims and verdicts."""
 
 from gridqml.report.claims import VERDICTS, Claim, judge
+from gridqml.report.explorer import show_explorer
 from gridqml.report.intervals import (
     Interval,
     compared,
@@ -12,7 +13,15 @@ from gridqml.report.intervals import (
     percent_interval,
     rate_interval,
 )
-from gridqml.report.output import offer, say, show_figure, show_source, show_table, showing_warnings
+from gridqml.report.output import (
+    offer,
+    say,
+    show_answer,
+    show_figure,
+    show_source,
+    show_table,
+    showing_warnings,
+)
 from gridqml.report.plots import bloch_sphere, dots, labelled, lines, literal
 from gridqml.report.style import COLOURS, palette, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
@@ -41,6 +50,8 @@ __all__ = [
     "percent_interval",
     "rate_interval",
     "say",
+    "show_answer",
+    "show_explorer",
     "show_figure",
     "show_source",
     "show_table",

@@ -19,8 +19,10 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from gridqml.report.intervals import Interval, escape, number
+from gridqml.report.style import COLOURS
 
 _DPI = 150
 
@@ -39,6 +41,11 @@ def showing_warnings() -> Iterator[None]:
     for warning in noticed:
         if issubclass(warning.category, UserWarning):
             say(f"**Note:** {escape(str(warning.message))}")
+
+
+def show_answer(text: str, figure: str) -> None:
+    """A chapter's computed answer. The page moves it to the top, with the figure of that name."""
+    say(f'<div class="answer">\n\n{text}\n\n</div>', answer=figure)
 
 
 def show_source(*objects: Any) -> None:
@@ -93,11 +100,17 @@ def _plain_numbers(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(columns, axis=1)
 
 
-def show_figure(figure: Figure, name: str, caption: str, data: pd.DataFrame | None = None) -> None:
+def show_figure(
+    figure: Figure, name: str, caption: str, data: pd.DataFrame | None = None, html: str = ""
+) -> None:
     """Show and close a figure. It is saved as ``name``.pdf, and its ``data`` as ``name``.csv.
 
-    The caption's first sentence is also the image's alternative text.
+    The caption's first sentence is also the image's alternative text. ``html`` takes the image's
+    place where that can be shown.
     """
+    labels = [artist.get_label() for ax in figure.axes for artist in ax.get_children()]
+    labels += [text.get_text() for text in figure.findobj(Text)]
+    models = sorted({label for label in labels if isinstance(label, str)} & COLOURS.keys())
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, bbox_inches="tight", facecolor="white")
     figure.set_layout_engine("none")  # which has done its work
@@ -106,9 +119,10 @@ def show_figure(figure: Figure, name: str, caption: str, data: pd.DataFrame | No
     alt = re.split(r"(?<!Fig\.)(?<!Eq\.)(?<=\.) ", caption)[0]
     width = int.from_bytes(png.getvalue()[16:20]) * 100 // _DPI
     display(
-        {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": alt},
+        {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": alt}
+        | ({"text/html": html} if html else {}),
         raw=True,
-        metadata={"image/png": {"width": width}, "gridqml": {"alt": alt}},
+        metadata={"image/png": {"width": width}, "gridqml": {"alt": alt, "models": models}},
     )
     _caption(name, caption, data, pdf=base64.b64encode(pdf.getvalue()).decode())
 

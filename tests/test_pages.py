@@ -1,0 +1,56 @@
+"""What every chapter's page owes its reader."""
+
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+
+NAMES = sorted(path.stem for path in (Path(__file__).parents[1] / "notebooks").glob("*.py"))
+
+
+def article(built, name):
+    text = (built / f"html/notebooks/{name}.html").read_text("utf-8")
+    return BeautifulSoup(text, "html.parser").article
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_answer_and_its_figure_come_before_any_code_or_section(built, name):
+    first = article(built, name).select("div.answer, img, pre, h2")[:2]
+    assert [each.name for each in first] == ["div", "img"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_code_on_a_page_defines_every_name_that_it_uses(built, name):
+    code = "\n".join(each.text for each in article(built, name).select(".cell_input pre"))
+    check = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", "-"]
+    result = subprocess.run(check, input=code, capture_output=True, text=True)
+    assert "import" in code and result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_figures_data_hold_every_model_that_it_draws(built, name):
+    cells = nbformat.read(built / f"notebooks/{name}.ipynb", 4).cells
+    attached = [o.metadata.get("gridqml", {}) for cell in cells for o in cell.get("outputs", [])]
+    missing = {
+        caption["name"]: absent
+        for image, caption in pairwise(attached)
+        if "csv" in caption
+        and (absent := [model for model in image.get("models", []) if model not in caption["csv"]])
+    }
+    assert missing == {}
+
+
+def test_a_term_links_to_the_glossary_once(built):
+    links = [link["href"] for link in article(built, "04_qnn").select("a.term")]
+    assert links.count("../book/glossary.html#term-Qubit") == 1
+
+
+def test_a_link_to_a_verdict_lands_just_above_its_evidence(built):
+    page = article(built, "07_comparison")
+    after = page.find(id="pf-test-qcnn").find_all_next(["img", "table", "h2", "code"])
+    order = [each.name for each in after if each.name != "code" or each.text == "pf-test-qcnn"]
+    assert order[0] in ("img", "table") and order[1] == "code"
