@@ -3,13 +3,10 @@
 A smoke build judges nothing, so an inverted ratio or a wrong word would pass every test of it.
 """
 
-import ast
 import copy
 from itertools import combinations, product
-from pathlib import Path
 from types import SimpleNamespace
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,33 +15,11 @@ from gridqml.grid import load_grid, make_dataset
 from gridqml.learn import QNN, sweep, train
 from gridqml.report import Claim, Interval, median_interval
 
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 CLASSICAL, QUANTUM = "Classical network", "Quantum features"
 BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.9), Interval(0.5, 0.4, 1.1), Interval(2, 1.1, 3)
 
 
-def chapter(number, *cells, **given):
-    """A chapter's imports and functions, and then the cells that hold each of these texts.
-
-    They see the variables that are ``given``. What they say is collected in ``said``.
-    """
-    (path,) = NOTEBOOKS.glob(f"{number:02}_*.ipynb")
-    sources = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
-    said, names = [], dict(given)
-    for node in ast.parse("\n".join(sources)).body:
-        if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef):
-            try:
-                exec(ast.unparse(node), names)
-            except NameError:  # a default that is the chapter's, and is not given
-                continue
-    names |= {"said": said, "say": said.append}
-    for text in cells:
-        (source,) = [source for source in sources if text in source]
-        exec(source, names)
-    return SimpleNamespace(**names)
-
-
-def test_the_best_candidate_passes_and_a_worse_one_fails():
+def test_the_best_candidate_passes_and_a_worse_one_fails(chapter):
     ours = chapter(3, is_best=Claim("", "", "", "", paper_value=1, tolerance=0.1))
     rng = np.random.default_rng(0)
     best, worse = (
@@ -56,7 +31,7 @@ def test_the_best_candidate_passes_and_a_worse_one_fails():
     assert not (worse == "reproduced").any(axis=None)
 
 
-def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils():
+def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils(chapter):
     ours, before = chapter(6), pd.Series([True] * 10 + [False] * 10)
     after = {
         "cure": before & False,
@@ -71,7 +46,7 @@ def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils()
     )
 
 
-def test_the_design_starts_at_the_default_and_tries_every_pair_of_options():
+def test_the_design_starts_at_the_default_and_tries_every_pair_of_options(chapter):
     ours = chapter(
         7, '"relu_before": [', learning_rates=[1e-3, 3e-3, 1e-2], weight_decays=[0], starts=3
     )
@@ -85,7 +60,7 @@ def test_the_design_starts_at_the_default_and_tries_every_pair_of_options():
     assert len(ours.spread_out({"a": [1, 2], "b": [1, 2]}, 24)) == 4
 
 
-def test_the_sixteen_ratios_of_the_comparison():
+def test_the_sixteen_ratios_of_the_comparison(chapter):
     """Every model has its own prime, and every column its own power of that."""
     primes = {"NN": 2, "QNN": 3, "QCNN": 5, "Linear regression": 7}
     powers = {
@@ -110,7 +85,7 @@ def test_the_sixteen_ratios_of_the_comparison():
     assert {key: ratio.item() for key, ratio in ratios.items()} == pytest.approx(expected)
 
 
-def test_robustness_leaves_out_a_seed_that_stalls_at_either_level():
+def test_robustness_leaves_out_a_seed_that_stalls_at_either_level(chapter):
     mse = {"NN": [1, 2, 1, 2, 1, 9], "QCNN": [2, 3, 9, 3, 2, 3], "Mean": [10] * 6}
     index = pd.MultiIndex.from_product([range(3), [0.01, 0.1]], names=["seed", "corruption"])
     rows = pd.DataFrame(mse, index).melt(
@@ -120,7 +95,7 @@ def test_robustness_leaves_out_a_seed_that_stalls_at_either_level():
     assert grown[["NN", "QCNN"]].to_dict("index") == {0: {"NN": 2, "QCNN": 1.5}}
 
 
-def test_the_three_ways_take_each_network_from_its_own_trainings():
+def test_the_three_ways_take_each_network_from_its_own_trainings(chapter):
     plain = pd.DataFrame({"model": ["NN", "QNN", "QCNN", "Mean"], "tuned": False})
     ways = chapter(7, "ways = {", on_each=plain, tuned=plain[:3].assign(tuned=True)).ways
     assert {way: rows.set_index("model").tuned.to_dict() for way, rows in ways.items()} == {
@@ -130,7 +105,7 @@ def test_the_three_ways_take_each_network_from_its_own_trainings():
     }
 
 
-def test_relative_errors_are_shares_of_the_true_voltages():
+def test_relative_errors_are_shares_of_the_true_voltages(chapter):
     y = np.array([[1.0, -4.0], [0.5, -2.0]])
     run = SimpleNamespace(dataset=SimpleNamespace(test=(None, y)))
     errors = chapter(7).relative_errors(SimpleNamespace(run=run, predict=lambda _: y + 0.1))
@@ -139,7 +114,7 @@ def test_relative_errors_are_shares_of_the_true_voltages():
     )
 
 
-def test_the_sampling_error_is_what_shots_really_add():
+def test_the_sampling_error_is_what_shots_really_add(chapter):
     dataset = make_dataset(load_grid("4-bus"), 0)
     (exact,) = train(sweep(QNN(), [dataset]), 1)
     sampled = copy.copy(exact.estimator)
@@ -148,7 +123,7 @@ def test_the_sampling_error_is_what_shots_really_add():
     assert chapter(7).sampling_mse(exact, 64) == pytest.approx(added, rel=0.15)
 
 
-def test_who_is_said_to_lead_the_comparison():
+def test_who_is_said_to_lead_the_comparison(chapter):
     ours = chapter(7)
     words = [ours.who_leads(ratio).partition(",")[0] for ratio in (BELOW, ACROSS, ABOVE)]
     assert words == ["the QCNN leads", "neither clearly leads", "the NN leads"]
@@ -159,7 +134,7 @@ def test_who_is_said_to_lead_the_comparison():
     )
 
 
-def test_the_gaps_the_trend_and_the_leads():
+def test_the_gaps_the_trend_and_the_leads(chapter):
     ours = chapter(
         12, CLASSICAL=CLASSICAL, QUANTUM=QUANTUM, typical=lambda v: median_interval(v, False)
     )
@@ -188,7 +163,7 @@ def test_the_gaps_the_trend_and_the_leads():
     assert ours.lead(everyone, "rival", True, time=10).value == pytest.approx(-9)
 
 
-def test_what_is_said_of_the_gap():
+def test_what_is_said_of_the_gap(chapter):
     ours = chapter(12)
     text = ours.explain_gap(pd.Series([53.3, 53.3]), pd.Series([93.0, 93.0]))
     assert "paper's by 30.0 (" in text and "and by 2.00 (" in text and "would be 9.70 (" in text
@@ -206,7 +181,7 @@ def test_what_is_said_of_the_gap():
         ([3, 2, 1], [0.5, 2, 1], "neither side wins"),  # validation picked the wrong rival
     ],
 )
-def test_the_fair_trials_answer(validation, test, answer):
+def test_the_fair_trials_answer(chapter, validation, test, answer):
     sides = {"A": "classical", "B": "classical", "Q": "quantum", "Twin": "ablation"}
     noise = np.exp(np.random.default_rng(0).normal(0, 0.05, (8, 4)))
     error = pd.DataFrame(noise * [*test, 0.1], columns=list(sides))
@@ -225,7 +200,7 @@ def test_the_fair_trials_answer(validation, test, answer):
     assert "beyond your tolerance" in ours.said[0]
 
 
-def test_the_grids_frequency_is_found_across_a_dropout_and_never_where_there_is_no_wave():
+def test_the_grids_frequency_is_found_across_a_dropout_and_never_where_there_is_no_wave(chapter):
     fit_wave, rng = chapter(14).fit_wave, np.random.default_rng(0)
     time = np.arange(1328) / 3200
     for kept in [
