@@ -27,7 +27,9 @@ sphinx:
     # Jupyter Book's own list, less sphinx-thebe, whose script loads twice and then fails.
     extensions:
       - gridqml.publish.glossary  # links each term at its first use
+      - gridqml.publish.includes  # the Markdown to download holds what a page includes
       - gridqml.publish.notebooks  # the notebook to download, and the launch buttons
+      - gridqml.publish.search  # finds phrases, and leaves out code cells
       - jupyter_book
       - myst_nb
       - sphinx.ext.autodoc

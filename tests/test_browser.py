@@ -17,7 +17,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 CONTENTS = yaml.safe_load((Path(__file__).parents[1] / "_toc.yml").read_bytes())
 PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
-DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 360, "height": 740}
+DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
 NO_CHROMIUM = """The browser tests need Chromium. Get it in one of these ways:
     sudo apt-get install chromium
     .venv/bin/playwright install --with-deps chromium
@@ -41,6 +41,13 @@ def page():
         chromium.close()
 
 
+def settle(page):
+    """Wait for the frames in which the page's script fits it to a new size."""
+    page.evaluate("""async () => {
+        for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    }""")
+
+
 @contextmanager
 def visit(page, root, address, viewport=DESKTOP):
     """Load a page. Gives the list of its errors, which goes on growing."""
@@ -60,6 +67,7 @@ def visit(page, root, address, viewport=DESKTOP):
             await document.fonts.ready;
             document.querySelectorAll("article details").forEach(fold => fold.open = true);
         }""")
+        settle(page)
         yield errors
     finally:
         page.unroute_all()
@@ -78,6 +86,30 @@ def unrendered_equations(page):
         return [...bad.map(math => math.textContent),
                 ...prose.textContent.match(/\$[^$\n]+\$|\\[a-z]+\{/g) ?? []];
     }""")
+
+
+def unreadable_equations(page):
+    """Equations that are cut off, or had to shrink below 70% to fit."""
+    return page.evaluate("""() => [...document.querySelectorAll("article .math:has(mjx-math)")]
+        .flatMap(math => {
+            const size = node => parseFloat(getComputedStyle(node).fontSize);
+            const scale = size(math) / size(math.parentElement);
+            const box = math.querySelector("mjx-container");
+            const room = Math.min(math.clientWidth, box.offsetWidth);
+            const cut = math.querySelector("mjx-math").offsetWidth > room + 1;
+            const fault = cut ? "cut off" : scale < 0.7 && `at ${Math.round(100 * scale)}%`;
+            return fault ? [`${fault}: ${math.textContent.trim().slice(0, 40)}`] : [];
+        })""")
+
+
+def hidden_columns(page):
+    """Tables that are wider than their box, with no cue to scroll."""
+    return page.evaluate("""() => [...document.querySelectorAll("article table")].filter(table => {
+        const box = table.parentElement, cue = getComputedStyle(box, "::before").content;
+        const scrolls = /auto|scroll/.test(getComputedStyle(box).overflowX);
+        const wide = Math.max(table.scrollWidth, box.scrollWidth) > box.clientWidth + 1;
+        return wide && !(scrolls && cue.includes("Scroll"));
+    }).map(table => table.rows[0].innerText)""")
 
 
 def broken_images(page):
@@ -137,19 +169,31 @@ def faults(page, root, address):
     with visit(page, root, address) as errors:
         found = {
             "equations": unrendered_equations(page),
+            "wide equations": unreadable_equations(page),
             "images": broken_images(page),
             "links": broken_links(page, root),
         }
         page.evaluate("document.documentElement.dataset.theme = 'dark'")
         found["dark"] = illegible_figures(page)
         page.set_viewport_size(PHONE)
+        settle(page)
         found["phone"] = overflowing(page)
+        found["phone equations"] = unreadable_equations(page)
+        found["phone tables"] = hidden_columns(page)
         return {check: items for check, items in (found | {"console": errors}).items() if items}
 
 
 @pytest.mark.parametrize("name", [*PAGES, "genindex"])
 def test_a_page_works(page, built, name):
     assert faults(page, built / "html", f"{name}.html") == {}
+
+
+SCRIPT = "<link rel=stylesheet href='_static/book.css'><script src='_static/book.js'></script>"
+WIDE_TABLE = "<table style='width: 500px'><tr><td>wide</td></tr></table>"
+
+
+def equation(terms):
+    return rf"<div class='math'>\[{'+'.join('x' * terms)}\]</div>"
 
 
 @pytest.mark.parametrize(
@@ -161,6 +205,9 @@ def test_a_page_works(page, built, name):
         ("equations", r"MATHJAX<span class='math'>\(\unknown x\)</span>"),
         ("equations", r"MATHJAX<span class='math'>\(x^\)</span>"),
         ("equations", "<p>$x^2$</p>"),
+        ("phone equations", f"MATHJAX{equation(14)}"),
+        ("phone equations", f"MATHJAX{SCRIPT}{equation(30)}"),
+        ("phone tables", f"<div style='overflow: auto'>{WIDE_TABLE}</div>"),
         ("images", "<img src='page.html' width=50 height=50>"),
         ("links", "<a href='absent.html'>a</a>"),
         ("links", "<a href='#absent'>a</a>"),
@@ -169,6 +216,19 @@ def test_a_page_works(page, built, name):
     ],
 )
 def test_each_check_can_fail(page, built, tmp_path, check, body):
+    assert check in faults_of(page, built, tmp_path, body)
+
+
+def test_a_wide_equation_shrinks_and_a_wide_table_gets_a_cue(page, built, tmp_path):
+    body = f"MATHJAX{SCRIPT}{equation(14)}<div style='overflow: auto'>{WIDE_TABLE}</div>"
+    assert faults_of(page, built, tmp_path, body) == {}
+    page.set_viewport_size(DESKTOP)
+    settle(page)
+    assert not page.locator(".math[style*=font-size], .scrolls-sideways").count()
+
+
+def faults_of(page, built, tmp_path, body):
+    """The faults of a page that holds only ``body``."""
     root = tmp_path / "html"
     root.mkdir()
     (tmp_path / "outside.js").touch()
@@ -180,7 +240,7 @@ def test_each_check_can_fail(page, built, tmp_path, check, body):
     script = re.search(r'src="\.\./(_static/[^"]*mathjax[^"]*)"', chapter)[1]
     body = body.replace("MATHJAX", f"<script src='{script}'></script>")
     (root / "page.html").write_text(f"<!doctype html><article>{body}</article>")
-    assert check in faults(page, root, "page.html")
+    return faults(page, root, "page.html")
 
 
 @pytest.mark.parametrize(("word", "hits"), [("Newton", 1), ("Xyzzy", 0)])
@@ -193,6 +253,87 @@ def test_search_finds_what_is_there(page, built, word, hits):
         assert min(found, 1) == hits and not errors
 
 
+def search(page, built, query):
+    """Each result's page and excerpt."""
+    with visit(page, built / "html", f"search.html?q={query}") as errors:
+        page.get_by_text(re.compile("Search finished|did not match")).wait_for()
+        assert not errors
+        return page.evaluate("""[...document.querySelectorAll("ul.search li")].map(item => [
+            item.querySelector("a").getAttribute("href").split(".html")[0],
+            item.querySelector(".context")?.textContent ?? ""])""")
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("Table II", "notebooks/07_comparison"),
+        ("Fig. 6", "notebooks/07_comparison"),
+        ("COMTRADE", "book/reference/own-recording"),
+        ("own grid", "book/reference/own-grid"),
+        ("load_grid", "book/reference/api"),
+    ],
+)
+def test_search_puts_the_page_on_a_phrase_near_the_top(page, built, query, name):
+    first = search(page, built, query)[:3]
+    assert name in [found for found, _ in first]
+    assert any(query.lower() in excerpt.lower() for _, excerpt in first)
+
+
+def test_search_leaves_out_code_cells(page, built):
+    assert not [name for name, _ in search(page, built, "pyplot") if name.startswith("notebooks/")]
+    excerpts = [text for name, text in search(page, built, "seeds") if "notebooks/" in name]
+    assert excerpts and all(excerpts)
+    assert "import matplotlib" not in (built / "html/_static/passages.js").read_text("utf-8")
+
+
+def test_a_linked_api_entry_is_readable_in_the_dark(page, built):
+    with visit(page, built / "html", "book/reference/api.html"):
+        page.evaluate("document.documentElement.dataset.theme = 'dark'")
+        page.locator("dt.sig:has(.default_value) a.headerlink").first.evaluate("a => a.click()")
+        colours = page.locator("dt:target").evaluate("""entry => [
+            getComputedStyle(entry).backgroundColor,
+            ...[...entry.querySelectorAll(".pre")].map(word => getComputedStyle(word).color)]""")
+    rgb = np.array([re.findall(r"[\d.]+", colour)[:3] for colour in colours], float) / 255
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    behind, *words = linear @ [0.2126, 0.7152, 0.0722] + 0.05  # as WCAG defines contrast
+    assert min(max(word / behind, behind / word) for word in words) >= 4.5
+
+
+def test_the_theme_button_keeps_the_keyboards_focus(page, built):
+    with visit(page, built / "html", "book/index.html"):
+        (button := page.locator(".theme-switch-button:visible").first).focus()
+        modes = set()
+        for key in ["Enter", "Space", "Enter"]:  # which comes back to the first mode
+            page.keyboard.press(key)
+            expect(button).to_be_focused()
+            modes.add(page.locator("html").get_attribute("data-mode"))
+        assert modes == {"auto", "dark", "light"}
+
+
+def test_sliders_change_their_picture_and_are_not_printed(page, built):
+    paths = sorted((built / "html/notebooks").glob("*.html"))
+    names = [path.name for path in paths if 'class="explorer"' in path.read_text("utf-8")]
+    assert names
+    for name in names:
+        with visit(page, built / "html", f"notebooks/{name}") as errors:
+            for explorer in page.locator("div.explorer").all():
+                picture, sliders = explorer.locator("img"), explorer.get_by_role("slider").all()
+                for slider in sliders:
+                    slider.press("Home")
+                    first = picture.get_attribute("src"), explorer.inner_text()
+                    slider.press("ArrowRight")
+                    second = picture.get_attribute("src"), explorer.inner_text()
+                    assert first[0] != second[0] and first[1] != second[1]
+                    slider.click(position={"x": 2, "y": slider.bounding_box()["height"] / 2})
+                    assert picture.get_attribute("src") == first[0]
+                    slider.press("ArrowRight")
+                picture.evaluate("image => image.decode()")
+                page.emulate_media(media="print")
+                printed = picture.is_visible(), explorer.locator("input:visible").count()
+                page.emulate_media(media="null")
+                assert sliders and printed == (True, 0) and not errors
+
+
 def test_the_menu_opens_on_a_phone(page, built):
     with visit(page, built / "html", "book/index.html", PHONE):
         link = page.locator("nav.bd-links a[href*='01_power_flow']")
@@ -201,8 +342,17 @@ def test_the_menu_opens_on_a_phone(page, built):
         expect(link).to_be_in_viewport()
 
 
-def test_the_first_page_fits_one_screen(page, built):
+def test_the_first_screen_has_the_answer_and_then_its_picture(page, built):
     with visit(page, built / "html", "book/index.html"):
         page.evaluate("document.querySelector('article .warning')?.remove()")  # smoke's
-        last = page.locator("article li").last.bounding_box()
-        assert last["y"] + last["height"] <= DESKTOP["height"]
+        answer, picture = (page.locator(f"article {s}").bounding_box() for s in (".answer", "img"))
+        assert answer["y"] < picture["y"] <= DESKTOP["height"] - picture["height"]
+        for way in ["/13_", "/14_", "/15_", "own-model", "answer.csv"]:
+            assert page.locator(f"article a[href*='{way}']").count()
+
+
+def test_the_first_pages_table_shows_every_column_on_a_phone(page, built):
+    with visit(page, built / "html", "book/index.html", PHONE):
+        box = page.locator("article table").bounding_box()
+        assert box["x"] + box["width"] <= PHONE["width"]
+        assert not page.locator(".scrolls-sideways").count()

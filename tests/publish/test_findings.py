@@ -1,4 +1,4 @@
-"""The sentences of ``book/families.yml``, on made-up results whose answers are known."""
+"""The findings and the first page's answer, on made-up results whose answers are known."""
 
 from pathlib import Path
 
@@ -6,10 +6,12 @@ import pytest
 import yaml
 
 from gridqml.publish import BookError
+from gridqml.publish.answer import picture_rows, write_answer, write_picture
 from gridqml.publish.findings import INCOMPLETE, UNJUDGED, group, tally
 from gridqml.report import Claim, Interval, judge
 
 LISTED = yaml.safe_load((Path(__file__).parents[2] / "book/families.yml").read_bytes())
+HEADLINES = yaml.safe_load((Path(__file__).parents[2] / "book/headlines.yml").read_bytes())
 HALF, EVEN, DOUBLE = (0.5, 0.4, 0.6), (1, 0.8, 1.2), (2, 1.5, 3)
 LOSS, NONE, SMALL, LARGE = (-5, -8, -2), (1, -2, 4), (5, 2, 8), (35, 30, 40)
 ALONE, BOTH = "only the quantum models tuned", "all tuned with equal budgets"
@@ -110,6 +112,44 @@ def test_an_answer_says_when_it_lacks_results_or_the_papers_settings():
         group(
             [{"family": "mine", "question": "?", "finding": "{% if"}], [record("a", "mine", HALF)]
         )
+
+
+def headline_claims(hybrid, quantum, detector, **fields):
+    others = {BOTH: hybrid, "tuned QCNN ÷ Huber regression": (10.7, 8, 12)}
+    return [
+        record("pf-test-qcnn", "", HALF, others, **fields),
+        record("pf-test-qnn", "", HALF, {BOTH: quantum}),
+        record("fdi-gap-1", "", LARGE, {NEAR: detector, FAR: SMALL}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "lead", "hybrid", "detector"),
+    [
+        ((HALF, HALF, SMALL), "Yes,", "beats", "beat"),
+        ((EVEN, HALF, LOSS), "In some", "is not clearly different from", "lose to"),
+        ((DOUBLE, EVEN, SMALL), "In some", "loses to", "beat"),
+        ((DOUBLE, DOUBLE, NONE), "Not in our tests", "loses to", "show no clear lead on"),
+    ],
+)
+def test_the_first_pages_answer_follows_the_intervals(outcomes, lead, hybrid, detector):
+    text = write_answer(HEADLINES, headline_claims(*outcomes))
+    assert text.startswith(f'<div class="answer">\n\n**{lead}') and INCOMPLETE not in text
+    assert f"layers {hybrid} a classical network" in text and f"They {detector} the best" in text
+    assert f"it has {outcomes[0][0]} times" in text and "with 11 times" in text
+
+
+def test_the_first_page_answers_and_draws_what_the_build_has():
+    claims = headline_claims(HALF, HALF, SMALL, requires={"epochs": 1000})
+    assert f"{UNJUDGED} **Yes" in write_answer(HEADLINES, claims)
+    part = write_answer(HEADLINES, claims[:2])
+    assert "voltages" in part and INCOMPLETE in part and "**" not in part and "false" not in part
+    rows = picture_rows(HEADLINES, claims[:2])
+    assert list(rows.comparison[1:]) == ["Ours, at the paper's settings", "Both tuned"]
+    assert list(rows.paper) == [True, False, False] and rows.lower_wins.all()
+    assert tuple(rows.iloc[2][["value", "low", "high"]]) == HALF
+    assert write_answer(HEADLINES, []).count(INCOMPLETE) == 1
+    assert write_picture(picture_rows(HEADLINES, []), 500) == write_answer([], claims) == ""
 
 
 def test_a_claim_of_no_listed_family_is_kept():

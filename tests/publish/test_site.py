@@ -1,20 +1,29 @@
 """The computed pages and the launch buttons, on claims and books that are made up here."""
 
+import re
+import shlex
 import shutil
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import pytest
 import yaml
 from bs4 import BeautifulSoup
 from jupyter_book.config import get_final_config
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace
 
+from gridqml.publish.charts import draw_verdicts
+from gridqml.publish.findings import Family
 from gridqml.publish.generated import write_generated
 from gridqml.publish.readings import UNLISTED, write_readings
-from gridqml.report import Claim, judge
+from gridqml.report import Claim, draw_readings, judge
+from gridqml.runtime.fingerprint import library, versions
 
 ROOT = Path(__file__).parents[2]
 HALF, DOUBLE = [0.47, 0.48, 0.49], [1.9, 2, 2.1]
@@ -56,9 +65,41 @@ def test_the_findings_hold_what_the_build_has(tmp_path, claims):
     shutil.copytree(ROOT / "book", tmp_path / "book")
     write_generated(folder := tmp_path / "book/generated", [], claims, "standard")
     headlines = (folder / "headlines.md").read_text("utf-8")
-    assert headlines.count("| 0.48 | 2.00 (") == headlines.count("<a ") == len(claims)
+    row = "| 0.48 <small>(52% less)</small> | 2.00 ("
+    assert headlines.count(row) == headlines.count("<a ") == len(claims)
+    assert (folder / "answer.png").exists() == bool(claims)
+    drawn = pd.read_csv(folder / "answer.csv").value
+    assert [round(value, 2) for value in drawn] == [0.48, 2] * len(claims)
     assert list(pd.read_csv(folder / "intervals.csv").verdict) == [c["verdict"] for c in claims]
     assert all(claim["verdict"] in headlines for claim in claims)
+
+
+def worded(name, paper):
+    return record() | {"id": name, "claim": f"Claim {name} holds", "source": f"Paper {paper}, V"}
+
+
+def test_the_chart_has_the_claims_words_by_paper_and_family():
+    first = Family("first", "First?", "", [worded("a", 1), worded("b", 2), worded("c", 1)])
+    figure = draw_verdicts([first, Family("second", "Second?", "", [worded("d", 1)])])
+    plt.close(figure)
+    assert [(ax.get_title("left"), [t.get_text() for t in ax.texts]) for ax in figure.axes] == [
+        ("Paper 1: First?", ["Claim a holds", "Claim c holds"]),
+        ("Paper 1: Second?", ["Claim d holds"]),
+        ("Paper 2: First?", ["Claim b holds"]),
+    ]
+
+
+def test_the_grid_of_readings_shows_words_and_saves_ids():
+    figure, outcomes = draw_readings([worded("a", 1)])
+    plt.close(figure)
+    assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == ["Claim a holds"]
+    assert set(outcomes.claim) == {"a"}
+
+
+def test_a_page_to_download_holds_what_it_includes(built):
+    pages = {p.stem: p.read_text("utf-8") for p in (built / "html/_sources").rglob("*.md")}
+    assert not [name for name, text in pages.items() if re.search("(?m)^```{include}", text)]
+    assert "Claims tested:" in pages["verdicts"] and "pf-test-qcnn" in pages["verdicts"]
 
 
 BINDER, NOTEBOOK = "https://mybinder.org/v2", "notebooks/01_first.ipynb"
@@ -83,6 +124,25 @@ BINDER, NOTEBOOK = "https://mybinder.org/v2", "notebooks/01_first.ipynb"
 )
 def test_launch_buttons_follow_the_repository(tmp_path, url, buttons):
     """These addresses are only compared, never fetched."""
+    page = chapter_page(tmp_path, url)
+    assert [link["href"] for link in page.select(".dropdown-launch-buttons a")] == buttons
+    install = "%pip install --no-deps git+https://github.com/OWNER/NAME@main\n"
+    assert (install in page.article.text) == (len(buttons) == 2)
+
+
+def test_colab_gets_what_the_chapters_import_and_keeps_its_torch_and_kernel(tmp_path):
+    cell = chapter_page(tmp_path, "https://github.com/OWNER/NAME").select_one(".notebook pre").text
+    installed = versions(Requirement(each).name for each in shlex.split(cell.splitlines()[1])[2:])
+    assert not installed.keys() & {"torch", "ipykernel", "ipython", "jupyter-client", "tornado"}
+    code = "\n".join(p.read_text("utf-8") for p in [*library(), *ROOT.glob("notebooks/*.py")])
+    imported = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", code))
+    imported -= {"gridqml", "torch", "IPython", "distributed"}  # the last is for a cluster only
+    for module, names in packages_distributions().items():
+        assert module not in imported or installed.keys() & set(map(canonicalize_name, names))
+
+
+def chapter_page(tmp_path, url):
+    """The page of a book of one chapter, whose repository is at ``url``."""
     settings = yaml.safe_load((ROOT / "_config.yml").read_bytes())
     settings["repository"] = {"url": url or "", "branch": "main"}
     shutil.copytree(ROOT / "book", tmp_path / "book")
@@ -94,8 +154,4 @@ def test_launch_buttons_follow_the_repository(tmp_path, url, buttons):
     out = tmp_path / "_build"
     with docutils_namespace():
         Sphinx(tmp_path, None, out / "html", out / "trees", "html", config, status=None).build()
-
-    page = BeautifulSoup((out / "html/notebooks/01_first.html").read_bytes(), "html.parser")
-    assert [link["href"] for link in page.select(".dropdown-launch-buttons a")] == buttons
-    install = "%pip install git+https://github.com/OWNER/NAME@main"
-    assert (install in page.article.text) == (len(buttons) == 2)
+    return BeautifulSoup((out / "html/notebooks/01_first.html").read_bytes(), "html.parser")

@@ -10,7 +10,7 @@ from jinja2 import StrictUndefined, TemplateError, UndefinedError
 from jinja2.sandbox import SandboxedEnvironment
 
 from gridqml.publish import BookError
-from gridqml.report import VERDICTS, Interval
+from gridqml.report import VERDICTS, Interval, number
 from gridqml.report.claims import Record
 
 INCOMPLETE = "This build lacks some of the results that the answer rests on."
@@ -32,7 +32,8 @@ def group(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> list[Fa
     families = []
     for entry in listed:
         if own := [claim for claim in claims if claim["family"] == entry["family"]]:
-            finding = _finding(entry, claims)
+            where = f"families.yml: the finding of {entry['family']}"
+            finding = fill_in(entry["finding"], claims, where)
             if any(claim["verdict"] == "not judged" for claim in own):
                 finding = f"{UNJUDGED} {finding}"
             families.append(Family(entry["family"], entry["question"], finding, own))
@@ -41,22 +42,29 @@ def group(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> list[Fa
     return families + [Family("other", "Other claims", "", rest)] * bool(rest)
 
 
-def _finding(entry: dict[str, Any], claims: Sequence[Record]) -> str:
+def intervals_of(claim: Record) -> dict[str, Interval]:
+    """A claim's ``default`` interval, and those of its readings and controls by their names."""
+
     def ours(outcome: Record) -> Interval:
         return Interval(*(math.nan if outcome[k] is None else outcome[k] for k in Interval._fields))
 
+    others = claim["readings"] + claim["controls"]
+    return {"default": ours(claim)} | {other["name"]: ours(other) for other in others}
+
+
+def fill_in(template: str, claims: Sequence[Record], where: str) -> str:
+    """A template's text for these claims, or ``INCOMPLETE``. An error says ``where`` it stands."""
     results = {
-        claim["id"]: {"default": ours(claim), "verdict": claim["verdict"]}
-        | {other["name"]: ours(other) for other in claim["readings"] + claim["controls"]}
-        for claim in claims
+        claim["id"]: {"verdict": claim["verdict"], **intervals_of(claim)} for claim in claims
     }
+    environment = SandboxedEnvironment(undefined=StrictUndefined)
+    environment.filters["rounded"] = lambda interval: number(float(f"{interval.value:.2g}"))
     try:
-        template = SandboxedEnvironment(undefined=StrictUndefined).from_string(entry["finding"])
-        return " ".join(template.render(claims=results).split())
+        return " ".join(environment.from_string(template).render(claims=results).split())
     except UndefinedError:  # a chapter was removed, or ran on a grid that has no such reading
         return INCOMPLETE
     except TemplateError as error:
-        raise BookError(f"families.yml: the finding of {entry['family']}: {error}") from None
+        raise BookError(f"{where}: {error}") from None
 
 
 def write_findings(families: Sequence[Family], linked: bool = True) -> str:

@@ -10,7 +10,9 @@ from matplotlib import pyplot as plt
 
 from gridqml.io.text import load_yaml
 from gridqml.parameters import allowed
+from gridqml.publish.answer import picture_rows, write_answer, write_picture
 from gridqml.publish.chapters import Chapter
+from gridqml.publish.charts import WIDTH_INCHES, draw_answer, draw_verdicts
 from gridqml.publish.findings import Family, group, tally, write_findings
 from gridqml.publish.pages import SMOKE_WARNING
 from gridqml.publish.performance import write_performance
@@ -18,7 +20,7 @@ from gridqml.publish.readings import evidence, write_readings
 from gridqml.report import escape, number, use_style
 from gridqml.report.claims import Record
 from gridqml.report.output import markdown_table
-from gridqml.report.verdicts import draw_intervals, in_words, ours
+from gridqml.report.verdicts import in_words, ours
 
 
 def write_generated(
@@ -28,13 +30,15 @@ def write_generated(
     folder.mkdir(parents=True, exist_ok=True)
     book = folder.parent
     families = group(_listed(book / "families.yml"), claims)
+    headlines = _listed(book / "headlines.yml")
+    picture = picture_rows(headlines, claims)
     pieces = {
         "profile.md": SMOKE_WARNING if profile == "smoke" else "",
         "tally.md": f"{tally(claims)} The build's profile is `{profile}`.",
         "findings.md": write_findings(families),
-        "headlines.md": _headlines(
-            _listed(book / "headlines.yml"), claims, book.parent / "results"
-        ),
+        "answer.md": write_answer(headlines, claims),
+        "picture.md": write_picture(picture, round(100 * WIDTH_INCHES)),
+        "headlines.md": _headlines(headlines, claims, book.parent / "results"),
         "readings.md": write_readings(_listed(book / "readings.yml"), claims),
         "verdicts.md": "\n\n".join(map(_verdicts, families)),
         "parameters.md": "\n\n".join(map(_parameters, chapters)),
@@ -42,13 +46,16 @@ def write_generated(
     for name, text in pieces.items():
         (folder / name).write_text(text + "\n", "utf-8")
     _intervals(claims).to_csv(folder / "intervals.csv", index=False)
+    picture.to_csv(folder / "answer.csv", index=False)
     plt.switch_backend("agg")
     use_style()
     write_performance(book / "measured", folder)
-    ordered = [claim for family in families for claim in family.claims]
-    figure = draw_intervals(ordered) if claims else plt.figure(figsize=(1, 0.1))
-    figure.savefig(folder / "intervals.png", dpi=150, facecolor="white")
-    plt.close(figure)
+    figures = {"intervals": draw_verdicts(families) if claims else plt.figure(figsize=(1, 0.1))}
+    if len(picture):
+        figures["answer"] = draw_answer(picture)
+    for name, figure in figures.items():
+        figure.savefig(folder / f"{name}.png", dpi=180, facecolor="white")
+        plt.close(figure)
 
 
 def _listed(path: Path) -> list[dict[str, Any]]:
@@ -70,12 +77,18 @@ def _papers_value(claim: Record) -> str:
     return number(None if claim["value_from"] == "ours" else claim["paper_value"])
 
 
+def _as_percent(ratio: float) -> str:
+    return f"{abs(1 - ratio):.0%} {'less' if ratio < 1 else 'more'}"
+
+
 def _headlines(listed: Sequence[dict[str, Any]], claims: Sequence[Record], results: Path) -> str:
     """A row for each listed claim, or cell of a chapter's table, that this build has."""
     by_id, rows = {claim["id"]: claim for claim in claims}, []
     for entry in listed:
         if claim := by_id.get(entry.get("claim")):
             paper = entry.get("paper", _papers_value(claim))
+            if entry.get("as_percent"):
+                paper += f" <small>({_as_percent(claim['paper_value'])})</small>"
             rows.append((evidence(claim, entry["says"]), paper, ours(claim), _badge(claim)))
         elif (path := results / f"{entry.get('table')}.csv").exists():
             table = pd.read_csv(path, dtype=str, na_filter=False)
@@ -91,7 +104,7 @@ def _intervals(claims: Sequence[Record]) -> pd.DataFrame:
     shared, own = ["id", "chapter", "paper_value", "null"], ["value", "low", "high", "verdict"]
     best = [f"most_favourable.{name}" for name in ["name", *own]]
     return pd.json_normalize(list(claims)).reindex(
-        columns=[*shared, *own, *best, "family", "informative"]
+        columns=[*shared, *own, *best, "family", "informative", "claim", "source"]
     )
 
 

@@ -1,14 +1,21 @@
 """A Sphinx extension: each chapter's page offers its notebook, to download or to launch."""
 
+import shlex
 from html import escape
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
 from docutils import nodes
+from packaging.requirements import Requirement
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from gridqml.publish.pages import make_download
+
+_COLABS_OWN = {"ipykernel", "torch"}
+"""Colab's kernel must stay, and its torch is built for its GPUs."""
+_BUILD_ONLY = {"click", "jupyter-book", "jupytext", "papermill", "rich", "sphinx-mathjax-offline"}
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -33,12 +40,25 @@ def _offer(app: Sphinx, doctree: nodes.document) -> None:
     name, options = app.env.docname, app.config.html_theme_options
     if not name.startswith("notebooks/") or not (title := doctree.next_node(nodes.title)):
         return
-    text = f'<a href="../_sources/{escape(name)}.ipynb" download>Download this notebook</a>.'
+    link = f'<a href="../_sources/{escape(name)}.ipynb" download>Download this notebook</a>'
+    html = f'<p class="notebook">{link}.</p>'
     if options["launch_buttons"].get("colab_url"):
-        source = escape(f"git+{options['repository_url']}@{options['repository_branch']}")
-        text += f" In Colab, first run <code>%pip install {source}</code> and restart the session."
-    offer = nodes.raw("", f'<p class="notebook">{text}</p>', format="html")
-    title.parent.insert(title.parent.index(title) + 1, offer)
+        cell = _colab_cell(f"git+{options['repository_url']}@{options['repository_branch']}")
+        html += (
+            '<details class="notebook"><summary>In Colab, first run this cell and restart the '
+            f"session.</summary><pre>{escape(cell)}</pre></details>"
+        )
+    title.parent.insert(title.parent.index(title) + 1, nodes.raw("", html, format="html"))
+
+
+def _colab_cell(source: str) -> str:
+    """Installs the library and what the chapters need, and leaves Colab's own packages alone."""
+    needs = [
+        f"{need.name}{need.specifier}"
+        for need in map(Requirement, metadata.requires("gridqml") or [])
+        if need.marker is None and need.name not in _COLABS_OWN | _BUILD_ONLY
+    ]
+    return f"%pip install --no-deps {shlex.quote(source)}\n%pip install {shlex.join(needs)}"
 
 
 def _replace_sources(app: Sphinx, error: Exception | None) -> None:

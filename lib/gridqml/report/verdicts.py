@@ -6,10 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from numpy.typing import ArrayLike
 
@@ -104,35 +102,6 @@ def target(record: Record) -> str:
     return f"{whose.get(source or '', 'We test against')} {number(record['paper_value'])}."
 
 
-def draw_intervals(records: Sequence[Record]) -> Figure:
-    """Each claim's interval, under the default and the most favourable reading."""
-    groups = [group for log in (True, False) if (group := [r for r in records if r["log"] == log])]
-    heights = [len(group) + 1 for group in groups]
-    size = (7.5, 0.8 + 0.3 * sum(heights))
-    figure, axes = plt.subplots(len(groups), figsize=size, height_ratios=heights, squeeze=False)
-    for ax, group in zip(axes[:, 0], groups, strict=True):
-        for row, record in enumerate(group):
-            _draw_interval(ax, row, record, filled=True)
-            if record["most_favourable"]["name"] != "default":
-                _draw_interval(ax, row + 0.3, record["most_favourable"], filled=False)
-            for name, marker, points in (("null", "|", 14), ("paper_value", "x", 7)):
-                if record[name] is not None and (record[name] > 0 or not record["log"]):
-                    ax.plot(record[name], row, marker, color="black", markersize=points)
-        log = group[0]["log"]
-        ax.set(xscale="log" if log else "linear", ylim=(len(group) - 0.3, -0.7))
-        ax.set_xlabel("Ratio or level" if log else "Difference, in the claim's own units")
-        ax.set_yticks(np.arange(len(group)), [record["id"] for record in group])
-
-    def key(label: str, marker: str, colour: str = "black", **style: Any) -> Line2D:
-        return Line2D([], [], label=label, marker=marker, color=colour, linestyle="", **style)
-
-    keys = [key(verdict, "s", VERDICT_COLOURS[verdict]) for verdict in VERDICTS]
-    keys += [key("default reading", "o"), key("most favourable reading", "o", fillstyle="none")]
-    keys += [key("the value claimed", "x"), key("no effect", "|", markersize=12)]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3)
-    return figure
-
-
 def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
     """A grid of claims by readings, with each value on its verdict's colour, and its data."""
     columns = ["name", "value", "low", "high", "verdict"]
@@ -145,29 +114,21 @@ def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
         columns=["claim", "reading", *columns[1:]],
     )
     claims, readings = list(outcomes.claim.unique()), list(outcomes.reading.unique())
-    figure, ax = plt.subplots(figsize=(7.8, 2 + 0.26 * len(claims)))
+    words = {record["id"]: textwrap.fill(record["claim"] or record["id"], 35) for record in records}
+    lines = max((text.count("\n") + 1 for text in words.values()), default=1)
+    figure, ax = plt.subplots(figsize=(7.8, 2.5 + (0.06 + 0.13 * lines) * len(claims)))
     for row in outcomes.itertuples():
         x, y = readings.index(row.reading), claims.index(row.claim)
         colour = VERDICT_COLOURS[row.verdict]
         ax.add_patch(Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.55, lw=0))
-        ax.text(x, y, number(row.value), ha="center", va="center", fontsize=8)
+        ax.text(x, y, number(row.value), ha="center", va="center", fontsize=7.5)
     ax.set(xlim=(-0.5, len(readings) - 0.5), ylim=(len(claims) - 0.5, -0.5), frame_on=False)
-    ax.set_xticks(
-        range(len(readings)),
-        [textwrap.fill(name, 100 // len(readings), break_long_words=False) for name in readings],
-        size=min(7.5, 82 / len(readings)),
-    )
-    ax.set_yticks(range(len(claims)), claims)
     ax.tick_params(labeltop=True, labelbottom=False)
+    headings = [textwrap.fill(name, 27, break_long_words=False) for name in readings]
+    ax.set_xticks(range(len(readings)), headings, size=8.5, rotation=90, ma="left")
+    ax.set_yticks(range(len(claims)), [words[claim] for claim in claims], size=8.5)
     ax.grid(False)
     found = [verdict for verdict in VERDICTS if verdict in set(outcomes.verdict)]
     keys = [Patch(color=VERDICT_COLOURS[verdict], alpha=0.55, label=verdict) for verdict in found]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure, outcomes
-
-
-def _draw_interval(ax: plt.Axes, row: float, reading: Record, filled: bool) -> None:
-    if reading["value"] is not None:
-        colour = VERDICT_COLOURS[reading["verdict"]]
-        ax.plot([reading["low"], reading["high"]], [row, row], color=colour)
-        ax.plot(reading["value"], row, "o", color=colour, mfc=colour if filled else "white")

@@ -1,0 +1,48 @@
+// Ranks pages by the whole phrase that was searched for, and shows where each has it. Sphinx alone
+// looks for single words, and drops numbers. gridqml.publish.search writes PASSAGES.
+DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
+
+addEventListener("DOMContentLoaded", () => {
+  const words = splitQuery(new URLSearchParams(location.search).get("q") ?? "");
+  if (!words.length) return;
+  // "Table II" is not in "Table III", but "qubit" is in "qubits".
+  const phrase = new RegExp(`(?<![\\p{L}\\p{N}])${words.join("[^\\p{L}\\p{N}]+")}s?(?![\\p{L}\\p{N}])`, "giu");
+  const count = (text) => text.match(phrase)?.length ?? 0;
+  const weight = (passage) => 5 * count(passage.heading) + count(passage.text);
+
+  // Pages with the phrase come first, the more it is their subject, and open at their best section.
+  // An API entry's own name still outranks the pages that mention it.
+  Scorer.score = (result) => {
+    const [page, , anchor, , score] = result;
+    const passages = PASSAGES[page] ?? [];
+    const total = passages.reduce((sum, passage) => sum + weight(passage), 0);
+    if (!total) return score - 20;
+    if (anchor) return score;
+    if (count(passages[0].heading)) return 20;
+    const best = passages.reduce((a, b) => (weight(b) > weight(a) ? b : a));
+    if (best !== passages[0]) result[2] = `#${best.anchor}`;
+    return 15 - 10 / Math.sqrt(total);
+  };
+
+  function excerpt(address) {
+    const [page, anchor] = address.split(/\.html#?/);
+    const passages = (PASSAGES[page] ?? []).filter((each) => !anchor || each.anchor === anchor);
+    const stems = words.map((word) => new Stemmer().stemWord(word.toLowerCase()));
+    for (const pattern of [phrase, new RegExp(stems.join("|"), "i"), /./]) {
+      const text = passages.find((each) => each.text.search(pattern) >= 0)?.text;
+      if (!text) continue;
+      const start = text.lastIndexOf(" ", text.search(pattern) - 100) + 1;
+      const end = text.indexOf(" ", start + 240);
+      return (start ? "… " : "") + (end < 0 ? text.slice(start) : `${text.slice(start, end)} …`);
+    }
+  }
+
+  new MutationObserver((changes) => {
+    for (const item of changes.flatMap((change) => [...change.addedNodes])) {
+      const text = item.matches?.("li") && excerpt(item.querySelector("a").getAttribute("href"));
+      if (!text) continue;
+      item.append(Object.assign(document.createElement("p"), { className: "context", textContent: text }));
+      words.forEach((word) => word.length > 2 && _highlightText(item.lastChild, word.toLowerCase(), "highlighted"));
+    }
+  }).observe(document.getElementById("search-results"), { childList: true, subtree: true });
+});

@@ -1,0 +1,63 @@
+"""The first page's answer and the data of its picture, as ``book/headlines.yml`` lists them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from gridqml.publish.findings import INCOMPLETE, UNJUDGED, fill_in, intervals_of
+from gridqml.report.claims import Record
+
+_COLUMNS = ["panel", "claim", "log", "null", "lower_wins"]
+_COLUMNS += ["comparison", "paper", "value", "low", "high"]
+_PICTURE = """```{{image}} generated/answer.png
+:alt: The papers' figures beside our 95% intervals, in panels titled {titles}.
+:width: {width}px
+:align: center
+```
+
+<div class="caption">
+
+The quantum model wins in the green. A cross is the paper's figure, a dot is ours, and a line is
+our 95% interval over random seeds. [Data](generated/answer.csv)
+
+</div>"""
+
+
+def write_answer(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> str:
+    """Each paragraph of the answer that this build has the results for."""
+    entries = [entry for entry in listed if "answer" in entry]
+    filled = [
+        fill_in(template, claims, f"headlines.yml: the answer of {entry.get('claim')}")
+        for entry in entries
+        for template in entry["answer"]
+    ]
+    paragraphs = [text for text in filled if text != INCOMPLETE]
+    paragraphs += [INCOMPLETE] * (INCOMPLETE in filled)
+    used = {entry.get("claim") for entry in entries}
+    unjudged = any(c["verdict"] == "not judged" for c in claims if c["id"] in used)
+    text = f"{UNJUDGED} " * unjudged + "\n\n".join(paragraphs)
+    return f'<div class="answer">\n\n{text}\n\n</div>' if paragraphs else ""
+
+
+def picture_rows(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> pd.DataFrame:
+    """For each listed panel, the paper's value and then those of ours that this build has."""
+    by_id, rows = {claim["id"]: claim for claim in claims}, []
+    for entry in listed:
+        if (picture := entry.get("picture")) and (claim := by_id.get(entry["claim"])):
+            found, paper, null = intervals_of(claim), claim["paper_value"], claim["null"]
+            panel = (picture["title"], claim["id"], claim["log"], null, paper < null)
+            rows.append((*panel, "The paper reports", True, paper, math.nan, math.nan))
+            rows += [
+                (*panel, words, False, *found[name])
+                for name, words in picture["rows"].items()
+                if name in found
+            ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def write_picture(rows: pd.DataFrame, width_px: int) -> str:
+    """The picture with its caption, or nothing if it has no rows."""
+    titles = " and ".join(f"“{title}”" for title in rows.panel.unique())
+    return _PICTURE.format(titles=titles, width=width_px) if titles else ""
