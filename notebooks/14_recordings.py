@@ -18,9 +18,7 @@
 # %% [markdown]
 # # False data in a recording
 #
-# Part II used invented waveforms, as many false samples as true ones, and labels built for the quantum learner. What is left of its gap on a three-phase recording, when attacks are rare, and when the attacker has never heard of the quantum device? This chapter takes up two things that [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602) leave to future work: rare attacks, and several channels.
-#
-# By default the recording is a generated one: three *phases*, which are a line's three voltages a third of a cycle apart, with harmonics, noise and a short *sag*. To run the chapter on [a recording of your own](../book/reference/own-recording.md), type `gridqml run recordings -p recording fault.cfg -p channels "[Va, Vb, Vc]"`. If a column of it marks real attacks, name that with `-p labels attack`. To enter [detectors of your own](../book/reference/own-model.md), add `-p models mine.py`.
+# Do quantum features help to find false data in a voltage recording, when attacks are rare, or when the attacker has never heard of the quantum device? Part II used invented waveforms, as many false samples as true ones, and labels that were built for the quantum learner. We drop those conditions one at a time. The chapter goes beyond the experiment in section 7 of [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602), who leave rare attacks and several channels to future work.
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -78,12 +76,13 @@ from gridqml.report import (
     dots,
     escape,
     interval,
-    lines,
+    literal,
     number,
     offer,
     palette,
     percent_interval,
     say,
+    show_answer,
     show_figure,
     show_table,
     showing_warnings,
@@ -123,9 +122,13 @@ use_style({
 # %% [markdown]
 # ## The recording
 #
-# A [Gram matrix](10_kernel_labelling.ipynb#two-ideas-of-alike) grows with the square of the samples, so we work on a window of them. Each channel is divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. The time $x$ is stretched to run from −10 to 10, as in the paper.
+# A recorder in a substation measures voltages or currents thousands of times a second. Each quantity is a *channel*, and one instant's readings are a *sample*. An attacker who reaches the link to the control room can replace some samples with false ones. A *detector* gives each sample a score, and raises an alarm when the score is high.
+#
+# By default the recording is a generated one. Its channels are three *phases*: a line's three alternating (AC) voltages, a third of a cycle apart. It has noise, harmonics, which distort the wave, and a short *sag*, a dip such as a distant fault causes. None of these is an attack, so a good detector ignores them.
+#
+# To run the chapter on [a recording of your own](../book/reference/own-recording.md), type `gridqml run recordings -p recording fault.cfg -p channels "[Va, Vb, Vc]"`. If a column of it marks real attacks, name that with `-p labels attack`. To enter [detectors of your own](../book/reference/own-model.md), add `-p models mine.py`.
 
-# %%
+# %% tags=["hide-input"]
 if labels and not recording:
     raise ValueError("labels names a column of your own recording. Give that recording too.")
 with showing_warnings():
@@ -151,6 +154,12 @@ if len(samples) < 200:
 if flat := [name for name in names if np.ptp(samples[name]) == 0] or not names:
     raise ValueError(f"A channel is constant within the window: {flat}. Choose others, or move it.")
 
+# %% [markdown]
+# A [Gram matrix](10_kernel_labelling.ipynb#two-ideas-of-alike), which compares every sample with every other, grows with the square of their number. So we work on a window of the recording.
+#
+# Each channel is centred and divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. A sinusoid's amplitude is $\sqrt{2}$ times its standard deviation. We call the scaled readings $y$, and stretch the time $x$ to run from −10 to 10, as in the paper.
+
+# %%
 time = samples.index.to_numpy() - samples.index[0]
 y = ((samples - samples.mean()) / (2**0.5 * samples.std())).to_numpy().round(7)
 x = (20 * time / time[-1] - 10).round(7)
@@ -183,28 +192,24 @@ show_figure(
     f"window for that reason: {len(part) - len(samples):,}.",
     samples.reset_index(allow_duplicates=True),
 )
+offer(
+    pd.DataFrame({"time_s": starts, "lowest": outline.min(), "highest": outline.max()}),
+    "recording_outline",
+    "The outline in the upper panel.",
+)
+
+# %% [markdown]
+# Look for any stretch of the window where the readings change their size or shape. Such a disturbance is what an attack has to be told apart from.
 
 # %% [markdown]
 # ## Splitting by time
 #
-# Neighbouring samples are nearly equal. With a random split, almost every test sample has a twin in the training set, and a detector can pass by remembering. So we cut the window into 15 blocks of time, and deal out whole blocks: five to test, and ten to train, of which three choose settings. We keep the random split as well, to see how much it flatters.
+# A detector learns from *training* samples, has its settings chosen on *validation* samples, and is scored on *test* samples that it has never seen. The usual way to share them out is at random.
+#
+# In a recording that is too kind, because neighbouring samples are nearly equal. Almost every test sample then has a near copy in the training set, and a detector can pass by remembering. So we cut the window into 15 blocks of time, and deal out whole blocks: five to test, and ten to train, of which three validate. We keep the random split as well, to see how much it flatters.
 
 # %%
 block = np.arange(len(y)) * 15 // len(y)
-
-
-def is_clustered(truth: np.ndarray) -> bool:
-    """Whether too few blocks hold one kind of sample to train, validate and test on it."""
-    return min(len(np.unique(block[truth == kind])) for kind in (0, 1)) < 3
-
-
-if labels and is_clustered(given):
-    first, last = marked.index[marked == 1][[0, -1]] - whole.index[0]
-    raise ValueError(
-        f"The window holds {given.sum()} false samples of {len(given)}, in {len(set(block[given == 1]))} "
-        "of its 15 blocks, and each kind of sample must reach 3 blocks. The recording's false samples "
-        f"lie from {first:g} to {last:g} s after its start. Set window_start and window to suit them."
-    )
 
 
 def pose(
@@ -225,7 +230,20 @@ def pose(
     raise ValueError("The false samples fall into too few blocks. Raise the window or the shares.")
 
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
+def is_clustered(truth: np.ndarray) -> bool:
+    """Whether too few blocks hold one kind of sample to train, validate and test on it."""
+    return min(len(np.unique(block[truth == kind])) for kind in (0, 1)) < 3
+
+
+if labels and is_clustered(given):
+    first, last = marked.index[marked == 1][[0, -1]] - whole.index[0]
+    raise ValueError(
+        f"The window holds {given.sum()} false samples of {len(given)}, in {len(set(block[given == 1]))} "
+        "of its 15 blocks, and each kind of sample must reach 3 blocks. The recording's false samples "
+        f"lie from {first:g} to {last:g} s after its start. Set window_start and window to suit them."
+    )
+
 if labels:
     say(
         f"**This run uses your labels.** The column *{escape(labels)}* marks {given.sum():,} of the "
@@ -237,7 +255,9 @@ if labels:
 # %% [markdown]
 # ## The paper's pipeline
 #
-# First the [labels](10_kernel_labelling.ipynb#the-hardest-labels) and the [two networks](12_detection.ipynb#the-experiment) of Part II, beside [three of its classical rivals](12_detection.ipynb#is-the-classical-learner-a-fair-one): a tuned support-vector machine (SVM), and the two learners that look for periods in the labels. With several channels a row has more columns, and the [device](09_quantum_data.ipynb#the-device) gets a qubit more for each.
+# We begin with the paper's own recipe. Each sample sets the gates of a small quantum circuit, the [device](09_quantum_data.ipynb#the-device). The averages of measurements on its qubits are the sample's *quantum features*. With several channels a sample has more numbers, and the device gets one more qubit for each.
+#
+# The recipe alters no reading. It calls half of the samples false, and [chooses that half](10_kernel_labelling.ipynb#the-hardest-labels) to be easy to recognise from the quantum features, and hard from the raw samples. The *geometric difference* measures how much room there is for such a choice.
 
 # %%
 widths = {"one channel": 1} | ({f"{len(names)} channels": len(names)} if len(names) > 1 else {})
@@ -255,6 +275,9 @@ for used, count in widths.items():
                 pose(inputs, truth, each, split, model=model, used=used)
                 for split in ["blocks", "random"]
             ]
+
+# %% [markdown]
+# The [two networks](12_detection.ipynb#the-experiment) of Part II then learn the labels: one from the raw samples, and one from the quantum features. Beside them stand [three classical rivals](12_detection.ipynb#is-the-classical-learner-a-fair-one). One is a support-vector machine (SVM), which judges a sample by its likeness to training samples. Its radial basis function (RBF) kernel makes that likeness fall with distance. The other two look for periods in the labels.
 
 # %%
 rivals = ["RBF SVM", "Periodic SVM", "Sum of sinusoids", *yours]
@@ -295,11 +318,20 @@ show_figure(
 )
 
 # %% [markdown]
+# Read the left column first, since it is the test on unseen time. A detector that moves to the right under a random split gains from having seen a test sample's neighbours.
+
+# %% [markdown]
 # ## Rare attacks
 #
-# Real attacks are rare, and then accuracy is useless: at one false sample in a hundred, a detector that never raises an alarm scores 99%. We keep the paper's recipe, on all the channels and with no flips, but call only the samples with the highest scores $l$ false.
+# Real attacks are rare, and then accuracy is useless: at one false sample in a hundred, a detector that never raises an alarm scores 99%. The paper's recipe gives each sample a score, and calls the upper half false. We keep it, on all the channels and with no labels inverted, but call only a smaller share at the top false.
 #
-# Two measures replace accuracy. The *precision–recall curve* shows how many alarms are right as more of the attacks are caught. The *recall at a fixed false-alarm rate* is the share that is caught with the alarm set so that just that share of the normal test samples trips it. That sets every detector's alarm with hindsight; in service it would have to be set beforehand.
+# Three numbers describe an alarm better than accuracy does. The *recall* $r$ is the share of false samples that it catches. The *false-alarm rate* $f$ is the share of normal samples that trip it. The *precision* is the share of its alarms that are right. If a share $s$ of the samples is false, right alarms come at the rate $sr$ and wrong ones at $(1 - s)f$, so
+#
+# $$
+# \text{precision} = \frac{s\,r}{s\,r + (1 - s)\,f} .
+# $$
+#
+# Lowering the alarm's threshold raises both $r$ and $f$, which traces the *precision–recall curve*. To compare detectors by one number, we set every threshold to give the same $f$ on the test samples, and report the recall as the share *caught*. That sets each alarm with hindsight; in service it would have to be set beforehand.
 
 # %%
 posed, clustered = [], 0
@@ -332,9 +364,12 @@ rare = rated(pd.concat([train_detectors(posed, epochs, n_jobs=n_jobs, device=dev
 
 # %% tags=["hide-input"]
 ends = sorted({rare.percent.min(), rare.percent.max()}, reverse=True)
-figure, axes = plt.subplots(1, len(ends) + 1, figsize=(7.8, 3.2))
+figure, panels = plt.subplot_mosaic(
+    [[str(end) for end in ends], ["caught"] * len(ends)], figsize=(7.6, 6 + 0.1 * len(yours))
+)
+*axes, below = panels.values()
 recalls, drawn = np.linspace(0.02, 1, 50), {}
-for ax, percent in zip(axes, ends, strict=False):
+for ax, percent in zip(axes, ends, strict=True):
     for model, rows in rare[rare.percent == percent].groupby("model", sort=False):
         curves = [
             precision_recall_curve(*pair) for pair in zip(rows.truth, rows.scores, strict=True)
@@ -344,18 +379,25 @@ for ax, percent in zip(axes, ends, strict=False):
         ax.plot(recalls, precision.T, color=COLOURS[model], linewidth=0.5, alpha=0.3)
         ax.plot(recalls, precision.mean(axis=0), color=COLOURS[model])
     ax.set(title=f"{percent:g}% false", xlabel="Recall", ylabel="Precision", ylim=(0, 1.03))
-lines(axes[-1], rare, "percent", "caught", log=False, summary=percent_interval)
-axes[-1].set(xscale="log", xlabel="False samples (%)", ylabel="Caught (%)", ylim=(0, 103))
-axes[-1].set_xticks(rare.percent.unique(), [f"{p:g}" for p in rare.percent.unique()])
-axes[-1].minorticks_off()
-axes[-1].set_title(f"At {100 * false_alarms:g}% false alarms")
+percents, entries = sorted(rare.percent.unique()), rare.groupby("model", sort=False)
+for shift, (model, rows) in zip(np.linspace(-0.25, 0.25, len(entries)), entries, strict=True):
+    at = rows.groupby("percent").caught
+    _, low, high = zip(*(percent_interval(values) for _, values in at), strict=True)
+    places = np.searchsorted(percents, at.mean().index) + shift
+    below.vlines(places, low, high, color=COLOURS[model], linewidth=1.2)
+    below.plot(places, at.mean(), "o", color=COLOURS[model], label=literal(model))
+below.set(xlabel="False samples (%)", ylabel="Caught (%)", ylim=(-3, 103))
+below.set_xticks(range(len(percents)), [f"{percent:g}" for percent in percents])
+below.set_title(f"At {100 * false_alarms:g}% false alarms")
+below.grid(False, axis="x")
 figure.legend(loc="outside lower center", ncols=3)
 fewest = min(truth.sum() for truth in rare.truth)
 show_figure(
     figure,
     "rare",
     "Precision against recall at the largest and the smallest share, with a thin line for each seed, "
-    f"and the share that is caught. A test set holds as few as {fewest} false samples, so the rare "
+    "and the share that is caught, with 95% intervals. Curves coincide where detectors are equally "
+    f"precise. A test set holds as few as {fewest} false samples, so the rare "
     "end is noisy. Pairs of a seed and a share that were left out, because their false samples fell "
     f"into fewer than three blocks: {clustered}.",
     rare.drop(columns=["truth", "scores"]),
@@ -367,9 +409,14 @@ offer(
 )
 
 # %% [markdown]
+# A perfect detector's curve runs along the top of its panel, and a guess lies level at the share of false samples. In the lower panel, compare the detectors within each group. Built labels still favour the quantum features, so a lead on them is no surprise.
+
+# %% [markdown]
 # ## Attacks that were not built for the detector
 #
-# A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways. To give every detector a fair start, we first find the grid's frequency, and replace the time by the phase within the cycle. The frequency comes from the whole, unaltered window, as if the defender had it from another meter. Samples may be missing, so we put each at its true time, take the peak of the spectrum, and refine it by least squares.
+# A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways.
+#
+# An AC wave repeats, so what is normal depends on the position within the cycle, the *phase angle* $\varphi$. To give every detector a fair start, we find the grid's frequency, and replace the time by that angle. The frequency comes from the whole, unaltered window, as if the defender had it from another meter. Samples may be missing, so we put each at its true time, take the peak of the spectrum, and refine it by least squares.
 
 
 # %%
@@ -403,7 +450,15 @@ say(
 )
 
 # %% [markdown]
-# The attacker scales the wave, adds a constant, adds a ramp, replays the cycle before with a small delay, or adds a third *harmonic*: a sinusoid at three times the frequency.
+# Each attack has the same size $a$, as a share of the amplitude. Within a burst it replaces the true reading $y$:
+#
+# | Attack | The false reading | What it imitates |
+# |---|---|---|
+# | Scaling | $(1 + a)\,y$ | A higher voltage |
+# | Bias | $y + a$ | A sensor's offset |
+# | Ramp | $y + 2au$, as $u$ runs from 0 to 1 through the burst | A drift |
+# | Replay | The reading from one cycle and $a$ radians earlier | A shift of phase |
+# | Harmonic | $y + a \sin 3\varphi$ | Distortion at three times the frequency |
 
 # %%
 wave, burst = y[:, 0], np.arange(len(y)) * 150 // len(y)
@@ -424,8 +479,36 @@ if labels:
     attacks = {"Your labels": wave}
 split_both_ways = "Your labels" if labels else "Ramp"
 
+# %% tags=["hide-input"]
+if labels:
+    shapes = pd.DataFrame({"time_s": time, "reading": wave, "false": given})
+    figure, ax = plt.subplots(figsize=(7.6, 2.6))
+    ax.plot(time, wave, color="0.5", linewidth=0.6)
+    ax.plot(time[given == 1], wave[given == 1], ".", color="black", markersize=3)
+    ax.set(xlabel="Time in the window (s)", ylabel="Scaled reading")
+    caption = "The first channel, with a black dot on each sample that your labels mark as false."
+else:
+    cycle = time < (1 / frequency if is_wave else time[-1] / 10)
+    shapes = pd.DataFrame({"time_s": time, "reading": wave} | attacks)[cycle]
+    figure, axes = plt.subplots(2, len(attacks), figsize=(7.8, 3.4), sharex=True, sharey="row")
+    for (top, bottom), attack in zip(axes.T, attacks, strict=True):
+        top.plot(shapes.time_s, shapes.reading, color="0.6", linewidth=2)
+        top.plot(shapes.time_s, shapes[attack], color="black", linewidth=0.8)
+        top.set_title(attack)
+        bottom.plot(shapes.time_s, shapes[attack] - shapes.reading, color="black", linewidth=1)
+    axes[0, 0].set_ylabel("Scaled reading")
+    axes[1, 0].set_ylabel("False − true")
+    figure.supxlabel("Time in the window (s)", size="medium")
+    caption = (
+        "Each attack in black over the true samples in grey, and below it the difference. Here it "
+        "covers the whole stretch, and in the experiment only the bursts."
+    )
+show_figure(figure, "attack_shapes", caption, shapes)
+
 # %% [markdown]
-# Each learner sees the phase and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
+# Notice how little a false sample need differ from a true one. Where an attack leaves a sample nearly unchanged, no detector that looks at one sample can catch it.
+#
+# Each learner sees the phase angle and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
 
 # %%
 posed, clock = [], phase % (2 * np.pi) / 4 if is_wave else (x + 10) * np.pi / 40
@@ -476,7 +559,7 @@ def residual(task: Task, name: str) -> dict:
 
 
 # %% [markdown]
-# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one), without its Gaussian process, which reads only one channel. The quantum entry is here the same SVM, with the same tuning, on the device's features.
+# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one), without its Gaussian process, which reads only one channel. The quantum entry is here the same SVM, with the same tuning, on the device's features. So any difference between it and the RBF SVM is due to the features alone.
 
 # %%
 mapped = [replace(task, x=QuantumFeatures(task.x.shape[1], task.seed)(task.x)) for task in posed]
@@ -489,36 +572,74 @@ results = [
 ]
 real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 
+# %% [markdown]
+# ### Which detector leads on which attack?
+#
+# An average over attacks can hide a detector that is strong on one and weak on the rest. So we judge each attack apart.
+#
+# Within a seed, all detectors face the same attack on the same split. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference. The detector with the highest mean is the *leader* only if its interval against every other lies above zero. Otherwise it *ties* with those that it cannot shake off.
+
+
+# %%
+def leaders(scores: pd.DataFrame) -> list[str]:
+    """The detector with the highest mean, and all that it does not clearly lead, seed by seed."""
+    top, *rest = scores.mean().sort_values(ascending=False, kind="stable").index
+    return [top, *(k for k in rest if not interval(scores[top] - scores[k], log=False).low > 0)]
+
+
+blocked = real[real.split == "blocks"]
+by_attack = {
+    attack: rows.pivot_table("caught", "seed", "model", sort=False)
+    for attack, rows in blocked.groupby("attack", sort=False)
+}
+caught = blocked.pivot_table("caught", "seed", "model", sort=False)  # averaged over the attacks
+
 # %% tags=["hide-input"]
+judged = by_attack | ({} if labels else {"Average": caught})
+across = min(2, len(judged))
+down = -(-len(judged) // across)
 figure, axes = plt.subplots(
-    2,
-    len(attacks),
-    figsize=(7.8, 4.8 + 0.3 * len(yours)),
-    sharey="row",
-    sharex="row",
-    height_ratios=[1, 2],
-    squeeze=False,
+    down, across, figsize=(7.6, 0.4 + down * (0.5 + 0.19 * caught.shape[1])), sharey=True
 )
-cycle = time < (1 / frequency if is_wave else time[-1] / 10)
-for (top, bottom), (attack, forged) in zip(axes.T, attacks.items(), strict=True):
-    if labels:
-        top.plot(time, wave, color="0.5", linewidth=0.6)
-        top.plot(time[given == 1], wave[given == 1], ".", color="black", markersize=3)
-    else:
-        top.plot(time[cycle], wave[cycle], color="0.5", linewidth=1)
-        top.plot(time[cycle], forged[cycle], color="black", linewidth=1)
-    top.set(title=attack, xticks=[], yticks=[])
-    rows = real[(real.attack == attack) & (real.split == "blocks")]
-    dots(bottom, rows, "caught", log=False, summary=percent_interval)
-    bottom.set(xlim=(-5, 105), xticks=[0, 50, 100])
-figure.supxlabel(f"Caught at {100 * false_alarms:g}% false alarms (%)", size="medium")
+for ax, (attack, scores) in zip(np.ravel(axes), judged.items(), strict=True):
+    dots(ax, scores[caught.columns].melt(), "value", log=False, summary=percent_interval)
+    for model in leaders(scores):
+        row = caught.columns.get_loc(model)
+        ax.axhspan(row - 0.5, row + 0.5, color="gold", alpha=0.2, linewidth=0, zorder=0)
+    ax.set(title=attack, xlim=(-3, 103))
+figure.supxlabel(f"False samples caught at {100 * false_alarms:g}% false alarms (%)", size="medium")
 show_figure(
     figure,
     "attacks",
-    "The attacks, in black over the true samples in grey, and how many of the false samples "
-    "each detector catches. Where an attack leaves a "
-    "sample nearly unchanged, no detector that looks at one sample can catch it.",
+    "The share of false samples that each detector catches, "
+    f"{'on your labels' if labels else 'for each way of forging the readings'}. Dots are "
+    "repeats, and diamonds are means with 95% intervals. Shaded rows hold first place, alone or in a "
+    "tie. *RBF SVM* is a standard classical learner, a support-vector machine, and *Quantum "
+    "features* is the same learner on the outputs of a quantum circuit.",
     real,
+)
+
+# %% [markdown]
+# Further right is better. Where several rows are shaded, the seeds cannot tell those detectors from the highest. The tables give the same result in numbers.
+
+# %% tags=["hide-input"]
+means = pd.DataFrame({attack: scores.mean() for attack, scores in judged.items()})
+show_table(
+    means.map("{:.1f}".format).rename_axis("Detector").reset_index(),
+    "by_attack",
+    f"The mean share of false samples caught, in percent, at {100 * false_alarms:g}% false alarms.",
+)
+table = []
+for attack, scores in judged.items():
+    tied = leaders(scores)
+    gain = interval(scores["Quantum features"] - scores["RBF SVM"], log=False)
+    table.append((attack, "A tie" if tied[1:] else "A leader", "; ".join(tied), gain))
+show_table(
+    pd.DataFrame(table, columns=["Attack", "Outcome", "In first place", "Quantum − SVM (points)"]),
+    "leaders",
+    "The leader, or the detectors that tie, with the highest mean first. The last column is what the "
+    "quantum features add to the RBF SVM, with its 95% interval. A tie is no proof of equality: "
+    "more seeds may break it.",
 )
 
 # %% [markdown]
@@ -546,9 +667,14 @@ show_table(
 )
 
 # %% [markdown]
-# ## The result
+# An interval above zero marks a score that a random split would have overstated.
 
-# %% tags=["remove-input"]
+# %% [markdown]
+# ## The result
+#
+# Here are the three experiments side by side, all on the split by blocks.
+
+# %% tags=["hide-input"]
 by_blocks = pipeline[pipeline.split == "blocks"]
 for used, rows in by_blocks.groupby("used", sort=False):
     accuracy = rows.pivot(index="seed", columns="model", values="percent")
@@ -558,7 +684,6 @@ if not labels and (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
         "**On such labels, averaged over the shares below a half.** "
         + describe_best(unequal.pivot_table("caught", "seed", "model"), "caught")
     )
-caught = real[real.split == "blocks"].pivot_table("caught", "seed", "model")
 heading = (
     f"On your labels, at {100 * false_alarms:g}% false alarms"
     if labels
@@ -572,8 +697,65 @@ say(
     "So these intervals say nothing about another."
 )
 
+
+# %% tags=["hide-input"]
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def standing(contests: dict[str, pd.DataFrame]) -> str:
+    """Where the quantum features lead, tie and trail. Each key names a contest: "on bias"."""
+    places = {}
+    for where, scores in contests.items():
+        tied = leaders(scores)
+        place = "tie for first place" if tied[1:] else "beat every other detector"
+        place = place if "Quantum features" in tied else f"trail *{escape(tied[0])}*"
+        places.setdefault(place, []).append(where)
+    clauses = [f"{place} {listed(where)}" for place, where in places.items()]
+    return ", and ".join(clauses)
+
+
+def answer(by_attack: dict, built: dict, false_alarms: float) -> str:
+    """Both hold tables of seeds by detectors. With a reader's labels, none are ``built``."""
+    mean = sum(by_attack.values()) / len(by_attack)
+    ours, plain = mean["Quantum features"], mean["RBF SVM"]
+    gain = interval(ours - plain, log=False)
+    effect = gain.against(0, "a clear loss", "a clear gain", "no clear difference")
+    size = (
+        f"{100 * false_alarms:g}% false alarms, a learner catches {ours.mean():.0f}% of the "
+        f"false samples with these features and {plain.mean():.0f}% without: {effect} "
+        f"(95% interval {number(gain.low)} to {number(gain.high)} points)."
+    )
+    if not built:
+        return f"**Quantum features {standing({'on your labels': mean})}.** At {size}"
+    wins = sum(leaders(scores) == ["Quantum features"] for scores in by_attack.values())
+    each = standing({f"on {attack.lower()}": scores for attack, scores in by_attack.items()})
+    return (
+        f"**Quantum features are the clear winner on {wins or 'none'} of the {len(by_attack)} "
+        f"ordinary attacks that we try.** They {each}. Averaged over the attacks, at {size} "
+        "Where the paper's recipe picks the false samples to suit them, they "
+        f"{standing({f'with {used}': scores for used, scores in built.items()})}."
+    )
+
+
+built = {
+    used: rows.pivot(index="seed", columns="model", values="percent")
+    for used, rows in by_blocks.groupby("used", sort=False)
+}
+
+# %% tags=["remove-input"]
+show_answer(answer(by_attack, {} if labels else built, false_alarms), figure="attacks")
+
 # %% [markdown]
-# These detectors see one meter. The [last chapter](15_stealthy_attacks.ipynb) gives them all the meters of a grid, and an attacker who knows its equations.
+# ## What this means for an engineer
+#
+# Judge a detector on attacks that were made without it in mind, and on time that it has not seen. Ask for the share caught at a false-alarm rate that your operators can bear, and ask for it attack by attack. To learn what quantum features add, compare with the same learner without them.
+#
+# Put a residual detector into every such trial. It needs no examples of attacks, whereas each learner here was trained on the very kind that it was tested on.
+#
+# The chapter does not show how any detector fares on another recording, on a new kind of attack, or with a threshold that was fixed beforehand. The quantum features are exact and simulated, with no hardware noise. Every detector judges one sample at a time, and one that watched a whole burst could do better.
+#
+# These detectors also see only one place in the grid. The [last chapter](15_stealthy_attacks.ipynb) gives them all of its meters, and an attacker who knows its equations.
 #
 # ## Exercises
 #

@@ -18,13 +18,14 @@
 # %% [markdown]
 # # Stealthy attacks
 #
-# A control room already checks its meters, against the grid's own equations. So the false data that matter are those that obey the equations. Can a learner catch what that check cannot, and does a quantum kernel help? This chapter joins the [power flow](01_power_flow.ipynb) of Part I to the [kernels](10_kernel_labelling.ipynb) of Part II.
+# A control room already checks its meters, against the grid's own equations. So the false data that matter are those that obey the equations. Can a learner catch what that check cannot, and does a quantum kernel help? This chapter follows neither paper: it joins the [power flow](01_power_flow.ipynb) of Part I to the [kernels](10_kernel_labelling.ipynb) of Part II.
 
 # %% tags=["hide-input"]
 import copy
 import logging
 import warnings
 from collections.abc import Callable
+from itertools import cycle
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -65,11 +66,14 @@ from gridqml.report import (
     describe_best,
     escape,
     interval,
-    lines,
+    literal,
     number,
+    palette,
     percent_interval,
     say,
+    show_answer,
     show_figure,
+    show_table,
     showing_warnings,
     use_style,
 )
@@ -102,13 +106,20 @@ use_style({
 # %% [markdown]
 # ## State estimation
 #
-# No meter is exact, so the control room installs more than it needs. We give every bus a meter for its voltage magnitude and its power, and every line one for its flow. The *state* $V$ is the voltages at all the buses, and $h(V)$ is what exact meters would read. From readings $z$ with errors of size $\sigma$, the *estimate* is the state with the smallest *misfit* $J$:
+# Operators act on what they believe the grid is doing. If false readings show an overloaded line as safe, nobody relieves it. Their defence is that readings have to agree with each other: the power that flows into a *bus*, a node of the grid, must also flow out.
+#
+# No meter is exact, so the control room installs more than it needs. We give every bus meters for its voltage magnitude and its active and reactive power, and every line meters for its flow.
+#
+# The *state* $V$ is the magnitude and angle of the voltage at every bus. It fixes every flow, so the grid's equations give $h_k(V)$, what meter $k$ would read if it were exact. The real reading $z_k$ has an error with a standard deviation of $\sigma_k$. We divide each disagreement by that deviation, so that a poor meter counts for less, and sum the squares into the *misfit* $J$. The *estimate* $\hat{V}$ is the state with the smallest misfit:
 #
 # $$
-# \hat{V} = \arg\min_V J(V), \qquad J(V) = \sum_k \left( \frac{z_k - h_k(V)}{\sigma_k} \right)^2 .
+# \begin{aligned}
+# J(V) &= \sum_k \left( \frac{z_k - h_k(V)}{\sigma_k} \right)^2 , \\
+# \hat{V} &= \arg\min_V J(V) .
+# \end{aligned}
 # $$
 #
-# Gauss–Newton finds it much as [Newton–Raphson](01_power_flow.ipynb#newtonraphson) solves a power flow. Here it is on the IEEE 14-bus system, with the Jacobian by finite differences.
+# The Gauss–Newton method finds it much as [Newton–Raphson](01_power_flow.ipynb#newtonraphson) solves a power flow. It replaces $h$ by its tangent at the present guess, solves that linear least-squares problem, and repeats. The tangent's derivatives form the Jacobian, which we take by finite differences. Here it is on a standard test grid, the IEEE 14-bus system.
 
 # %%
 small = load_grid("case14")
@@ -144,12 +155,14 @@ with warnings.catch_warnings(action="ignore"):
     pp.estimation.estimate(net, tolerance=1e-9, zero_injection=None)
 gap = abs(net.res_bus_est.vm_pu - state[nodes]).max()
 assert gap < 1e-6
-say(f"Its voltage magnitudes are within {number(gap)} pu of ours.")
+say(f"Its voltage magnitudes are within {number(gap)} per unit of ours.")
 
 # %% [markdown]
 # ## The test for bad data
 #
-# If the errors are only noise, the minimum of $J$ follows a chi-squared distribution, with as many degrees of freedom as there are meters beyond the number of unknowns. So the control room raises an alarm when $J$ exceeds that distribution's upper quantile. This is the *residual test*.
+# If the errors are only noise, each meter adds about 1 to $J$ at the true state. Fitting the state absorbs one such unit for each unknown. So the smallest $J$ is near the number of *spare* meters, those beyond the number of unknowns. More exactly, it follows a chi-squared distribution with that many degrees of freedom.
+#
+# The control room raises an alarm when $J$ exceeds a value that noise alone would rarely reach. This is the *residual test*. The share of normal readings that trip it anyway is its *false-alarm rate*.
 #
 # A **crude attack** changes one meter. That contradicts its neighbours, and $J$ jumps. A **stealthy attack**, an idea due to [Liu, Ning and Reiter](../book/bibliography.md), picks a false state $V'$, and changes every affected meter to match:
 #
@@ -157,7 +170,11 @@ say(f"Its voltage magnitudes are within {number(gap)} pu of ours.")
 # z' = z + h(V') - h(\hat{V}) .
 # $$
 #
-# The misfit at $V'$ is then exactly the old misfit at $\hat{V}$. That takes an attacker who knows the grid's model and the estimate. Ours shifts the angle at one bus, which makes power seem to flow where it does not. We measure an attack by its largest change to any one meter, in that meter's standard deviations. A *snapshot* is one reading of every meter.
+# Subtract $h(V')$ from both sides, and $z' - h(V') = z - h(\hat{V})$. Every meter disagrees with the false state exactly as much as it did with the true estimate. So the smallest misfit cannot rise, however large the lie, and the test has nothing to see.
+#
+# That takes an attacker who knows the grid's model and the estimate. Ours shifts the voltage angle at one bus. Power flows along differences of angle, so this makes it seem to flow where it does not.
+#
+# The *size* of an attack is its largest change to any one meter, in that meter's standard deviations. An attack of size 1 is thus as small as the noise. A *snapshot* is one reading of every meter, and we draw new loads for each.
 
 # %%
 grid = load_grid(network)
@@ -223,9 +240,16 @@ show_figure(
     f"a size of {size} deviations. On {escape(grid.name)}, with "
     f"{spare:,} spare meters, the test is set to {false_alarms:.0%} false alarms and gives "
     f"{alarms['No attack']:.1%} over {len(z):,} snapshots. It catches {alarms['Crude attack']:.1%} of "
-    f"the crude attacks, and {alarms['Stealthy attack']:.1%} of the stealthy ones.",
-    misfits,
+    f"the crude attacks, and {alarms['Stealthy attack']:.1%} of the stealthy ones. The stealthy "
+    "attack is drawn as an outline, so that it shows where it coincides with no attack.",
+    misfits.assign(Alarm=threshold).join(
+        pd.DataFrame({"Chi-squared at": bins, "Chi-squared": stats.chi2.pdf(bins, spare)}),
+        how="outer",
+    ),
 )
+
+# %% [markdown]
+# Whatever lies to the right of the dotted line raises an alarm. See which attack moves the misfit across it, and which leaves the distribution where noise put it. The next figure shows where in the grid each one acts.
 
 # %% tags=["hide-input"]
 node_of = pd.Series(grid.equations.node_of_bus, grid.net.bus.index)
@@ -278,6 +302,9 @@ show_figure(
 )
 
 # %% [markdown]
+# A dark bus in the top row is one about which the control room is misled. A dark bus in the bottom row is a clue that points to the attack. The attacker wants the first without the second.
+
+# %% [markdown]
 # ## Catching what obeys the equations
 #
 # A stealthy state is *possible*, but it may not be *usual*: it implies loads that this grid does not normally have. So history can catch what physics cannot. In each seed the attacker has up to three buses to choose from, and shifts one of them up or down in half of the snapshots.
@@ -294,7 +321,13 @@ def history(each: int, size: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 # %% [markdown]
-# Seven detectors compete. Two of them have never seen an attack: the **residual test** above, and the **distance from normal**. That is the *Mahalanobis distance* from the normal training snapshots, which measures each direction in units of how much the readings usually vary along it.
+# Seven detectors compete. Two of them have never seen an attack: the **residual test** above, and the **distance from normal**. That is the *Mahalanobis distance* $d$ from the normal training snapshots, whose mean is $\mu$ and whose covariance matrix is $C$:
+#
+# $$
+# d^2 = (z - \mu)^\top C^{-1} (z - \mu) .
+# $$
+#
+# Dividing by $C$ measures each direction in units of how much the readings usually vary along it. A change that the loads often cause counts for little, and one that they never cause counts for much.
 #
 # The other five learn from attacks. A circuit takes only a few inputs, so all five get the same few: the directions in which the attacked training snapshots vary most, relative to the normal ones. This step is classical and uses the training labels, so it does part of every learner's work.
 
@@ -316,7 +349,14 @@ def summarise(z: np.ndarray, labels: np.ndarray, train: np.ndarray) -> tuple[np.
 
 
 # %% [markdown]
-# Three of the learners are the [classical ones of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one). The other two put a [quantum kernel](10_kernel_labelling.ipynb#two-ideas-of-alike) into the same support-vector machine (SVM): the **projected** one, and the **fidelity** of the whole state, both on [that part's device](09_quantum_data.ipynb#the-device). Each learner has nine settings to try. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
+# Three of the learners are the [classical ones of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one): nearest neighbours, gradient boosting, and a support-vector machine (SVM). An SVM judges a snapshot by its likeness to the training snapshots. Its *kernel* $k(a, b)$ is the measure of likeness between two inputs $a$ and $b$. The classical choice is the radial basis function (RBF), $e^{-\gamma \lVert a - b \rVert^2}$, which falls with distance at a rate $\gamma$.
+#
+# The other two put a [quantum kernel](10_kernel_labelling.ipynb#two-ideas-of-alike) into the same SVM. The inputs set the gates of [Part II's circuit](09_quantum_data.ipynb#the-device), which leaves its qubits in a quantum state.
+#
+# - The **projected kernel** measures each qubit, and applies the RBF to the averages of those measurements.
+# - The **fidelity kernel** compares the two whole quantum states. It is 1 if they are the same, and 0 if a measurement could always tell them apart.
+#
+# Each learner has nine settings to try. For the kernels those are three *widths*, which scale the inputs, and three penalties on training errors. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
 
 
 # %%
@@ -352,7 +392,7 @@ with showing_warnings():
     yours = load_detectors(models, taken=COLOURS)
 
 # %% [markdown]
-# A third of the snapshots train, a third choose each learner's setting, and a third test. The choice goes by the *area under the ROC curve*: the chance that an attack scores higher than a normal snapshot.
+# A third of the snapshots train, a third choose each learner's setting, and a third test. The choice goes by the *area under the ROC curve* (receiver operating characteristic), which is the chance that an attack scores higher than a normal snapshot.
 #
 # As [in a recording](14_recordings.ipynb#rare-attacks), each detector's alarm is then set with hindsight, so that all raise the same share of false alarms on the test snapshots.
 
@@ -385,25 +425,91 @@ jobs = [(each, size) for each in seeds for size in attack_sizes]
 results = pd.DataFrame([row for rows in in_parallel(contest, jobs, n_jobs) for row in rows])
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7.6, 3.6))
-lines(ax, results, "size", "caught", log=False, summary=percent_interval)
-ax.set(xscale="log", xlabel="Size of the attack (deviations of a meter)", ylim=(0, 103))
+figure, ax = plt.subplots(figsize=(7.6, 4.2 + 0.1 * len(yours)))
+colours, sizes = palette(results.model), sorted(set(attack_sizes))
+shifts = np.linspace(-0.33, 0.33, len(colours))
+for (name, rows), shift, marker in zip(
+    results.groupby("model", sort=False), shifts, cycle("Xvos^DP")
+):
+    mean, low, high = zip(
+        *(percent_interval(v) for _, v in rows.groupby("size").caught), strict=True
+    )
+    places = np.arange(len(sizes)) + shift
+    ax.vlines(places, low, high, color=colours[name], linewidth=1.2)
+    ax.plot(places, mean, marker, color=colours[name], markersize=6, label=literal(name))
+ax.axhline(100 * false_alarms, color="0.4", linestyle=":", linewidth=1, label="A guess")
+ax.set(xlabel="Size of the attack (standard deviations of a meter's noise)", ylim=(-3, 103))
 ax.set_ylabel(f"Caught at {100 * false_alarms:g}% false alarms (%)")
-ax.set_xticks(attack_sizes, [f"{size:g}" for size in attack_sizes])
-ax.minorticks_off()
-figure.legend(loc="outside right center")
+ax.set_xticks(range(len(sizes)), [f"{size:g}" for size in sizes])
+ax.set_xticks(np.arange(len(sizes) - 1) + 0.5, minor=True)
+ax.grid(False, axis="x")
+ax.grid(True, "minor", axis="x", color="0.8")
+figure.legend(loc="outside lower center", ncols=3 if yours else 4)
 show_figure(
     figure,
     "detectors",
-    "The share of stealthy attacks that each detector catches, against their size. Bands are 95% intervals over seeds. "
-    "A detector that guesses catches as large a share as its false alarms.",
-    results,
+    "The share of stealthy attacks that each detector catches, for each size of attack. Detectors "
+    "stand side by side, since their scores can coincide, and bars are 95% intervals over repeats. The "
+    "residual test is the control room's own check. The projected and fidelity kernels are quantum "
+    "versions of the *RBF SVM*, a classical support-vector machine.",
+    results.assign(guess=100 * false_alarms),
 )
+
+# %% [markdown]
+# Compare heights within a group. A detector on the dotted line does no better than a guess, which catches as large a share as its false alarms.
+#
+# ### Which detector leads at which size?
+#
+# Each seed attacks other buses, and some buses are easier to watch than others. That lengthens all the bars together, so their overlap is a poor test. Within a seed, though, all detectors face the same snapshots. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference.
+#
+# The detector with the highest mean is the *leader* only if its interval against every other lies above zero. Otherwise it *ties* with those that it cannot shake off.
+
+
+# %%
+def leaders(scores: pd.DataFrame) -> list[str]:
+    """The detector with the highest mean, and all that it does not clearly lead, seed by seed."""
+    top, *rest = scores.mean().sort_values(ascending=False, kind="stable").index
+    return [top, *(k for k in rest if not interval(scores[top] - scores[k], log=False).low > 0)]
+
+
+by_size = {
+    size: rows.pivot_table("caught", "seed", "model", sort=False)
+    for size, rows in results.groupby("size")
+}
+caught = results.pivot_table("caught", "seed", "model", sort=False)  # averaged over the sizes
+
+# %% tags=["hide-input"]
+judged = {f"Size {size:g}": scores for size, scores in by_size.items()} | {"Average": caught}
+means = pd.DataFrame({size: scores.mean() for size, scores in judged.items()})
+show_table(
+    means.map("{:.1f}".format).rename_axis("Detector").reset_index(),
+    "by_size",
+    f"The mean share of attacks caught, in percent, at {100 * false_alarms:g}% false alarms.",
+)
+table = []
+for size, scores in judged.items():
+    tied = leaders(scores)
+    gains = (scores[f"{kernel} kernel"] - scores["RBF SVM"] for kernel in ["Projected", "Fidelity"])
+    outcome = "A tie" if tied[1:] else "A leader"
+    table.append((size, outcome, "; ".join(tied), *(interval(gain, log=False) for gain in gains)))
+columns = ["Attack", "Outcome", "In first place", "Projected − RBF", "Fidelity − RBF"]
+show_table(
+    pd.DataFrame(table, columns=columns),
+    "leaders",
+    "The leader, or the detectors that tie, with the highest mean first. The last two columns are "
+    "what each quantum kernel adds to the classical one in the same SVM, in points, with 95% "
+    "intervals. A tie is no proof of equality: more seeds may break it.",
+)
+
+# %% [markdown]
+# If the residual test is among those in first place, no detector has shown that it improves on the control room's check at that size. Among so many intervals, an odd one may miss zero by chance, so look for a pattern across the sizes.
 
 # %% [markdown]
 # ## Does $g$ predict where a quantum kernel helps?
 #
-# Given the inputs and two kernels, the [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) needs no labels, so it can be computed before a learner is trained. A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the [smallest $g$ over a classical family](12_detection.ipynb#is-the-classical-learner-a-fair-one), and set it against the kernel's lead over the classical SVM.
+# It would save work to know beforehand whether a quantum kernel is worth trying. The [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$ measures how differently two kernels arrange the same inputs. It needs no labels, so it can be computed before a learner is trained.
+#
+# A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the [smallest $g$ over a classical family](12_detection.ipynb#is-the-classical-learner-a-fair-one), and set it against the kernel's lead over the classical SVM.
 
 # %%
 auc = results.pivot(index=["seed", "size"], columns="model", values="auc")
@@ -413,8 +519,8 @@ agreement = [stats.spearmanr(rows.g, rows.lead).statistic for _, rows in quantum
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(6.6, 3.1))
-for name, rows in quantum.groupby("model", sort=False):
-    ax.scatter(rows.g, rows.lead, s=22, color=COLOURS[name], label=name)
+for (name, rows), marker in zip(quantum.groupby("model", sort=False), "DP", strict=True):
+    ax.scatter(rows.g, rows.lead, s=22, color=COLOURS[name], marker=marker, label=name)
 ax.axhline(0, color="black", linewidth=1)
 ax.set(
     xlabel="Smallest geometric difference $g$",
@@ -434,24 +540,77 @@ show_figure(
     "g_and_lead",
     "Each quantum kernel's lead over the RBF kernel against $g$, for every seed and size. The rank "
     f"correlation within a seed is {link}, so here a larger $g$ {finding}.",
-    quantum.reset_index(),
+    quantum.reset_index().assign(no_lead=0),
 )
+
+# %% [markdown]
+# Points above the line are wins for a quantum kernel. If $g$ predicted them, the points would climb to the right.
 
 # %% [markdown]
 # ## The result
 
 # %% tags=["remove-input"]
-caught = results.pivot_table("caught", "seed", "model")
 say(
     f"**Averaged over the sizes.** {describe_best(caught, 'caught')} The residual test catches "
     f"{percent_interval(caught['Residual test'])}%.\n\nAgainst the same SVM with a classical kernel, "
     f"the projected kernel differs by {interval(caught['Projected kernel'] - caught['RBF SVM'], log=False)} "
     f"points, and the fidelity kernel by {interval(caught['Fidelity kernel'] - caught['RBF SVM'], log=False)}."
-    "\n\nThe learners were trained on attacks of the very size, and at the very buses, that they are tested on. The distance detector needs no examples of attacks. "
-    "An attacker who also knows what is usual could stay inside it, and no detector here would help."
 )
 
+
+# %% tags=["hide-input"]
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def answer(by_size: dict[float, pd.DataFrame], false_alarms: float) -> str:
+    """``by_size`` holds the share caught at each size, as a table of seeds by detectors."""
+
+    def at(sizes: list[float]) -> str:
+        return f"at size{'s' * (len(sizes) > 1)} {listed([f'{size:g}' for size in sizes])}"
+
+    ahead, wins, places = [], [], {}
+    for size, scores in by_size.items():
+        tied = leaders(scores)
+        ahead += [size] * (interval(scores["RBF SVM"] - scores["Residual test"], log=False).low > 0)
+        wins += [size] * (set(tied) <= {"Projected kernel", "Fidelity kernel"})
+        place = "is a tie" if tied[1:] else f"goes to *{escape(tied[0])}*"
+        places.setdefault(place, []).append(size)
+    learning = (
+        "A classical learner catches stealthy attacks that the control room's check misses"
+        if ahead
+        else "Our standard classical learner does not clearly beat the control room's check"
+    )
+    kernels = (
+        f"a quantum kernel does better than every classical rival of ours {at(wins)}"
+        if wins
+        else "neither quantum kernel is the clear winner at any size of attack"
+    )
+    largest = by_size[max(by_size)].mean()
+    return (
+        f"**{learning}, and {kernels}.** At size {max(by_size):g}, which moves a meter by that many "
+        f"times its noise, this learner (a support-vector machine) catches {largest['RBF SVM']:.0f}% "
+        f"of the attacks and the check {largest['Residual test']:.0f}%, both with "
+        f"{100 * false_alarms:g}% false alarms. "
+        + (f"It is clearly ahead of the check {at(ahead)}. " if ahead else "")
+        + f"Among all {len(largest)} detectors, first place "
+        + ", and ".join(f"{place} {at(sizes)}" for place, sizes in places.items())
+        + "."
+    )
+
+
+# %% tags=["remove-input"]
+show_answer(answer(by_size, false_alarms), figure="detectors")
+
 # %% [markdown]
+# ## What this means for an engineer
+#
+# A passed residual test shows that the readings agree with each other. It does not show that they are true. To catch an attacker who knows the grid's model, you need something more: meters that cannot be altered, or a record of what is usual.
+#
+# The distance from normal is the cheapest way to use that record, since it needs no examples of attacks. The learners do need them, and were trained on attacks of the very size, and at the very buses, that they were tested on. Expect less from them against a new attack. An attacker who also knows what is usual could stay inside it, and then no detector here would help.
+#
+# The chapter does not show that quantum kernels fail or succeed in general. It tries one small circuit, simulated without noise, on a few inputs that a classical step chose. The loads are random draws and the snapshots have no order, so a real grid's daily pattern plays no part.
+#
 # ## Exercises
 #
 # **1.** How many meters must the stealthy attacker control?
