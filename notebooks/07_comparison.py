@@ -18,7 +18,7 @@
 # %% [markdown]
 # # The comparison
 #
-# This is the paper's main result: on the 4-bus system, the hybrid network (QCNN) beats the quantum one (QNN), and both beat the classical one (NN). They are said to generalise better, to resist corrupted data, to need fewer rows and to train more steadily. We recompute all of it, from sections V-A and V-D of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
+# Does a quantum circuit help a neural network to predict a grid's voltages? This chapter recomputes the main result of [Kaseb et al.](https://arxiv.org/abs/2311.06293), sections V-A and V-D: that on a 4-bus system a hybrid quantum-classical network (QCNN) beats a pure quantum one (QNN), and that both beat a classical one (NN).
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -79,12 +79,15 @@ from gridqml.report import (
     declare,
     dots,
     draw_readings,
+    escape,
     interval,
     lines,
     median_interval,
     number,
     rate_interval,
     say,
+    show_answer,
+    show_explorer,
     show_figure,
     show_table,
     show_verdict,
@@ -121,11 +124,25 @@ use_style({
 # %% [markdown]
 # ## What we test
 #
-# Every statistic is a ratio of two errors on the same rows, so 1 means no difference, and "41% lower" is 0.59. We compute it for each seed, and give a 95% interval over the seeds. The QCNN's seeds fall into two clusters, because some of its trainings [stall](06_qcnn.ipynb#why-some-trainings-stall). A mean would describe neither cluster, so its ratios are summed up by their median, and we count the stalls apart. The other ratios are geometric means.
+# All three networks have one task. They are given the power that is drawn at each bus, or node, of the grid. They must predict the voltage there: its magnitude in per unit (pu), where 1 is nominal, and its angle in degrees. One such case, solved exactly, is a *row* of data.
 #
-# A claim is *reproduced* if the whole interval matches the paper's figure, and *direction only* if the effect points the paper's way at another size, or at one that is still unsettled. A *reading* is one way to settle what the paper leaves open, and the *most favourable* is the one that comes closest to the paper. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+# - The [NN](03_nn_sensitivity.ipynb) has seven ordinary hidden layers.
+# - The [QNN](04_qnn.ipynb) is a quantum circuit alone. The loads set the angles by which its qubits turn, training sets further angles, and the qubits' average readings are the prediction.
+# - The [QCNN](06_qcnn.ipynb) is the NN with that circuit in place of its middle layer.
+#
+# Each trains on 128 rows, of which some are corrupted on purpose. It is scored by its mean squared error (MSE) on clean test rows that it has never seen. The paper's headline is that the QCNN's error is 52% lower than the NN's. We write every such claim as a ratio:
+#
+# $$
+# r = \frac{\text{test MSE of the QCNN}}{\text{test MSE of the NN}}.
+# $$
+#
+# The paper has $r = 0.48$. A ratio of 1 means no difference, and less than 1 favours the QCNN.
+#
+# One training proves little, since the rows and the first weights are drawn at random. We repeat everything from several seeds, take the ratio within each seed, and give a 95% interval over them. Some of the QCNN's trainings [stall](06_qcnn.ipynb#why-some-trainings-stall), which splits its seeds into two clusters. A mean would describe neither, so we sum up its ratios by their median. The other ratios are geometric means.
+#
+# A claim is *reproduced* if the whole interval matches the paper's figure. It is *direction only* if the effect points the paper's way, at another size or at one that is still unsettled. [How a claim is judged](../book/reference/claims.md) gives the rule in full. The folded cell below lists all sixteen claims, each with its own rule.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-cell"]
 paper = {"network": "4-bus", "epochs": 1000, "shots": 1024, "corruption": 0.1}
 # fmt: off
 declared = [
@@ -176,9 +193,16 @@ declare(claims.values())
 # %% [markdown]
 # ## The experiment
 #
-# The default reading gives all three networks the settings that the paper states for its [NN](03_nn_sensitivity.ipynb). The circuits of the [QNN](04_qnn.ipynb) and the [QCNN](06_qcnn.ipynb) are trained and tested with [shots](05_shots_and_noise.ipynb#training-with-shots) and parameter-shift gradients. Beside them stand the [baselines](02_datasets.ipynb#how-nearly-linear-is-the-map), and a small classical network as a practitioner would set it up: standardised, with its learning rate and weight decay chosen on the validation rows.
+# A *reading* is one way to settle what the paper leaves open. Our default reading gives all three networks the settings that the paper states for its NN. As on a quantum computer, a circuit's outputs are averages over repeated measurements, or [shots](05_shots_and_noise.ipynb#training-with-shots), and its gradients come from the parameter-shift rule.
 #
-# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. Whichever of them is the `network`, the other runs beside it.
+# Four [baselines](02_datasets.ipynb#how-nearly-linear-is-the-map) give the errors a scale:
+#
+# - **Mean** ignores the loads, and always predicts the mean of the training rows.
+# - **Linear regression** fits each voltage as a weighted sum of the loads.
+# - **Huber regression** does the same, but gives little weight to outliers.
+# - **Standardised NN** is a small network as a practitioner would set it up. Its inputs and outputs are rescaled, and its learning rate and weight decay are chosen on validation rows, which serve for neither training nor testing.
+#
+# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. Whichever of them is the `network`, the other runs beside it. Below, `sweep` lists a run for each model, dataset and setting, and `choose` keeps the run with the lowest validation error.
 
 # %%
 pair = ["4-bus", "4-bus-generator"]
@@ -212,13 +236,69 @@ scores = pd.concat([score(fits), choose(practical, ["grid", "corruption"])], ign
 default, on_each = scores[scores.grid == home], scores[scores.corruption == corruption]
 headline = default[default.corruption == corruption]
 
+
+# %% tags=["hide-input"]
+def errors(rows: pd.DataFrame, grid: str = home, column: str = "test_mse") -> pd.DataFrame:
+    """A row for each seed, and a column for each model."""
+    return rows[rows.grid == grid].pivot(index="seed", columns="model", values=column)
+
+
+def stalled(grid: str) -> pd.DataFrame:
+    rows = on_each[on_each.grid == grid]
+    return errors(rows.assign(stall=~learned(rows, rows[rows.model == "Mean"])), grid, "stall")
+
+
+mse, stalls = errors(on_each), stalled(home)
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharey=True)
+panels = {
+    "test_mse": "Test MSE (both)",
+    "vm_mse": "Magnitudes (pu²)",
+    "va_mse": "Angles (degrees²)",
+}
+for ax, (column, label) in zip(axes, panels.items(), strict=True):
+    dots(ax, headline, column, summary=median_interval)
+    ax.set_xlabel(label)
+winner = mse.median().idxmin()
+show_figure(
+    figure,
+    "test_error",
+    "Each model's test error under the default reading, and its two halves. Small dots are seeds, "
+    "diamonds are medians, and bars are their 95% intervals. The lowest is that of "
+    f"{winner}, at {median_interval(mse[winner])}.",
+    headline,
+)
+
+# %% [markdown]
+# Read each network against the grey row. One that is not well to the left of it has learned little about the loads. The left panel is the average of the other two, so whichever holds the larger numbers decides the MSE.
+#
+# The QCNN's ratio mixes two things: how often it learns at all, and how good it is when it does. We call a training *stalled* if it fails to halve the error of always predicting the mean, and the table separates the two.
+
+# %% tags=["hide-input"]
+table = []
+for grid in grids:
+    own, stuck = errors(on_each, grid.name), stalled(grid.name)
+    learn = ~(stuck["NN"] | stuck["QCNN"])
+    ratio = median_interval((own["QCNN"] / own["NN"])[learn])
+    table.append(
+        (grid.name, *(rate_interval(stuck[m]) for m in ["NN", "QCNN"]), learn.sum(), ratio)
+    )
+columns = ["Grid", "NN stalls (%)", "QCNN stalls (%)", "Seeds where both learn", "QCNN ÷ NN there"]
+show_table(
+    pd.DataFrame(table, columns=columns),
+    "stalls",
+    f"Stalls in {n_seeds} seeds at the paper's settings, and the median ratio of test errors without them.",
+)
+
 # %% [markdown]
 # ### Crossing the open choices
 #
-# The paper leaves nine choices open that could matter, and they interact: a change that does nothing alone may help along with another. So we vary them together. The first option of each is our default.
+# So far we have tested one reading, and a poor result could be the fault of that reading. The paper leaves nine choices open that could matter. They interact: a change that does nothing alone may help along with another. So we vary them together. The first option of each is our default.
 #
-# - **The circuit** may turn a qubit by $\arctan x$, as the text says, or twice as far, as the `ZFeatureMap` that it names does. That map also encodes its inputs twice, where the text describes once.
-# - **The layer before the circuit** may keep its ReLU or not, and the QNN's **output ranges** may be the printed ones or follow the paper's rule on our rows.
+# - **The circuit** may turn a qubit by $\arctan x$ for an input $x$, as the text says, or twice as far, as the `ZFeatureMap` that it names does. That map also encodes its inputs twice, where the text describes once.
+# - **The layer before the circuit** may keep or drop its rectified linear unit (ReLU), which sets negative values to zero.
+# - **The QNN's output ranges,** which turn the qubits' readings into voltages, may be the printed ones or follow the paper's rule on our rows.
 # - **The first weights** may be drawn as PyTorch draws them, or larger, by He's rule for ReLU networks. The **inputs** may be scaled.
 # - **The learning rate and weight decay** are given for the NN only. And a network may be trained once, or from several random **starts** with the best one kept.
 
@@ -273,7 +353,11 @@ by_combination = choose(crossed, by=["grid", "model", "combination"])  # the bes
 tuned = choose(crossed, by=["grid", "model"])  # the best of them all
 
 # %% [markdown]
-# To *tune* a network is to keep, for each seed, the training with the lowest error on the validation rows. That gives three ways to compare the networks, and they answer different questions. Tuning only the quantum models asks whether they *can* beat the paper's NN. Tuning all three asks whether they are the better models.
+# To *tune* a network is to keep, for each seed, the training with the lowest error on the validation rows. That gives three ways to compare the networks, and each answers a question of its own.
+#
+# 1. **The paper's settings:** does the result appear if we do what the paper says?
+# 2. **Only the quantum models tuned:** *can* they beat the paper's NN?
+# 3. **All tuned with equal budgets:** are they the better models?
 
 # %%
 ways = {
@@ -287,7 +371,9 @@ ways = {
 # %% [markdown]
 # ### The other readings
 #
-# A few more readings are run one at a time. Each takes the models that it does not change from the default. The NN also gets more training rows from the same pool, with the same validation and test rows.
+# A few more readings are run one at a time, and each takes the models that it does not change from the default. We drop the shots, or tune the learning rate alone. We corrupt single entries in place of whole rows. We add the circuit to all seven classical layers, and we train linear regression as if it were a network.
+#
+# For a later section, the NN also gets more training rows from the same pool, with the same validation and test rows.
 
 # %%
 exact, ends, one = [NN(), QNN(), QCNN()], at(corruption, 0.01, 0.1), at(corruption)
@@ -312,8 +398,20 @@ classical = headline[headline.model.isin(["NN", "Mean", "Linear regression"])]
 by_size = pd.concat([classical, run(sweep([NN(), MEAN, LINEAR], larger))])
 nn_512 = by_size[(by_size.model == "NN") & (by_size.n_train == 512)].set_index("seed").test_mse
 
+# %% tags=["hide-input"]
+no_shots = errors(changes["exact gradients"].query("corruption == @corruption"))
+say(
+    "Leaving out the shots is a fair shortcut only if it changes little. The test MSE with "
+    f"{f'{shots:,} shots' if shots else 'the default setting'} over that with exact gradients is "
+    f"{interval(mse['QNN'] / no_shots['QNN'])} for the QNN, and "
+    f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN. A single stall can come or go "
+    "with so small a change, and move a median over few seeds."
+    + " On this grid the QNN is too wide for shots, and runs without."
+    * (qnn_shots != shots)
+)
+
 # %% [markdown]
-# The paper's circuit has only two weights for each qubit, and no choice above changes that. So we also give the QNN a reading that goes beyond the paper's text. Its ansatz is repeated six times. Its input angles are small and lie on the cosine's slope, and its output ranges are wide, so that the circuit works where it is nearly linear, as power flow is. These settings were found on the validation rows of other seeds.
+# The paper's circuit has only two weights for each qubit, and no choice above changes that. So we also give the QNN a reading that goes beyond the paper's text. Its ansatz, the trainable part of the circuit, is repeated six times. Its input angles are small and lie on the cosine's slope, and its output ranges are wide. The circuit then works where it is nearly linear, as power flow is. These settings were found on the validation rows of other seeds.
 
 
 # %%
@@ -345,25 +443,6 @@ if clean[0].train.x.shape[1] <= 6:  # its state vector doubles with each qubit
     changes["a deeper QNN, at small angles"] = deeper.dropna(axis=1, how="all")
 
 # %% [markdown]
-# Corruption changes either network's error by little, so a few seeds cannot tell which suffers more. We therefore train the NN and the QCNN on many more seeds, with exact gradients, at 1% and at 10%. A stalled network has nothing to lose, so we keep the seeds where both networks learn at both levels.
-
-
-# %%
-def growth_where_both_learn(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each network's test MSE at 10% corruption over that at 1%, with a row for each such seed."""
-    mse = rows.pivot(index="seed", columns=["model", "corruption"], values="test_mse")
-    learns = (mse["NN"] < mse["Mean"] / 2) & (mse["QCNN"] < mse["Mean"] / 2)
-    kept = mse[learns.all(axis=1)]
-    return kept.xs(0.1, axis=1, level=1) / kept.xs(0.01, axis=1, level=1)
-
-
-many = [make_dataset(grids[0], each) for each in draw_seeds(seed, robustness_seeds)]
-closer = run(
-    sweep([NN(), QCNN(), MEAN], [corrupt(d, level) for d in many for level in (0.01, 0.1)])
-)
-grown = growth_where_both_learn(closer)
-
-# %% [markdown]
 # The paper's Table II gives errors "relative to the ground truth", under headings of pu and degrees. We read them as absolute errors, and as another reading we divide each by the true value.
 
 
@@ -379,7 +458,9 @@ relative = pd.DataFrame([relative_errors(fits[k]) for k in in_table.index], in_t
 changes["Table II holds relative errors"] = in_table.assign(**relative)
 
 # %% [markdown]
-# Here are all sixteen statistics, from one reading's rows. A reading counts for a claim only if it was run for the models that the claim is about, and changes one of them.
+# ### From errors to ratios
+#
+# One function turns a reading's errors into all sixteen ratios, with a value for each seed. A reading counts for a claim only if it was run for the models that the claim is about, and changes one of them. Each verdict below is for the default reading, and also names the *most favourable* one: that with the best verdict, and then the value nearest to the paper's.
 
 
 # %%
@@ -411,28 +492,23 @@ for (way, rows), grid in product(ways.items(), grids):
     label = way if grid.name == home else f"{grid.name}, {way}"
     changes[label] = pd.concat([rows[rows.grid == grid.name], own])
 
+
+def under(reading: str) -> pd.DataFrame:
+    """A reading's rows, with the default's for the models that it leaves alone."""
+    changed = changes[reading]
+    return pd.concat([default[~default.model.isin(changed.model)], changed])
+
+
 samples, readings = statistics(default, nn_512, corruption), {key: {} for key in claims}
-for name, changed in changes.items():
-    rows = pd.concat([default[~default.model.isin(changed.model)], changed])
+for name in changes:
     # The NN on 512 rows has the default's grid, data and settings only.
     same_nn = name in ["exact gradients", "only the quantum models tuned"] or "layers" in name
-    for key, values in statistics(rows, nn_512, corruption).items():
+    for key, values in statistics(under(name), nn_512, corruption).items():
         was_run = values.notna().any() and (same_nn or key != "data-size")
         if was_run and not np.allclose(values, samples[key], rtol=1e-9):
             readings[key][name] = values
 
-
-def errors(rows: pd.DataFrame, grid: str = home, column: str = "test_mse") -> pd.DataFrame:
-    """A row for each seed, and a column for each model."""
-    return rows[rows.grid == grid].pivot(index="seed", columns="model", values=column)
-
-
-def stalled(grid: str) -> pd.DataFrame:
-    rows = on_each[on_each.grid == grid]
-    return errors(rows.assign(stall=~learned(rows, rows[rows.model == "Mean"])), grid, "stall")
-
-
-mse, stalls, best = errors(on_each), stalled(home), errors(tuned)
+best = errors(tuned)
 both_learn = ~(stalls["NN"] | stalls["QCNN"])
 controls = {
     "test-qcnn": {
@@ -444,11 +520,6 @@ controls = {
     "test-qnn": {
         "QNN ÷ predicting the mean": interval(mse["QNN"] / mse["Mean"]),
         "tuned QNN ÷ predicting the mean": interval(best["QNN"] / mse["Mean"]),
-    },
-    "robust-qcnn": {
-        "where both learn": median_interval(grown["QCNN"] / grown["NN"]),
-        "the QCNN's growth there": median_interval(grown["QCNN"]),
-        "the NN's growth there": median_interval(grown["NN"]),
     },
     "linear-worst": {"NN ÷ Huber regression": interval(mse["NN"] / mse["Huber regression"])},
 }
@@ -463,7 +534,6 @@ magnitude = errors(on_each, column="vm_mae")
 notes = {
     "qcnn-best": f"The NN is the better of the two in {(mse['NN'] < mse['QNN']).sum()} of the {n_seeds} seeds, and there this repeats pf-test-qcnn.",
     "robust-qnn": f"The QNN fails to halve the mean predictor's error in {stalls['QNN'].sum()} of the {n_seeds} seeds.",
-    "robust-qcnn": f"Among {robustness_seeds} seeds, in the {len(grown)} where both networks learn, it is {controls['robust-qcnn']['where both learn']}.",
     "ranking-voltage": f"Predicting the mean gives {number(median_interval(magnitude['Mean'] / magnitude['NN']).value)} times the NN's magnitude error. The MSE hardly shows magnitudes, because the angles are the larger numbers.",
     "data-size": f"On 512 rows the NN has {interval(nn_512 / mse['NN'])} times its error on 128.",
 }
@@ -476,60 +546,11 @@ def verdicts(*keys: str) -> None:
         records.append(show_verdict(claims[key], samples[key], parameters, *given))
 
 
-no_shots = errors(changes["exact gradients"].query("corruption == @corruption"))
-say(
-    "Leaving out the shots is a fair shortcut only if it changes little. The test MSE with "
-    f"{f'{shots:,} shots' if shots else 'the default setting'} over that with exact gradients is "
-    f"{interval(mse['QNN'] / no_shots['QNN'])} for the QNN, and "
-    f"{median_interval(mse['QCNN'] / no_shots['QCNN'])} for the QCNN. A single stall can come or go "
-    "with so small a change, and move a median over few seeds."
-    + " On this grid the QNN is too wide for shots, and runs without."
-    * (qnn_shots != shots)
-)
-
 # %% [markdown]
 # ## Generalisation
-
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharey=True)
-panels = {
-    "test_mse": "Test MSE (both)",
-    "vm_mse": "Magnitudes (pu²)",
-    "va_mse": "Angles (degrees²)",
-}
-for ax, (column, label) in zip(axes, panels.items(), strict=True):
-    dots(ax, headline, column, summary=median_interval)
-    ax.set_xlabel(label)
-winner = mse.median().idxmin()
-show_figure(
-    figure,
-    "test_error",
-    "Each model's test error under the default reading, and its two halves. Small dots are seeds, "
-    "diamonds are medians, and bars are their 95% intervals. The lowest is that of "
-    f"{winner}, at {median_interval(mse[winner])}.",
-    headline,
-)
-
-# %% [markdown]
-# The QCNN's ratio mixes two things: how often it learns at all, and how good it is when it does. We call a training *stalled* if it fails to halve the error of always predicting the mean.
-
-# %% tags=["hide-input"]
-table = []
-for grid in grids:
-    own, stuck = errors(on_each, grid.name), stalled(grid.name)
-    learn = ~(stuck["NN"] | stuck["QCNN"])
-    ratio = median_interval((own["QCNN"] / own["NN"])[learn])
-    table.append(
-        (grid.name, *(rate_interval(stuck[m]) for m in ["NN", "QCNN"]), learn.sum(), ratio)
-    )
-columns = ["Grid", "NN stalls (%)", "QCNN stalls (%)", "Seeds where both learn", "QCNN ÷ NN there"]
-show_table(
-    pd.DataFrame(table, columns=columns),
-    "stalls",
-    f"Stalls in {n_seeds} seeds at the paper's settings, and the median ratio of test errors without them.",
-)
-
-# %% [markdown]
+#
+# A model *generalises* if it does well on rows that it was not trained on. The test error measures that, so this section judges the headline ratio $r$.
+#
 # ### Does the lead depend on the settings?
 #
 # A *specification curve* shows the result under every combination that was tried, in order of size. Below each point stand the choices behind it. If a row's marks gather at one end, that choice matters.
@@ -585,7 +606,7 @@ show_figure(
     f"The QCNN's test error over the NN's, under {len(design)} combinations of the open choices. "
     "Below 1 the QCNN is better. Points are medians over seeds, and bars are 95% intervals. The "
     "grey column is our default, here with exact gradients. An unmarked choice is the default's.",
-    curve.join(design, on="combination"),
+    curve.join(design, on="combination").assign(no_difference=1, paper_ratio=0.48),
 )
 
 
@@ -601,8 +622,13 @@ same, papers = (count_leads(rows) for _, rows in at_home)
 say(
     f"On the first grid, against an NN with the same settings, {same}. Against the NN with the "
     f"paper's settings, {papers}. Each interval is for one combination, so among many a few may "
-    "be clear by chance. Now we let the validation rows choose among them."
+    "be clear by chance."
 )
+
+# %% [markdown]
+# A filled point and the hollow one in its column share the same QCNN, and differ only in the NN. Where the hollow point lies lower, the settings have helped the NN too, and a comparison with the paper's NN would credit that gain to the circuit.
+#
+# Now we let the validation rows choose among the combinations, and compare in the three ways.
 
 # %% tags=["hide-input"]
 table = []
@@ -626,18 +652,51 @@ show_table(
     pd.concat(ways, names=["comparison", None]).reset_index(0),
 )
 
+# %% tags=["hide-input"]
+paper_ratios = {"QCNN": 0.48, "QNN": 0.59}
+summaries = {"QCNN": median_interval, "QNN": interval}
+leads = pd.concat(
+    {
+        (name, way): errors(rows)[name] / errors(rows)["NN"]
+        for name, (way, rows) in product(paper_ratios, ways.items())
+    },
+    names=["model", "comparison"],
+).reset_index(name="ratio")
+figure, axes = plt.subplots(2, figsize=(7, 3.7), sharex=True)
+for ax, name, kind in zip(axes, paper_ratios, ["Hybrid", "Pure quantum"], strict=True):
+    dots(ax, leads[leads.model == name], "ratio", "comparison", summary=summaries[name])
+    ax.axvline(1, color="black", linewidth=0.8, label="no difference")
+    ax.axvline(paper_ratios[name], color="black", linestyle=":", label="the paper's ratio")
+    ax.set_title(f"{kind} network ({name})")
+ax.xaxis.set_major_formatter("{x:g}")
+ax.set_xlabel("Test error ÷ the classical network's (lower is better)")
+figure.legend(*ax.get_legend_handles_labels(), loc="outside lower right", ncols=2)
+show_figure(
+    figure,
+    "headline_ratio",
+    "Each quantum model's test error over the classical network's, compared in three ways. Left of "
+    "the solid line the quantum model is better. A tuned network is the best of "
+    f"{design.starts.sum()} trainings, chosen without the test rows. Dots are {n_seeds} independent "
+    "repeats, diamonds are their median (above) or geometric mean (below), and bars are 95% intervals.",
+    leads.assign(no_difference=1, paper_ratio=leads.model.map(paper_ratios)),
+)
+
 
 def who_leads(ratio: Interval) -> str:
     words = ratio.against(1, "the QCNN leads", "the NN leads", "neither clearly leads")
     return f"{words}, at a ratio of {ratio}"
 
 
-leads = {way: errors(rows)["QCNN"] / errors(rows)["NN"] for way, rows in ways.items()}
-say(
-    " ".join(f"With {way}, {who_leads(median_interval(ratio))}." for way, ratio in leads.items())
-    + f" The tuned QCNN's error is {controls['test-qcnn']['tuned QCNN ÷ Huber regression']} times "
-    "that of Huber regression, a linear fit that gives little weight to outliers."
-)
+typical_lead = {
+    name: {way: summaries[name](own.ratio) for way, own in rows.groupby("comparison", sort=False)}
+    for name, rows in leads.groupby("model")
+}
+say(" ".join(f"With {way}, {who_leads(ratio)}." for way, ratio in typical_lead["QCNN"].items()))
+verdicts("test-qnn", "test-qcnn", "qcnn-best")
+
+# %% tags=["hide-input"]
+over_huber = controls["test-qcnn"]["tuned QCNN ÷ Huber regression"]
+say(f"For scale, the tuned QCNN's error is {over_huber} times that of Huber regression.")
 if deeper is not None:
     say(
         "The deeper QNN's error is {deeper QNN ÷ NN} times that of the NN with the paper's settings, "
@@ -645,10 +704,120 @@ if deeper is not None:
         "ranges magnify sampling noise, and with 1,024 shots at test the first ratio becomes "
         "{deeper QNN with shots ÷ NN}.".format_map(controls["test-qnn"])
     )
-verdicts("test-qnn", "test-qcnn", "qcnn-best")
+
+
+# %% tags=["remove-input"]
+def when_it_wins(ratios: list[Interval]) -> str:
+    """Under which of the three ways, in their order, a quantum model's ratio is clearly below 1."""
+    cases = ["at the paper's settings", "when it is tuned and the classical one is not", "when both are tuned"]  # fmt: skip
+    wins = [case for case, ratio in zip(cases, ratios, strict=True) if ratio.high < 1]
+    if not wins:
+        return "does not clearly beat the classical one in any of our three comparisons"
+    if wins == cases:
+        return "beats the classical one in all three of our comparisons"
+    return f"clearly beats the classical one only {' and '.join(wins)}"
+
+
+def answer(grid: str, hybrid: list[Interval], pure: list[Interval], over_huber: Interval) -> str:
+    plain, alone, alike = (
+        f"{number(ratio.value)} times ({ratio.against(1, 'better', 'worse', 'no clear difference')})"
+        for ratio in hybrid
+    )
+    linear = over_huber.against(1, "less accurate than", "more accurate than", "not clearly different from")  # fmt: skip
+    return (
+        f"**On the {escape(grid)} grid, the hybrid network {when_it_wins(hybrid)}.** The paper puts "
+        f"its test error at 0.48 times the classical network's; we find {plain} with the paper's "
+        f"settings, {alone} with only the quantum models tuned, and {alike} with all tuned. The "
+        f"paper's pure quantum network {when_it_wins(pure)}. A linear fit that discounts outliers is "
+        f"{linear} the tuned hybrid, whose error is {number(over_huber.value)} times the fit's."
+    )
+
+
+hybrid, pure = (list(typical_lead[name].values()) for name in ["QCNN", "QNN"])
+show_answer(answer(home, hybrid, pure, over_huber), figure="headline_ratio")
 
 # %% [markdown]
+# ### The readings behind the headline ratio
+#
+# A ratio hides which of its two errors has moved. Here each seed is a point, with the NN's error across and the QCNN's error up. Move the first slider to change the reading. The second leaves out the seeds in which either network stalls.
+
+# %% tags=["hide-input"]
+names = [way if grid.name == home else f"{grid.name}, {way}" for grid in grids for way in ways]
+behind = {}
+for name in dict.fromkeys([*names, *readings["test-qcnn"]]):
+    rows = under(name).query("corruption == @corruption")
+    own = rows.pivot(index="seed", columns="model", values="test_mse")[["NN", "QCNN", "Mean"]]
+    behind[name] = own.assign(
+        both_learn=own[["NN", "QCNN"]].le(own["Mean"] / 2, axis=0).all(axis=1)
+    )
+behind = pd.concat(behind, names=["reading"])
+drawn = np.ma.masked_invalid(behind[["NN", "QCNN", "Mean"]].to_numpy(float))
+limits = np.array([drawn.min() / 2, drawn.max() * 2])
+
+
+def draw_reading(reading: str, with_stalls: bool) -> plt.Figure:
+    own = behind.loc[reading]
+    kept = own[own.both_learn | with_stalls]
+    ratio = median_interval(kept["QCNN"] / kept["NN"])
+    figure, ax = plt.subplots(figsize=(6.4, 4.2), layout="none")
+    figure.subplots_adjust(left=0.12, right=0.68, bottom=0.13, top=0.87)
+    ax.loglog(behind["NN"], behind["QCNN"], ".", color="0.82", label="all the readings")
+    ax.plot(kept["NN"], kept["QCNN"], "o", color=COLOURS["QCNN"], mec="black", ms=7, label="this reading")  # fmt: skip
+    ax.plot(limits, limits, color="black", linewidth=0.8, label="no difference")
+    ax.plot(limits, 0.48 * limits, ":", color="black", label="the paper's ratio, 0.48")
+    ax.axhline(own["Mean"].median(), color=COLOURS["Mean"], linestyle="--", label="predicting the mean")  # fmt: skip
+    ax.set(xlim=limits, ylim=limits, xlabel="The NN's test MSE", ylabel="The QCNN's test MSE")
+    ax.minorticks_off()
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:g}")
+    found = "no median to give" if np.isnan(ratio.value) else who_leads(ratio)
+    title = f"{reading}\n{len(kept)} of {n_seeds} seeds: {found}"
+    ax.set_title(title, loc="left", y=1, parse_math=False)
+    figure.legend(loc="center right")
+    return figure
+
+
+show_explorer(
+    draw_reading,
+    {
+        "Reading": {name: name for name in behind.index.unique("reading")},
+        "Seeds": {"all": True, "only where both networks learn": False},
+    },
+    "headline_readings",
+    "The QCNN's test error against the NN's, seed by seed, under each reading. Below the solid line "
+    "the QCNN is better, and on the dotted line it is as much better as the paper says. The title "
+    "gives the median ratio and its 95% interval. A reading that names no grid is on the first.",
+    behind.reset_index().assign(no_difference=1, paper_ratio=0.48),
+)
+
+# %% [markdown]
+# Watch the first three positions. From the first to the second, only the QCNN changes, so the points move vertically. From the second to the third, only the NN changes, so they move sideways. A point near or above the dashed line is a QCNN that has stalled.
+#
 # ## Robustness to corrupted rows
+#
+# Real records hold faulty measurements. A model is *robust* if they cost it little. We measure that by its growth $g$, and compare two models by the ratio of their growths:
+#
+# $$
+# g = \frac{\text{test MSE at corruption 0.1}}{\text{test MSE at corruption 0.01}}.
+# $$
+#
+# If two growths are close, a few seeds cannot tell which is larger. So for a closer look we also train the NN and the QCNN on many more seeds, with exact gradients. A stalled network has nothing to lose, so there we keep the seeds where both networks learn at both levels.
+
+
+# %%
+def growth_where_both_learn(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each network's test MSE at 10% corruption over that at 1%, with a row for each such seed."""
+    mse = rows.pivot(index="seed", columns=["model", "corruption"], values="test_mse")
+    learns = (mse["NN"] < mse["Mean"] / 2) & (mse["QCNN"] < mse["Mean"] / 2)
+    kept = mse[learns.all(axis=1)]
+    return kept.xs(0.1, axis=1, level=1) / kept.xs(0.01, axis=1, level=1)
+
+
+many = [make_dataset(grids[0], each) for each in draw_seeds(seed, robustness_seeds)]
+closer = run(
+    sweep([NN(), QCNN(), MEAN], [corrupt(d, level) for d in many for level in (0.01, 0.1)])
+)
+grown = growth_where_both_learn(closer)
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7, 3.6))
@@ -664,6 +833,25 @@ show_figure(
     f"at 10%, here {median_interval(at_ten)}. A flat line is a virtue only if it is also low.",
     default,
 )
+controls["robust-qcnn"] = {
+    "where both learn": median_interval(grown["QCNN"] / grown["NN"]),
+    "the QCNN's growth there": median_interval(grown["QCNN"]),
+    "the NN's growth there": median_interval(grown["NN"]),
+}
+notes["robust-qcnn"] = (
+    f"Among {robustness_seeds} seeds, in the {len(grown)} where both networks learn, it is {controls['robust-qcnn']['where both learn']}."
+)
+
+# %% [markdown]
+# Look at a line's slope for its growth, and at its height for its accuracy. The three claims below are about the slope alone.
+
+# %% tags=["hide-input"]
+verdicts("robust-qnn", "robust-qcnn", "robust-nn")
+
+# %% [markdown]
+# The closer look gives the same comparison without the stalls.
+
+# %% tags=["hide-input"]
 show_table(
     pd.DataFrame(
         [controls["robust-qcnn"].values()],
@@ -675,10 +863,11 @@ show_table(
     "favours the QCNN.",
     closer[["model", "seed", "corruption", "test_mse"]],
 )
-verdicts("robust-qnn", "robust-qcnn", "robust-nn")
 
 # %% [markdown]
 # ## More training rows
+#
+# Solved cases can be scarce, so a model that needs fewer of them is worth having. The paper says that the NN, given four times the rows, still does not catch the QCNN.
 
 # %% tags=["hide-input"]
 constant = headline[headline.model == "QCNN"]
@@ -692,15 +881,20 @@ show_figure(
     figure,
     "training_rows",
     "The median test error against the number of training rows, after the paper's Fig. 7. The number of "
-    "epochs is fixed, so more rows also mean more steps.",
-    by_size,
+    "epochs is fixed, so more rows also mean more steps. Bands are 95% intervals.",
+    pd.concat([by_size, constant]),
 )
+
+# %% [markdown]
+# The claim holds if the blue line is still above the dashed one at 512 rows. If the blue line is flat, something other than a lack of rows limits the NN.
+
+# %% tags=["hide-input"]
 verdicts("data-size")
 
 # %% [markdown]
 # ## Training error and stability
 #
-# The paper calls a training stable if the mean and the standard deviation of its error over the epochs are small. Both mostly measure how long the first descent takes, and not whether the curve is smooth.
+# The *training error* is the MSE on the rows that a network learns from. We record it after each epoch, which is one pass over those rows. The paper calls a training stable if the mean and the standard deviation of this curve are small. Both mostly measure how long the first descent takes, and not whether the curve is smooth.
 
 # %% tags=["hide-input"]
 histories = {
@@ -717,20 +911,30 @@ for ax, name in zip(axes, ["NN", "QNN", "QCNN"], strict=True):
     ax.set(title=name, xlabel="Epoch")
 axes[0].set_ylabel("Training MSE (pu² and degrees²)")
 figure.legend(handles=ax.lines[-2:], loc="outside lower center", ncols=2)
+by_epoch = curves.melt(ignore_index=False).set_axis(["model", "seed", "train_mse"], axis=1)
+baselines = headline[headline.model.isin(["Mean", "Linear regression"])][by_epoch.columns]
 show_figure(
     figure,
     "training_curves",
     "The training error of the NN, the QNN and the QCNN over the epochs, for every seed. A curve that "
-    "settles on the grey line has learned the mean and nothing else.",
-    curves.melt(ignore_index=False).set_axis(["model", "seed", "train_mse"], axis=1).reset_index(),
+    "settles on the grey line has learned the mean and nothing else. The dashed lines are "
+    "geometric means over the seeds.",
+    pd.concat([by_epoch.reset_index(), baselines.assign(epoch=epochs)]),
 )
+
+# %% [markdown]
+# The first two claims below compare where the curves end. The next two compare their average heights, and the last two their spread about that average.
+
+# %% tags=["hide-input"]
 verdicts("train-qnn", "train-qcnn")
 verdicts("epoch-mean-qnn", "epoch-mean-qcnn", "epoch-std-qnn", "epoch-std-qcnn")
 
 # %% [markdown]
 # ## Errors in pu and degrees
 #
-# We read the paper's Table II as the mean and the standard deviation of the absolute error on the test rows. The last two columns give the other reading, in which each error is a share of the true value.
+# The MSE adds squared per-unit values to squared degrees, so it has no physical meaning. An operator wants to know how far out a voltage is, and the paper's Table II gives that for magnitudes and angles apart. For scale, a grid is commonly run within 0.05 pu of nominal.
+#
+# We read that table as the mean and the standard deviation of the absolute error on the test rows. The last two columns give the other reading, in which each error is a share of the true value.
 
 # %% tags=["hide-input"]
 printed = {
@@ -765,6 +969,8 @@ verdicts("ranking-voltage", "ranking-angle", "linear-worst")
 
 # %% [markdown]
 # ## Do the verdicts depend on our reading?
+#
+# This figure gathers every verdict of the chapter. Each row is a claim, by the name in its box above, and each column is a reading.
 
 # %% tags=["hide-input"]
 figure, outcomes = draw_readings(records)
@@ -779,9 +985,16 @@ show_figure(
 )
 
 # %% [markdown]
+# A row of one colour is a verdict that holds however we read the paper. Where the colour changes, look up to see which reading changed it, and whether that reading treats the networks alike.
+
+# %% [markdown]
 # ## Where could the paper's errors have come from?
 #
-# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and its percentages then imply 1.67 for the QNN and 1.36 for the QCNN. We set those three numbers beside our networks on each grid, and beside three models that have had little or no training: one that always predicts zero, as an untrained network nearly does; one that predicts the mean; and an NN that takes one step in each epoch, where the paper's batches of 16 give eight.
+# A ratio can be small because its numerator is good, or because its denominator is bad. The paper's NN ends at a test MSE of 2.83, and its percentages then imply 1.67 for the QNN and 1.36 for the QCNN. We set those three numbers beside our networks on each grid, and beside three models that have had little or no training:
+#
+# - one that always predicts zero, as an untrained network nearly does;
+# - one that predicts the mean;
+# - an NN that takes one step in each epoch, where the paper's batches of 16 give eight.
 
 # %%
 one_step = run(sweep(NN(name="NN, one step an epoch"), noisy), batch_size=128)
@@ -808,7 +1021,9 @@ show_figure(
     "levels",
     "Our test errors at the paper's settings, against the three that it reports or implies. Look "
     "for the rows that the dotted lines pass through.",
-    levels[["grid", "model", "seed", "test_mse"]],
+    levels[["grid", "model", "seed", "test_mse"]].assign(
+        paper_test_mse=levels.model.map(reported).to_numpy()
+    ),
 )
 
 
@@ -830,6 +1045,18 @@ for grid in (grid for grid in grids if grid.scales):
 # Look for a grid on which predicting zero matches the paper's NN, and the mean is as good as its quantum models. There the paper's ratios need no model to have learned anything: two quantum models that predict about the mean, and an NN that has barely left its start, would give them. That is a candidate explanation, and no finding about the authors' work: their data may differ from both of our grids. [A few facts from them](../book/questions.md) would settle it.
 
 # %% [markdown]
+# ## What this means for an engineer
+#
+# When you are told that one model beats another, ask three things.
+#
+# - **Were both tuned alike?** A tuned model against an untuned one measures the tuning as well as the model.
+# - **How do the mean and a linear fit do?** Near a grid's usual loading, power flow is almost linear. A network earns its cost only by beating that fit.
+# - **How many trainings stand behind the number?** Where some trainings stall, one run can land in either cluster.
+#
+# Ask also for errors in pu and degrees, since one MSE can hide poor magnitudes behind good angles.
+#
+# This chapter does not show that no quantum model can do better. By default it tests one family of small circuits on two versions of one small grid, with a limited search. The circuits are simulated without hardware noise, and nothing here measures speed. Nor does it show what the authors ran: we had their text, and neither their code nor their data.
+#
 # The [next chapter](08_feeder_33.ipynb) moves to the paper's larger grid. [The fair trial](13_fair_trial.ipynb) leaves the paper's settings behind, and gives every model the same tuning.
 #
 # ## Exercises
