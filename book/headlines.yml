@@ -23,9 +23,9 @@
       {% set linear = ratio["tuned QCNN ÷ Huber regression"] %}
       At predicting a grid's voltages, a hybrid of quantum and classical layers
       {{ both.against(1, "beats", "loses to", "is not clearly different from") }} a classical
-      network when both are tuned: it has {{ both | rounded }} times the error. It
+      network when both are tuned: it has {{ both | rounded }} times the squared error. It
       {{ linear.against(1, "beats", "loses to", "is not clearly different from") }} a linear fit
-      that resists outliers, with {{ linear | rounded }} times the error.
+      that resists outliers, with {{ linear | rounded }} times that fit's squared error.
   picture:
     title: "Power flow: hybrid's error ÷ classical network's"
     rows:

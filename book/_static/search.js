@@ -2,7 +2,10 @@
 // looks for single words, and drops numbers. gridqml.publish.search writes PASSAGES.
 DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
 
-addEventListener("DOMContentLoaded", () => {
+// Captured, so that it comes before the search itself, which starts on the same event.
+addEventListener("DOMContentLoaded", improveSearch, { capture: true });
+
+function improveSearch() {
   const words = splitQuery(new URLSearchParams(location.search).get("q") ?? "");
   if (!words.length) return;
   // "Table II" is not in "Table III", but "qubit" is in "qubits".
@@ -45,4 +48,4 @@ addEventListener("DOMContentLoaded", () => {
       words.forEach((word) => word.length > 2 && _highlightText(item.lastChild, word.toLowerCase(), "highlighted"));
     }
   }).observe(document.getElementById("search-results"), { childList: true, subtree: true });
-});
+}

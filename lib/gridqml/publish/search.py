@@ -13,7 +13,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
 
-_NOT_PROSE = ".cell_input, .cell summary, .notebook, .math, .headerlink, script, style"
+_NOT_PROSE = ".cell_input, .cell summary, .notebook, .headerlink, script, style"
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -54,6 +54,10 @@ def _passages(html: str) -> list[dict[str, object]]:
     page = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer("article"))
     for part in page.select(_NOT_PROSE):
         part.extract()
+    for equation in page.select(".math"):
+        equation.replace_with("…")
+    for term in page.select("dt"):  # which no space parts from its definition
+        term.append(" ")
     passages: list[dict[str, object]] = []
     for section in reversed(page.select("section[id]")):  # a subsection leaves its parent first
         heading = section.extract().select_one("h1, h2, h3, h4, h5, h6")
