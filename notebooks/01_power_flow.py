@@ -18,9 +18,7 @@
 # %% [markdown]
 # # Power flow
 #
-# Given what every customer draws, what is the voltage everywhere in the grid? That is the power-flow problem, and every model in Part I tries to stand in for its solution. This chapter sets out the equations, solves them with Newton–Raphson, and finds where solutions stop existing. It follows section II of [Kaseb et al.](https://arxiv.org/abs/2311.06293), which is "the paper" throughout Part I, and *Paper 1* in the verdicts.
-#
-# The book joins two fields. The [glossary](../book/glossary.md) explains the words of each to a reader from the other, and [Notation](../book/notation.md) lists the symbols.
+# Given what every customer draws, what is the voltage everywhere in the grid? That is the power-flow problem, and every model in Part I tries to stand in for its solution. How hard is it to solve? This chapter assumes no knowledge of power systems. It follows section II of [Kaseb et al.](https://arxiv.org/abs/2311.06293), which is "the paper" throughout Part I, and *Paper 1* in the verdicts.
 
 # %% tags=["hide-input"]
 import copy
@@ -35,7 +33,7 @@ from numpy.typing import ArrayLike
 
 from gridqml.grid import PowerFlow, load_grid, sample_loads, solve
 from gridqml.parameters import Count, Network, Seed, check
-from gridqml.report import escape, number, say, show_figure, show_table, use_style
+from gridqml.report import escape, number, say, show_answer, show_figure, show_table, use_style
 
 # %% tags=["parameters"]
 network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
@@ -49,9 +47,13 @@ use_style()
 # %% [markdown]
 # ## Two small grids
 #
-# A grid is a graph. Its nodes are *buses*, and its edges are lines and transformers. The voltage at bus $i$ is a sine wave, described by its magnitude $v_i$ and its phase angle $\delta_i$. Magnitudes are given in *per unit* (pu), as a share of the nominal voltage, and operators typically keep them within 5 to 10% of 1.
+# A town asks to connect a new factory. Its power will come through lines that already serve other customers, and the more a line carries, the more voltage is lost along it. If the voltage falls too far, motors overheat and equipment switches itself off. So the grid's operator computes the voltages before saying yes, and does so again for many hours of the year and for each line that might fail.
 #
-# The paper uses two [textbook grids](../book/bibliography.md). One is a meshed transmission system of four buses, which it modifies without saying how. We remove its generator and the load at its first bus, which leaves the three loads that the paper's six features need. We call that `4-bus`. A second version, `4-bus-generator`, fits the paper's words as well: it keeps the generator at the power that it has in the textbook's solution, so the load at bus 4 is negative. [The comparison](07_comparison.ipynb) runs on both. The other grid is a distribution feeder of 33 buses.
+# For that purpose a grid is a graph. Its nodes are *buses*, the places where lines meet and customers connect. Its edges are lines and transformers. All that the customers at one bus draw is a *load*, measured in megawatts (MW). The loads that come with a grid's description are its *base case*.
+#
+# Voltages are given in *per unit* (pu), as a share of the voltage that the bus was built for. So 1 pu is normal everywhere, and operators typically stay within 5 to 10% of it. Powers can be given in per unit too, as a share of one agreed power.
+#
+# The paper uses two [textbook grids](../book/bibliography.md). One is a *transmission* system of four buses, the kind that carries bulk power between regions. The other is a distribution *feeder* of 33 buses, the kind that takes it from a substation to the streets.
 
 # %%
 grids = {name: load_grid(name) for name in dict.fromkeys(["4-bus", "33-bus", network])}
@@ -92,21 +94,83 @@ show_figure(
 )
 
 # %% [markdown]
+# Start at a square and follow the colour. The transmission system is *meshed*: it has a loop, so power can reach a bus by two routes. The feeder is a tree, and its voltage falls along each branch. The bus with the lowest voltage is called the *weakest*.
+#
+# The paper modifies the four-bus system without saying how. We remove its generator and the load at its first bus. That leaves three loads of two numbers each, which are the six inputs of the paper's models. We call this grid `4-bus`.
+#
+# A second version, `4-bus-generator`, fits the paper's words as well. It keeps the generator at the power that it has in the textbook's solution, so the load at bus 4 is negative. [The comparison](07_comparison.ipynb) runs on both.
+#
+# ## Voltage and power are waves
+#
+# The grid carries alternating current: each voltage is a sine wave, at 50 or 60 cycles a second. All buses share one frequency, so two numbers describe the wave at bus $i$. They are its *magnitude* $v_i$ and its *phase angle* $\delta_i$, which says how far it runs ahead of a reference wave.
+#
+# Together they make one complex number, the *phasor* $V_i = v_i e^{\mathrm{j}\delta_i}$, where $\mathrm{j}$ is the imaginary unit. Like a quantum state, a grid is thus a vector of complex numbers in which only differences of phase matter. Unlike a quantum state, it is not normalised, and meters can read it without disturbing it.
+
+# %% tags=["hide-input"]
+phase = np.linspace(0, 720, 361)
+lag = np.radians(35)
+wave = np.cos(np.radians(phase))
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 2.9))
+left.plot(phase, wave, label="reference bus")
+left.plot(phase, 0.8 * np.cos(np.radians(phase - 50)), "--", label="bus $i$")
+arrow = {"arrowstyle": "<->", "color": "black", "shrinkA": 0, "shrinkB": 0}
+left.annotate("", (410, 0), (410, 0.8), arrowprops=arrow)
+left.annotate("", (360, 1.1), (410, 1.1), arrowprops=arrow)
+left.text(404, 0.15, "$v_i$", ha="right")
+left.text(385, 1.2, r"$\delta_i$", ha="center")
+left.set(ylabel="Voltage ÷ its normal peak", ylim=(-1.1, 1.5))
+drawn = 2 * wave * np.cos(np.radians(phase) - lag)
+right.plot(phase, drawn, color="C3", label="voltage × current")
+right.axhline(np.cos(lag), color="black", linestyle=":", label="its average, $p$")
+right.fill_between(phase, drawn, where=drawn < 0, color="C1", linewidth=0, label="flows back")
+right.set(ylabel="Power drawn (pu)")
+for ax in (left, right):
+    ax.set(xlabel="Time (degrees of a cycle)", xticks=range(0, 721, 180))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=0.8, fontsize=8)
+show_figure(
+    figure,
+    "waves_diagram",
+    "A sketch of two cycles of alternating current. Left: the voltage at a bus has a magnitude and "
+    "an angle, which is negative here because the wave comes late. Right: the power drawn by a "
+    "load whose current comes later than its voltage.",
+)
+
+# %% [markdown]
+# On the right, the power dips below zero twice in each cycle. A motor's coils store energy and hand it back, so its current is out of step with the voltage.
+#
+# A load therefore takes two numbers as well. *Active* power $p$ is the average, which does work. *Reactive* power $q$ measures the part that only swings to and fro. It does no work, but its current loads the lines and lowers the voltage. Its unit is the megavar (Mvar), the counterpart of the MW.
+
+# %% [markdown]
 # ## The equations
 #
-# The lines are summed up in the admittance matrix $Y$, with entries $g_{ij} + \mathrm{j}\,b_{ij}$. Here $\mathrm{j}$ is the imaginary unit. *Active* power $p$ does work, while *reactive* power $q$ only swings to and fro within each cycle, but loads the lines too. Ohm's and Kirchhoff's laws give both, as they flow into the grid at each bus (the paper's Eqs. 1–2):
+# Three steps lead from the voltages to the powers. The first is Ohm's law. The current along a line is the difference $V_i - V_j$ between its ends, times the line's *admittance*: a complex number that says how easily it conducts.
+#
+# The second is Kirchhoff's law. The current $I_i$ that enters the grid at bus $i$ must leave along that bus's lines. Adding up their currents gives a sum that is linear in the voltages:
+#
+# $$
+# I_i = \sum_j Y_{ij} V_j .
+# $$
+#
+# $Y$ is the *admittance matrix*. An entry off its diagonal is minus the admittance between two buses, or zero if no line joins them. A diagonal entry adds up the admittances at one bus. So $Y$ is much like a graph's Laplacian, with complex weights.
+#
+# The third step is that power is voltage times current. For phasors, the current takes a complex conjugate, written as a bar, so that only the angle between the two waves counts:
+#
+# $$
+# p_i + \mathrm{j}\,q_i = V_i \overline{I_i} = \sum_j V_i \overline{Y_{ij} V_j} .
+# $$
+#
+# Now write $Y_{ij} = g_{ij} + \mathrm{j}\,b_{ij}$ and $\delta_{ij} = \delta_i - \delta_j$. Each term of the sum becomes $v_i v_j e^{\mathrm{j}\delta_{ij}} (g_{ij} - \mathrm{j}\,b_{ij})$. The real and imaginary parts are the *power-flow equations* (the paper's Eqs. 1–2):
 #
 # $$
 # \begin{aligned}
 # p_i &= \sum_j v_i v_j \left(g_{ij} \cos\delta_{ij} + b_{ij} \sin\delta_{ij}\right), \\
-# q_i &= \sum_j v_i v_j \left(g_{ij} \sin\delta_{ij} - b_{ij} \cos\delta_{ij}\right),
+# q_i &= \sum_j v_i v_j \left(g_{ij} \sin\delta_{ij} - b_{ij} \cos\delta_{ij}\right).
 # \end{aligned}
-# \qquad \delta_{ij} = \delta_i - \delta_j .
 # $$
 #
-# With complex voltages $V_i = v_i e^{\mathrm{j}\delta_i}$ both fit on one line: $p + \mathrm{j}q = V \odot \overline{YV}$. Going from voltages to powers is easy. The problem is the way back, because it is the powers that we know.
+# These powers flow *into* the grid, so a load's are negative. Going from voltages to powers is easy. The problem is the way back, because it is the powers that we know, and the equations are quadratic in $V$.
 #
-# Each bus has four quantities, and two of them are given:
+# Each bus has four quantities and two equations, so two of the four must be given. Which two depends on its type:
 #
 # | Bus | Given | Unknown | What it is |
 # |---|---|---|---|
@@ -114,15 +178,21 @@ show_figure(
 # | PQ | $p$, $q$ | $v$, $\delta$ | A load |
 # | PV | $p$, $v$ | $q$, $\delta$ | A generator that holds its voltage; the paper's grids have none |
 #
+# The slack bus is the square in the picture of the grids, and its wave is the reference for all angles. Its power cannot be given in advance: it must also cover what the lines lose as heat, and that depends on the solution.
+#
 # ## Newton–Raphson
 #
-# Start *flat*, with every voltage at 1 pu and 0°. Compute the mismatch $(\Delta p, \Delta q)$ between the powers that this guess implies and the given ones. Then follow the *Jacobian*, the matrix of their derivatives, to where the mismatch would vanish if the equations were linear, and repeat:
+# No formula solves these equations on a general grid, so we improve a guess. Start *flat*, with every voltage at 1 pu and 0°. Compute the *mismatch* $(\Delta p, \Delta q)$: the powers that this guess implies, minus the given ones.
+#
+# The *Jacobian* is the matrix of the powers' derivatives with respect to the angles and magnitudes. If the equations were linear, its inverse would turn the mismatch into exactly the error of our guess. We subtract that, and repeat:
 #
 # $$
 # \begin{pmatrix} \delta \\ v \end{pmatrix} \leftarrow \begin{pmatrix} \delta \\ v \end{pmatrix} - \left[ \frac{\partial (p, q)}{\partial (\delta, v)} \right]^{-1} \begin{pmatrix} \Delta p \\ \Delta q \end{pmatrix}.
 # $$
 #
-# Here it is for the paper's grids, whose slack bus comes last in our order of the buses.
+# The derivatives come from the terms of the sum above. Differentiating a term by $\delta_i$ multiplies it by $\mathrm{j}$, and by $\delta_j$ multiplies it by $-\mathrm{j}$. Differentiating it by a magnitude divides it by that magnitude.
+#
+# Here is the method for the paper's grids. Their slack bus comes last in our order of the buses, and is left out of the update. We check the result against [pandapower](https://www.pandapower.org), an open-source power-flow program.
 
 
 # %%
@@ -136,9 +206,10 @@ def newton_raphson(admittance: np.ndarray, injected: np.ndarray, steps: int = 6)
         power = terms.sum(axis=1)
         by_angle = 1j * (np.diag(power) - terms)
         by_magnitude = (np.diag(power) + terms) / v
-        slopes = np.hstack([by_angle[:n, :n], by_magnitude[:n, :n]])
+        jacobian = np.hstack([by_angle[:n, :n], by_magnitude[:n, :n]])
         mismatch = (power - injected)[:n]
-        step = np.linalg.solve(np.r_[slopes.real, slopes.imag], np.r_[mismatch.real, mismatch.imag])
+        jacobian = np.r_[jacobian.real, jacobian.imag]  # the rows of p, then those of q
+        step = np.linalg.solve(jacobian, np.r_[mismatch.real, mismatch.imag])
         delta[:n] -= step[:n]
         v[:n] -= step[n:]
         mismatches.append(abs(mismatch).max())
@@ -158,8 +229,8 @@ assert max(gaps) < 1e-7
 # %% tags=["hide-input"]
 convergence = pd.DataFrame(convergence, columns=["grid", "step", "mismatch_pu"])
 figure, ax = plt.subplots(figsize=(5.5, 3))
-for name, rows in convergence.groupby("grid", sort=False):
-    ax.semilogy(rows.step, rows.mismatch_pu, marker="o", label=name)
+for (name, rows), style in zip(convergence.groupby("grid", sort=False), ["o-", "s--"], strict=True):
+    ax.semilogy(rows.step, rows.mismatch_pu, style, label=name)
 ax.set(xlabel="Steps taken", ylabel="Largest power mismatch (pu)")
 ax.legend()
 show_figure(
@@ -172,11 +243,15 @@ show_figure(
 )
 
 # %% [markdown]
-# That is the method that a learned model has to compete with: a handful of steps, each one sparse linear solve, and an answer as exact as the computer's arithmetic. [The fair trial](13_fair_trial.ipynb#what-an-engineer-checks) times the two side by side.
+# The vertical axis is logarithmic, and the curves bend downwards on it: each step gains more digits than the last, because it roughly squares a small error. They level off at the limit of the computer's precision.
+#
+# That is the method that a learned model has to compete with. It takes a handful of steps, each one linear solve, and its answer is as exact as the computer's arithmetic. A bus has few lines, so on a large grid most of the Jacobian is zero, which keeps the solve cheap. [The fair trial](13_fair_trial.ipynb#what-an-engineer-checks) times the solver and the models side by side.
 #
 # ## Thousands at once
 #
-# Training data need many solutions of one grid. The library's `solve` takes a row of loads for each case. It factorises the base case's Jacobian once and iterates all the cases on it, which takes more steps but far cheaper ones. Any case that stalls gets full Newton–Raphson. We check it against [pandapower](https://www.pandapower.org), on loads that vary at random.
+# Training data need many solutions of one grid. The library's `solve` takes a row of loads for each case. It factorises the base case's Jacobian once and iterates all the cases on it, which takes more steps but far cheaper ones. Any case that fails to converge gets full Newton–Raphson.
+#
+# Every later result rests on this solver, so we check it against pandapower too, on loads that vary at random.
 
 # %%
 checks = []
@@ -205,9 +280,13 @@ show_table(
 )
 
 # %% [markdown]
+# For scale, an operator cares about a hundredth of a per unit. Compare the table with that, and later with the errors of the learned models.
+#
 # ## Where solutions end
 #
-# A line can carry only so much. As the loads grow, the voltage falls, so the same power needs more current, which lowers the voltage further. Beyond a certain load the equations have no solution at all, and a real grid would collapse. We scale all loads together, and close in on that limit by bisection.
+# A line can carry only so much. As the loads grow, the voltage falls, so the same power needs more current, which lowers the voltage further. Beyond a certain load the equations have no solution at all, and a real grid would suffer a *voltage collapse*.
+#
+# To find that limit, we multiply all the loads by one factor. We keep one factor that has a solution and one that has none, and halve the gap between them again and again.
 
 # %%
 base_p, base_q = grid.net.load.p_mw.to_numpy(), grid.net.load.q_mvar.to_numpy()
@@ -226,7 +305,9 @@ factors = limit * (1 - np.linspace(0.003, 0.97, 60) ** 2)  # from the limit down
 upper = at(factors, method="newton")
 
 # %% [markdown]
-# Below the limit there is a second solution, at a low voltage and a high current. The two meet at the limit. To reach the second one, we mirror a solution about that point and hand it to Newton–Raphson as its start. Then we walk down the branch, starting each case from the one before.
+# Like any quadratic, the equations can have more than one root. Below the limit there is a second solution, which delivers the same power at a low voltage and a high current. Grids are not run there.
+#
+# The two solutions meet at the limit. To reach the second one, we mirror a solution about that point and hand it to Newton–Raphson as its start. Then we walk down the branch, starting each case from the one before.
 
 # %%
 nose = at(limit)
@@ -241,7 +322,7 @@ for factor in factors:
 weakest = np.nanargmin(nose.vm_pu[0])
 curve = pd.DataFrame({"load_factor": factors, "upper_pu": upper.vm_pu[:, weakest]})
 curve["lower_pu"] = pd.Series([vm_pu[weakest] for vm_pu in lower], dtype=float)
-curve["iterations"] = upper.iterations
+curve["iterations"], curve["limit_factor"] = upper.iterations, limit
 figure, (left, right) = plt.subplots(1, 2, width_ratios=[3, 2])
 left.plot(factors, curve.upper_pu, label="operating solution")
 left.plot(factors, curve.lower_pu, "--", label="low-voltage solution")
@@ -252,29 +333,69 @@ right.set(ylabel="Newton–Raphson steps", ylim=(0, None))
 right.yaxis.get_major_locator().set_params(integer=True)
 for ax in (left, right):
     ax.axvspan(limit, 1.2 * limit, color="0.85", linewidth=0)
-    ax.set(xlabel="Load, as a multiple of the base case", xlim=(0, 1.2 * limit))
+    ax.set(xlabel="Load, as a multiple of the base load", xlim=(0, 1.2 * limit))
 show_figure(
     figure,
     "nose_curve",
-    f"The nose curve of the {escape(network)} grid, and the steps that its operating solution "
-    f"takes. Solutions end at {number(limit)} times the base load, where the weakest bus is at "
-    f"{number(nose.vm_pu[0, weakest])} pu. In the grey band `solve` marks a case as not converged, "
-    "and gives NaN for its voltages.",
+    f"The nose curve of the {escape(network)} grid: how the voltage at its weakest point falls as "
+    "all customers draw more. Voltage is in per unit (pu), where 1 is normal. Grids run on the "
+    f"solid line, which ends at {number(limit)} times the base load and "
+    f"{number(nose.vm_pu[0, weakest])} pu. The dashed line is a second solution, and in the grey "
+    "band there is none. On the right are the solver's steps to reach the solid line.",
     curve,
 )
 
-# %% tags=["remove-input"]
+# %% [markdown]
+# Follow the solid line to the tip of the "nose", where it turns vertical. There the Jacobian has no inverse, so look on the right for what happens to the solver's work close to it. Beyond the tip, `solve` marks a case as not converged, and gives NaN (not a number) for its voltages.
+
+
+# %% tags=["hide-input"]
+def answer(steps: int, name: str, limit: float, three: np.ndarray) -> str:
+    """`three` holds the weakest bus's voltage at 0.7, 1 and 1.3 times the base load."""
+    text = (
+        f"**The standard method, Newton–Raphson, solves the paper's grids in {steps} steps, to nine "
+        f"decimal places.** On the {escape(name)} grid it finds a solution up to "
+        f"{number(limit)} times the usual demand, or *base load*. "
+    )
+    if not np.isfinite(three).all():
+        return text + "It cannot solve every load within 30% of the base load."
+    fall, bend = abs(three[0] - three[2]), abs(three[1] - (three[0] + three[2]) / 2)
+    if fall < 1e-9:
+        return text + "Within 30% of the base load, the voltage at its weakest point does not move."
+    shape = "almost a straight line" if bend < 0.05 * fall else "a clear curve"
+    return text + (
+        f"Within 30% of the base load, the voltage at its weakest point follows {shape}: it strays "
+        f"from straight by {number(100 * bend / fall)}% of its change."
+    )
+
+
 three = at([0.7, 1, 1.3]).vm_pu[:, weakest]
+steps = convergence[convergence.mismatch_pu < 1e-9].groupby("grid").step.min().max()
+
+# %% tags=["remove-input"]
 say(
-    "Near the base load the curve is much straighter. Between 0.7 and 1.3 times that load the "
+    "Between 0.7 and 1.3 times the base load, the "
     f"weakest bus moves by {number(abs(three[0] - three[2]))} pu, and the curve strays from a "
     f"straight line by {number(abs(three[1] - (three[0] + three[2]) / 2))} pu."
     if np.isfinite(three).all()
     else "This grid has no solution at 1.3 times its base load."
 )
 
+# %% tags=["remove-input"]
+show_answer(answer(steps, network, limit, three), figure="nose_curve")
+
 # %% [markdown]
 # The [next chapter](02_datasets.ipynb) draws its data from that stretch, so how straight it is decides how hard the learning task is.
+#
+# ## What this means for an engineer
+#
+# Power flow has an exact solver, and that solver reports when it fails. A learned model gives an approximation, and returns voltages even for loads that have no solution. It earns its place only by being faster over very many cases, or by working where the lines' admittances are unknown.
+#
+# A solution that exists need not be acceptable. Read off the nose curve where the voltage leaves the operator's band, and compare that load with the limit.
+#
+# This chapter does not show how a grid moves from one state to another, since power flow describes a steady state. It treats the three wires of a line as alike, and takes the lines' data as exact. Its limit is for loads that all grow together, and ignores that lines overheat and generators run out of reactive power.
+#
+# The [glossary](../book/glossary.md) explains each field's words to a reader from the other, and [Notation](../book/notation.md) lists the symbols.
 #
 # ## Exercises
 #

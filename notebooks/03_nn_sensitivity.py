@@ -18,13 +18,14 @@
 # %% [markdown]
 # # The classical network
 #
-# A comparison with a quantum model is only as good as its classical side. How deep should the neural network (NN) be, and how should it be trained? This chapter repeats the paper's search, from section V-B of [Kaseb et al.](https://arxiv.org/abs/2311.06293), and checks the error that it reports for the winner.
+# A comparison with a quantum model is only as good as its classical side. How good is the paper's neural network (NN), and are its depth and its training well chosen? This chapter repeats the search in section V-B of [Kaseb et al.](https://arxiv.org/abs/2311.06293), and assumes no machine learning.
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
 from gridqml.grid import corrupt, load_grid, make_dataset
@@ -60,6 +61,7 @@ from gridqml.report import (
     COLOURS,
     VERDICTS,
     Claim,
+    Interval,
     compared,
     declare,
     dots,
@@ -68,6 +70,7 @@ from gridqml.report import (
     lines,
     number,
     say,
+    show_answer,
     show_figure,
     show_table,
     show_verdict,
@@ -94,9 +97,74 @@ use_cluster(scheduler)
 use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "Standardised NN": "sky"})
 
 # %% [markdown]
+# ## The network
+#
+# A neural network is a curve fit with many adjustable coefficients, called *weights*. It knows nothing of Ohm's law. We show it solved cases, and adjust the weights until the voltages that it computes from the loads match the solver's.
+#
+# It is built of *units*, arranged in *layers*. A unit takes a weighted sum of the previous layer's values, and adds a constant, its *bias*. If the result is negative, it passes on zero, as an ideal diode would. That rule is the *rectified linear unit* (ReLU).
+
+# %% tags=["hide-input"]
+widths = [6, 6, 12, 12, 12, 12, 12, 6, 6]
+heights = [np.arange(count) - (count - 1) / 2 for count in widths]
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 2.9), width_ratios=[3, 1])
+for k, units in enumerate(heights):
+    if k:
+        links = [[(k - 1, a), (k, b)] for a in heights[k - 1] for b in units]
+        left.add_collection(LineCollection(links, color="0.75", linewidth=0.3, zorder=0))
+    colour = {0: "white", len(widths) - 1: "black"}.get(k, COLOURS["NN"])
+    left.scatter(np.full(len(units), k), units, 45, colour, edgecolors="black", linewidths=0.6)
+left.set_xticks(range(9), ["$x$\nloads", *(f"$h_{k}$" for k in range(1, 8)), "$f(x)$\nvoltages"])
+left.set(yticks=[], frame_on=False)
+left.grid(False)
+right.plot([-1, 0, 1], [0, 0, 1], color=COLOURS["NN"])
+right.set(title="One unit (ReLU)", xlabel="Weighted sum + bias", ylabel="Output")
+show_figure(
+    figure,
+    "architecture",
+    "The paper's network for the 4-bus grid. White circles are the inputs: the active and reactive "
+    "power of three loads. Black circles are the outputs: three voltage magnitudes and three "
+    "angles. Each blue circle is a unit that responds as on the right, and each grey line is one "
+    "weight.",
+)
+
+# %% [markdown]
+# Values flow from left to right. The blue layers are called *hidden*, because the data do not say what they should hold, and their number is the network's *depth*. The bend in the ReLU is essential. Without it, the layers would multiply out to one matrix, and the network would be linear regression. With it, the network can follow a curve by many straight pieces.
+#
+# Collect the weights that lead into hidden layer $k$ in a matrix $W_k$, and its biases in a vector $b_k$. The values $h_k$ of its units then follow from the layer before. The first layer starts from the loads $x$, and a last one with no ReLU gives the prediction $f(x)$:
+#
+# $$
+# \begin{aligned}
+# h_0 &= x, \\
+# h_k &= \max(0,\ h_{k-1} W_k + b_k), \\
+# f(x) &= h_7 W_8 + b_8 .
+# \end{aligned}
+# $$
+#
+# With $n$ loads there are $2n$ inputs and $2n$ outputs. The first and last hidden layers have $2n$ units, and the others $4n$. On a grid larger than the paper's we stop at 64 and 128.
+#
+# ### How it learns
+#
+# The weights start as small random numbers, so the first predictions are useless. *Training* lowers their mean squared error (MSE). Each of the $N$ training rows is one solved case, with loads $x_j$ and true voltages $y_j$. We square the errors, and average over the rows and the $2n$ outputs (the paper's Eq. 3):
+#
+# $$
+# \mathrm{MSE} = \frac{1}{2nN} \sum_{j=1}^{N} \lVert f(x_j) - y_j \rVert^2 .
+# $$
+#
+# The derivative of the MSE with respect to a weight says which way that weight should move. *Gradient descent* moves every weight a little in its downhill direction, and repeats. Unlike Newton–Raphson, it does not solve for the size of the step, so it needs thousands of steps rather than a handful.
+#
+# The paper uses *Adam*, a form of gradient descent that scales each weight's step by the recent size of its derivative. A step looks at a *batch* of 16 rows. One pass over all the training rows is an *epoch*.
+#
+# Three settings, or *hyperparameters*, are chosen by the user rather than learned:
+#
+# - The *learning rate* is the size of a step. Too small a rate never arrives, and too large a one overshoots.
+# - *Weight decay* pulls the weights towards zero, which favours a smoother fit.
+# - *Dropout* silences a random share of the units at each step, so that the network cannot rely on any one.
+#
+# The last two guard against *overfitting*: matching the training rows, faults and all, while missing new cases. A network that does well on new cases is said to *generalise*. We measure that on the [test rows](02_datasets.ipynb#the-split), which take no part in training or in any choice.
+#
 # ## What we test
 #
-# Each claim gets its statistic and its tolerance here, before anything is trained. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+# The paper makes four claims about this network. Each gets its statistic and its tolerance here, before anything is trained. A verdict rests on the 95% interval over several *seeds*: repeats with fresh data and fresh starting weights. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
 
 # %% tags=["hide-input"]
 paper = {"network": "4-bus", "epochs": 1000, "corruption": 0.1}
@@ -150,17 +218,11 @@ claims = {
 declare(claims.values())
 
 # %% [markdown]
-# ## The network
+# ## The experiment
 #
-# Each hidden layer $k$ multiplies by a matrix $W_k$, adds a bias $b_k$, and sets negative values to zero (the ReLU). The first one starts from the features, $h_0 = x$. A last, linear layer gives the prediction $f(x)$. Training lowers the mean squared error over the $N$ training rows and the $2n$ outputs (the paper's Eq. 3):
+# We train a network of each depth on the [corrupted rows](02_datasets.ipynb#corruption), with the paper's hyperparameters. Two baselines give the errors a scale: always predicting the mean, and linear regression.
 #
-# $$
-# h_k = \max(0,\ h_{k-1} W_k + b_k), \qquad \mathrm{MSE} = \frac{1}{2nN} \sum_{j=1}^{N} \lVert f(x_j) - y_j \rVert^2 .
-# $$
-#
-# The first and last hidden layers have $2n$ units, and the others $4n$; on a grid larger than the paper's we stop at 64 and 128. The optimiser is Adam, a form of gradient descent. It takes one step for each batch of 16 rows, and one pass over all the rows is an *epoch*. Three settings steer it: the *learning rate* is the size of a step, *weight decay* pulls the weights towards zero, and *dropout* silences a random share of the units at each step.
-#
-# We train on the [corrupted rows](02_datasets.ipynb#corruption), with the paper's settings unless we say otherwise. `sweep` lists a run for every combination, and `train` steps all networks of one shape together, as one stack of matrices.
+# The paper leaves open how its data were corrupted, so we also try two other *readings* of its words. `sweep` lists a run for every combination, and `train` carries them out.
 
 # %%
 grid = load_grid(network)
@@ -182,7 +244,7 @@ default = scores[scores.reading == "default"]
 seven = default[default.hidden_layers == 7]
 
 # %% [markdown]
-# A trained network is nothing more than its matrices. Here is the first seed's seven-layer network, by hand:
+# A trained network is nothing more than its matrices. Here are the layers' equations in code, for the first seed's seven-layer network, checked against the library:
 
 # %%
 fit = fits[seven.index[0]]
@@ -197,6 +259,8 @@ assert np.allclose(prediction, fit.predict(x), atol=1e-3)
 
 # %% [markdown]
 # ## How deep?
+#
+# More layers can follow more intricate curves, but they also have more weights to learn from the same few rows. The paper finds that shallower networks generalise less well, and settles on seven hidden layers.
 
 # %% tags=["hide-input"]
 shown = default.assign(
@@ -219,7 +283,9 @@ show_figure(
 )
 
 # %% [markdown]
-# To test whether seven is best, the validation rows of all the seeds choose one depth together. We then compare seven with that depth on the test rows. If seven is the one chosen, the ratio is exactly 1.
+# Further left is better. If depth helped, the diamonds in the right panel would move left as layers are added. Compare any such trend with the scatter of the seeds within one row, and with the two baselines at the top.
+#
+# To test whether seven is best, we need a rival that was picked without a look at the test rows. That is what the *validation* rows are for. Those of all the seeds choose one depth together, and we then compare seven with that depth on the test rows. If seven is the one chosen, the ratio is exactly 1.
 
 
 # %%
@@ -252,7 +318,9 @@ say(
 # %% [markdown]
 # ### Can the best candidate pass?
 #
-# Why not let each seed choose its own depth? Because it would also choose its luckiest training, and even the best depth loses to the luckiest of seven. We can show that on made-up errors whose truth is known. Seven candidates scatter from training to training by about 30%. The claimed one is either truly the best, with a quarter less error than the rest, or a third worse than they are.
+# Why not let each seed choose its own depth? Because it would also choose its luckiest training, and even the best depth loses to the luckiest of seven. A test that a true claim cannot pass tells us nothing.
+#
+# We can check both tests on made-up errors whose truth is known. Seven candidates scatter from training to training by about 30%. The claimed one is either truly the best, with a quarter less error than the rest, or a third worse than they are.
 
 
 # %%
@@ -290,9 +358,13 @@ show_table(
 )
 
 # %% [markdown]
+# The first two rows show how often each test recognises a true claim. The last two show how often it is fooled by a false one. Many *inconclusive* verdicts mean that there are too few seeds to tell.
+#
 # ### What depth is doing here
 #
-# Where the map is [nearly a plane](02_datasets.ipynb#how-nearly-linear-is-the-map), any of these networks can represent it. But the targets are far from zero, where a fresh network's outputs lie, and Adam moves each weight by about the learning rate per step. So depth may matter only through how fast a network travels. To separate the two, we remove the journey: we standardise features and labels on the training rows, and use Adam's usual rate of $10^{-3}$ with no weight decay.
+# Where the map from loads to voltages is [nearly linear](02_datasets.ipynb#how-nearly-linear-is-the-map), any of these networks can represent it. But a fresh network's outputs lie near zero, the voltages do not, and Adam moves each weight by about the learning rate per step. Much of the training may go into merely reaching the average voltages. Depth could then matter through the speed of training alone.
+#
+# *Standardising* removes that distance. From each input and output we subtract its mean over the training rows, and divide by its standard deviation. It is like a per-unit system with a base and an offset for every column. Predictions are converted back before they are scored. These runs also use Adam's usual rate of $10^{-3}$, with no weight decay.
 
 # %%
 standardised = [
@@ -315,14 +387,19 @@ show_figure(
     "standardised",
     "The same networks, with and without standardised data. Once standardised, the error with two "
     f"hidden layers is {compared(mse[2], mse[7])} that with seven, and "
-    f"{interval(mse[2] / seven.test_mse.values)} times that of the paper's network.",
-    both,
+    f"{interval(mse[2] / seven.test_mse.values)} times that of the paper's network. Bands are "
+    "95% intervals over seeds, and dashed lines are the baselines.",
+    pd.concat([both, default[default.model != "NN"]]),
 )
 
 # %% [markdown]
+# The distance between the two solid lines is the effect of standardising and of those hyperparameters together. The slope along each line is the effect of depth. A network has earned its extra weights only where it lies below the dashed line of linear regression.
+#
 # ## Which settings?
 #
-# The paper searches the learning rate and the weight decay from $10^{-6}$ to $10^{-1}$, and dropout from 0 to 2%. It picks by the training and test errors. Picking on test rows flatters the winner, so we pick on the validation rows, with one choice for all the seeds. The paper's own settings are among the candidates.
+# No formula gives good hyperparameters, so the usual way is a *grid search*: train with every combination, and keep the best. The paper searches the learning rate and the weight decay from $10^{-6}$ to $10^{-1}$, and dropout from 0 to 2%.
+#
+# It picks by the training and test errors. Picking on test rows flatters the winner, because its luck on those rows becomes part of its score. So we pick on the validation rows, with one choice for all the seeds. The paper's own settings are among the candidates.
 
 # %%
 runs = sweep(
@@ -356,6 +433,9 @@ show_figure(
     f"{number(typical.min())}.",
     search,
 )
+
+# %% [markdown]
+# Each cell is one combination. Move along a row to see the effect of the learning rate, down a column for weight decay, and from panel to panel for dropout. A setting matters if the colour changes along its direction. The table shows whether the seeds agree on the best cell.
 
 # %% tags=["hide-input"]
 names = {"seed": "Seed", "learning_rate": "Learning rate", "weight_decay": "Weight decay"}
@@ -392,17 +472,7 @@ _ = show_verdict(claims["settings"], over_chosen(seven, together), parameters, o
 # %% [markdown]
 # ## The paper's error of 2.83
 #
-# Every advantage that the paper reports is measured against this network, so its error matters. Eq. 3 as printed could sum over the outputs instead of averaging, so we try that. We also try the training error averaged over all epochs, which is a quantity that the paper computes elsewhere.
-
-# %%
-by_reading = scores[scores.hidden_layers == 7].groupby("reading", sort=False).test_mse
-levels = {reading: values for reading, values in by_reading if reading != "default"}
-levels["the outputs are summed"] = width * seven.test_mse
-levels["the training MSE, averaged over the epochs"] = seven.epoch_mean
-
-# %% tags=["hide-input"]
-_ = show_verdict(claims["level"], seven.test_mse, parameters, levels)
-say(f"With the outputs summed, the test MSE is {interval(width * seven.test_mse)}.")
+# Every advantage that the paper reports is measured against this network, so its error matters. The paper ends with a training MSE of 2.41 and a test MSE of 2.83. We first look for the training error on our *learning curves*, which show the error after each epoch.
 
 # %% tags=["hide-input"]
 curves = pd.DataFrame({fits[k].run.dataset.seed: fits[k].history for k in seven.index})
@@ -422,8 +492,56 @@ show_figure(
     "training",
     f"The seven-layer network's training error. {len(passed)} of {n_seeds} seeds pass the paper's "
     f"final 2.41{when}. Ignoring the loads and predicting the mean gives {number(mean_level)}.",
-    curves.reset_index(),
+    curves.reset_index().assign(**{"The paper's final error": 2.41, "Mean": mean_level}),
 )
+
+# %% [markdown]
+# A curve that reaches the dashed line has only matched a guess of the average voltages. What it learns about the loads shows below that line. See on which side the paper's dotted line lies.
+#
+# The next figure gathers the test errors of this chapter's models.
+
+# %% tags=["hide-input"]
+summary = pd.concat(
+    [
+        default[default.model == "Mean"].assign(label="Always the mean"),
+        default[default.model == LINEAR.name].assign(label="Linear regression"),
+        seven.assign(label="The paper's network, 7 layers"),
+        together.assign(label="7 layers, best settings found"),
+        eased[eased.hidden_layers == 2].assign(label="2 layers, standardised data"),
+    ]
+)[["label", "model", "seed", "test_mse"]]
+figure, ax = plt.subplots(figsize=(6.8, 2.7))
+dots(ax, summary, "test_mse", "label")
+ax.set_xlabel("Test MSE (pu² and degrees²)")
+if grid.scales:  # the paper's error is for its 4-bus grid
+    ax.axvline(2.83, color="black", linestyle=":", label="The error that the paper reports")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1))
+    summary["paper_test_mse"] = 2.83
+show_figure(
+    figure,
+    "summary",
+    "How well three neural networks and two simple baselines predict a grid's voltages; further "
+    "left is better. The axis is the mean squared error (MSE) on unseen cases, over magnitudes in "
+    "per unit (pu) and angles in degrees. *Standardised* data are rescaled to a mean of 0 and a "
+    "spread of 1. A small dot is one random repeat, and a diamond and its bar are the mean and "
+    "its 95% interval.",
+    summary,
+)
+
+# %% [markdown]
+# The middle row is the paper's network as we train it. The rows below it show what other choices give, and the rows above it what needs no network at all.
+#
+# The paper may also compute its MSE in another way. Eq. 3 as printed could sum over the outputs instead of averaging, so we try that. We also try the training error averaged over all epochs, which is a quantity that the paper computes elsewhere.
+
+# %%
+by_reading = scores[scores.hidden_layers == 7].groupby("reading", sort=False).test_mse
+levels = {reading: values for reading, values in by_reading if reading != "default"}
+levels["the outputs are summed"] = width * seven.test_mse
+levels["the training MSE, averaged over the epochs"] = seven.epoch_mean
+
+# %% tags=["hide-input"]
+_ = show_verdict(claims["level"], seven.test_mse, parameters, levels)
+say(f"With the outputs summed, the test MSE is {interval(width * seven.test_mse)}.")
 
 # %% tags=["remove-input"]
 if grid.scales:
@@ -434,7 +552,45 @@ if grid.scales:
         "public, so we cannot tell which of the two conditions fails."
     )
 
+
+# %% tags=["hide-input"]
+def answer(over_linear: Interval, depth: Interval, level: Interval | None) -> str:
+    """From ratios of test MSEs, NN ÷ linear and 2 layers ÷ 7, and the NN's own on the paper's grid."""
+    if np.isnan(over_linear.value):
+        return "**The paper's network has no finite error in this run.** It cannot be ranked."
+    rank = over_linear.against(1, "beats", "loses to", "is not clearly better or worse than")
+    deeper = depth.against(1, "worse than", "better than", "not clearly better or worse than")
+    text = (
+        f"**The paper's neural network {rank} plain linear regression.** On unseen cases its "
+        f"squared error is {number(over_linear.value)} times as large (95% interval "
+        f"{number(over_linear.low)} to {number(over_linear.high)}). Its seven hidden layers are "
+        f"{deeper} two."
+    )
+    if level is None:
+        return text
+    side = level.against(2.83, "below", "above", "not clearly different from")
+    return f"{text} The error that we measure, {number(level.value)}, is {side} the paper's 2.83."
+
+
+two = default[default.hidden_layers == 2]
+conclusion = answer(
+    interval(seven.test_mse / baseline[LINEAR.name]),
+    interval(two.test_mse.values / seven.test_mse.values),
+    interval(seven.test_mse) if grid.scales else None,
+)
+
+# %% tags=["remove-input"]
+show_answer(conclusion, figure="summary")
+
 # %% [markdown]
+# ## What this means for an engineer
+#
+# When a new method is said to beat a neural network, ask how that network compares with linear regression and with the mean. A poorly trained network is easy to beat, and one error alone does not reveal it.
+#
+# When you train one yourself, standardise the data, start with few layers, and search the learning rate first. Choose on validation rows, and repeat with several seeds before you trust a difference.
+#
+# This chapter does not show that neural networks are unsuited to power flow. It tests one small design, with few training rows, on loads near the base case. More data, or loads nearer to the grid's limit, could change the order of the models. An inconclusive verdict does not show that two choices are equally good, only that these seeds cannot tell them apart.
+#
 # [The comparison](07_comparison.ipynb#where-could-the-papers-errors-have-come-from) looks for models whose errors match the paper's. First we need the NN's rivals, starting with the [quantum network](04_qnn.ipynb).
 #
 # ## Exercises
