@@ -117,6 +117,8 @@ def test_a_point_that_nothing_settles_is_reported_beside_semicolons(tmp_path):
         "0.0|3.0|0.0",
         "False|True|FALSE",
         "no|yes|No",
+        "None|FDI|None",
+        "0|1|False",
         "normal|false|ok",
         "Natural|Attack|natural",
     ],

@@ -129,6 +129,7 @@ def test_the_seed_decides_a_module_and_torchs_own_generator_is_left_alone(rows):
             torch.nn.Linear(2, n_out),
         )
 
+    TorchRegressor(module, epochs=1, batch_size=59).fit(*rows)  # which leaves a batch of one
     state = torch.get_rng_state()
     models = [TorchRegressor(module, steps=5, random_state=seed).fit(*rows) for seed in (0, 0, 1)]
     first, again, other, repeated = (model.predict(rows[0]) for model in [*models, models[0]])

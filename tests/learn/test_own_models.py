@@ -86,3 +86,25 @@ def test_a_fault_in_training_names_its_line_from_another_process(file):
     job = contenders, Rules(32, steps=1), *trial_rows(load_grid("4-bus"), 0, 32)
     with pytest.raises(ValueError, match=r"'Mine' failed \(mine.py, line 5\): RuntimeError"):
         in_parallel(run_trial, [job] * 2, n_jobs=2)
+
+
+def test_another_librarys_circuit_is_quantum_and_an_outlier_detector_is_refused(file):
+    path = file("""
+        from qiskit.circuit.library import z_feature_map
+        from qiskit_machine_learning.algorithms import QSVR
+        from sklearn.ensemble import IsolationForest
+        contenders, detectors = [QSVR(feature_map=z_feature_map(2))], [IsolationForest()]
+    """)
+    assert load_contenders(path)[0].side == "quantum"
+    with pytest.raises(ValueError, match=r"is a scikit-learn classifier.*outlier_detector"):
+        load_detectors(path)
+
+
+def test_each_file_gets_the_module_beside_it(file, tmp_path):
+    for alpha in (10, 20):
+        (folder := tmp_path / str(alpha)).mkdir()
+        (folder / "my_settings.py").write_text(f"ALPHA = {alpha}")
+        (folder / "mine.py").write_text(
+            "import my_settings, gridqml.learn as g\ncontenders = [g.Huber(my_settings.ALPHA)]"
+        )
+        assert load_contenders(folder / "mine.py")[0].regressor.alpha == alpha

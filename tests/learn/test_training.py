@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
 
 from gridqml.grid import corrupt, load_grid, make_dataset
 from gridqml.learn import (
@@ -16,6 +17,7 @@ from gridqml.learn import (
     NN,
     QCNN,
     QNN,
+    Regressor,
     choose,
     choose_once,
     count_weights,
@@ -256,3 +258,12 @@ def test_any_parameter_of_any_regressor_can_be_swept(datasets):
     weak, strong, network, _ = score(train(runs, 1)).itertuples()
     assert (weak.model, weak.alpha, network.hidden_layers) == ("Ridge", 1e-6, 2)
     assert weak.train_mse < strong.train_mse
+
+
+def test_settings_reach_a_model_inside_a_wrapper(datasets):
+    named = [Regressor("a", NN(epochs=7)), Regressor("b", Ridge())]
+    runs = sweep(named, datasets[:1], learning_rate=0.1, alpha=9)
+    network, ridge = (fit.estimator.estimator_ for fit in train(runs, 2))
+    assert (network.learning_rate, len(network.loss_curve_), ridge.alpha) == (0.1, 2, 9)
+    (run,) = sweep(MLPRegressor(), datasets[:1], hidden_layer_sizes=(4, 4))
+    assert run.model.hidden_layer_sizes == (4, 4)

@@ -6,6 +6,7 @@ import pytest
 import torch
 from qiskit.circuit.library import zz_feature_map
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -15,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
 
 from gridqml.grid import (
     Cases,
@@ -34,6 +36,7 @@ from gridqml.learn import (
     Huber,
     KernelRegressor,
     Quantum,
+    Regressor,
     Rules,
     run_trial,
     tune,
@@ -269,3 +272,66 @@ def test_the_tuning_loop_chooses_as_scikit_learns_grid_search_does():
     )
     assert position == search.fit(x, y).best_index_ == 2 and best.alpha == 10
     assert error == pytest.approx(-search.best_score_)
+
+
+def test_a_wrapped_network_is_trained_ablated_and_costed_as_a_bare_one(trial):
+    bare = CircuitRegressor(*power_flow_circuit(2), epochs=1)
+    models = {
+        "bare": bare,
+        "named": Regressor("a", bare),
+        "scaled": TransformedTargetRegressor(bare),
+    }
+    scores = scores_of(trial, *(Contender(name, "quantum", each) for name, each in models.items()))
+    assert len(scores) == 9 and scores.loc[[*models]].circuits_to_train.nunique(dropna=False) == 1
+    assert scores.loc[[*models]].test_error.tolist() == pytest.approx(
+        [scores.test_error["bare"]] * 3
+    )
+
+
+class Unusual(torch.nn.Module):
+    """Calls its circuit from a lambda, by keyword and past its hooks, and keeps an activation."""
+
+    def __init__(self, n_in, n_out):
+        super().__init__()
+        self.a, self.b = torch.nn.Linear(n_in, 2), torch.nn.Linear(2, n_out)
+        self.circuit = QuantumLayer(*power_flow_circuit(2))
+        self.first = lambda x: self.circuit.forward(inputs=self.a(x))
+
+    def forward(self, x):
+        self.kept = self.first(x)
+        return self.b(self.kept)
+
+
+def test_an_unusual_module_is_trained_whole_or_refused(trial):
+    def plain(n_in, n_out):
+        parts = Unusual(n_in, n_out)
+        return torch.nn.Sequential(parts.a, parts.circuit, parts.b)
+
+    first, second = (
+        scores_of(trial, Contender("a", "quantum", module=m)) for m in (plain, Unusual)
+    )
+    columns = ["test_error", "circuits_to_train"]
+    assert first[columns].equals(second[columns]) and first.test_error.nunique() == 3
+    with pytest.raises(ValueError, match="still uses the original's layers"):
+        scores_of(trial, Contender("a", "quantum", module=Unusual(6, 6)))
+
+
+def test_a_layer_that_a_function_hands_out_again_is_never_changed(trial):
+    layer = QuantumLayer(*power_flow_circuit(6), seed=0)
+    before = layer(x := torch.ones(1, 6))
+    scores = scores_of(
+        trial, Contender("a", "quantum", module=lambda *_: torch.nn.Sequential(layer))
+    )
+    assert torch.equal(layer(x), before) and scores.test_error.nunique() == 3
+
+
+def test_a_subclass_with_one_output_reports_its_cost_and_a_depth_is_whole(trial):
+    class Costed(SVR):
+        def circuit_cost(self):
+            return 10, 1
+
+    tree = Contender(
+        "tree", "classical", DecisionTreeRegressor(), parameter="max_depth", knob=(2, 9)
+    )
+    scores = scores_of(trial, Contender("mine", "quantum", Costed()), tree)
+    assert scores.circuits_to_train["mine"] == 60 and scores.knob["tree"] in (2, 3, 5, 9)

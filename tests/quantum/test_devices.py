@@ -131,3 +131,13 @@ def test_an_unentangled_circuit_keeps_its_parameters_and_makes_a_product_state()
 
     assert max(purities(circuit)) < 0.99
     assert purities(Circuit(circuit, [X], [W]).unentangled().circuit) == pytest.approx([1] * 3)
+
+
+@pytest.mark.parametrize("gate", ["crx", "cry", "crz", "cp", "cu", "rzz", "rxx", "rzx"])
+def test_an_unentangled_circuit_still_depends_on_every_parameter(gate):
+    circuit = QuantumCircuit(2)
+    circuit.u(1, 2, 3, [0, 1])
+    getattr(circuit, gate)(*([W, 0.2, 0.3, X] if gate == "cu" else [W + X]), 0, 1)
+    bare = Circuit(circuit, [X], [W]).unentangled().circuit
+    first, *others = (Statevector(bare.assign_parameters(v)) for v in [(0, 0), (1, 0), (0, 1)])
+    assert not any(map(first.equiv, others))

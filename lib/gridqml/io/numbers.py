@@ -4,6 +4,7 @@ import pandas as pd
 
 MISSING = ["-", "--", "---", "–", "—", "n/a", "N/A", "n.a.", "N.A.", "n/e", "NA", "NaN", "nan"]
 MISSING += ["null", "NULL", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"]
+MISSING += ["None", "<NA>", "#NA", "-nan", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"]
 """Marks for a missing value."""
 
 _SMALL = r"[-+]?[1-9]\d{0,2}"

@@ -83,19 +83,25 @@ def _find_labels(table: Table, labels: str, timed: list[int]) -> int:
 def _read_labels(table: Table, column: int) -> np.ndarray:
     """0 where a cell says that the sample is normal, 1 elsewhere, and NaN where it is empty."""
     cells = table.cells.iloc[:, column]
-    words = tidy(cells).str.casefold().str.replace(r"^-?0[.,]0*$", "0", regex=True)
+    words = (
+        tidy(cells.where(cells != "None", "none"))
+        .str.casefold()
+        .str.replace(r"^-?0[.,]0*$", "0", regex=True)
+    )
     kinds = list(words.unique())
     normal = next((word for word in _NORMAL if word in kinds), None)
+    false_is_data = normal not in ("0", "no", "false", "falsch") and "true" not in kinds
+    attacks = [kind for kind in kinds if kind not in (_NORMAL[:-2] if false_is_data else _NORMAL)]
     is_measured = len(kinds) > _MOST_KINDS or words.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
-    if normal is None or len(kinds) < 2 or is_measured:
+    if normal is None or not attacks or is_measured:
         raise ValueError(
             f"The labels in {cells.name!r} must mark every normal sample with 0, or with a word "
             "such as 'normal', and every false one with 1, or with its kind of attack. They hold: "
             f"{', '.join(kinds[:6]) or 'nothing'}{', …' * (len(kinds) > 6)}."
         )
-    same = {normal} | ({"false", "falsch"} if "true" in kinds else set())
-    same |= set(kinds) & set(_NORMAL[:-2])
-    return (~words.isin(same)).astype(float).reindex(cells.index).to_numpy()
+    if len(attacks) > 1:
+        table.warn(f"has several kinds of label, and all of these count as attacks: {attacks}")
+    return words.isin(attacks).astype(float).reindex(cells.index).to_numpy()
 
 
 def _at_rate(table: Table, sample_rate: float) -> np.ndarray:

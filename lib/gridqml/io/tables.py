@@ -160,7 +160,8 @@ def _from_text(source: str, text: str, layout: Layout) -> Table:
             dtype=str if not decimal and re.search(r"\d[.,]\d", body) else dict.fromkeys(long, str),
             skiprows=layout.line - 1,
             names=range(len(layout.header)),
-            na_values=numbers.MISSING,
+            na_values=sorted({"", *numbers.MISSING} - {"None"}),  # which may also be a label
+            keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,

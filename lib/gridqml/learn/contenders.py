@@ -8,12 +8,11 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from torch.nn import Module
 
 from gridqml.learn.faults import naming_faults, users_line
-from gridqml.learn.fitting import configured
+from gridqml.learn.fitting import configured, learner, parts
 from gridqml.learn.kernels import KernelModel
 from gridqml.learn.layers import Ablation, Layer
 from gridqml.learn.networks import AdamModel, CircuitCost, Sequential
@@ -35,8 +34,8 @@ class Contender:
         layers: From the numbers of inputs and outputs to a network's layers.
         module: From the numbers of inputs and outputs to a torch module.
         formula: From features to voltages, with no training.
-        knob: The range of the one hyperparameter that is tuned, searched on a log scale. For a
-            learning rate it is 0.001 to 0.1 unless given, and for a kernel's spread 0.1 to 3.
+        knob: The range of the one hyperparameter that is tuned, searched on a log scale. Unless
+            given, it is 0.1 to 3 for a kernel's spread, and otherwise 0.001 to 0.1.
         on_plane: Whether it learns only the residuals of a linear fit.
         components: If given, it sees only so many principal components. See ``Preprocessed``.
         curves: Whether it also gets learning curves.
@@ -92,7 +91,7 @@ class Contender:
     def _parameter(self) -> str | None:
         estimator = self._estimator
         usual = {AdamModel: "learning_rate", KernelModel: "spread"}
-        found = (name for kind, name in usual.items() if isinstance(_last_step(estimator), kind))
+        found = (name for kind, name in usual.items() if isinstance(learner(estimator), kind))
         return self.parameter or next(found, None)
 
     def settings(self, budget: int) -> list[tuple[Any, float]]:
@@ -102,36 +101,39 @@ class Contender:
         if not (self._is_function or self._parameter):
             return [(scaling, np.nan) for scaling in _SCALINGS]
         low, high = self.knob or _USUAL_RANGES[self._parameter or "learning_rate"]
-        return [
-            (_SCALINGS[k % 2], v) for k, v in enumerate(np.geomspace(low, high, budget).tolist())
-        ]
+        values = np.geomspace(low, high, budget).tolist()
+        return [(_SCALINGS[k % 2], round(v) if self._is_count else v) for k, v in enumerate(values)]
+
+    @property
+    def _is_count(self) -> bool:
+        """Whether the knob's ends are whole numbers, for a parameter that holds no float."""
+        if not (self.knob and self.parameter) or self._is_function:
+            return False
+        known = learner(self._estimator).get_params() | self._estimator.get_params()
+        given = known.get(self.parameter) or 0, *self.knob
+        return all(isinstance(each, Integral) for each in given)
 
     def model(self, scaling: Any, value: float, /, seed: int, **training: Any) -> BaseEstimator:
         """The unfitted model at one of its ``settings``. A network also takes ``training``."""
         if self.formula:
             return Formula(self.formula)
         inner = configured(self._estimator(value) if self._is_function else self._estimator, seed)
-        last = _last_step(inner)
+        last = learner(inner)
         if self._parameter and not self._is_function:
             owner = inner if self._parameter in inner.get_params() else last
-            given = owner.get_params().get(self._parameter), *(self.knob or [None])
-            is_count = all(isinstance(each, Integral) for each in given)
-            owner.set_params(**{self._parameter: round(value) if is_count else value})
-        if isinstance(last, AdamModel):
-            last.set_params(**training, random_state=seed)
+            owner.set_params(**{self._parameter: value})
+        for network in (part for part in parts(inner) if isinstance(part, AdamModel)):
+            network.set_params(**training, random_state=seed)
         if self.ablation:
             last.set_params(ablation=self.ablation)
-        if (
-            type(last).__module__.startswith("sklearn.")
-            and not get_tags(last).target_tags.multi_output
-        ):
+        if _has_one_output(last):
             inner = MultiOutputRegressor(inner)
         return Preprocessed(inner, scaling, self.on_plane, self.components)
 
     def holds_circuit(self, width: int) -> bool:
         """Whether it has a circuit that we can ablate, on rows with so many features."""
         with naming_faults(f"The model {self.name!r}", self.defined_at):
-            last = _last_step(self.model(*self.settings(1)[0], seed=0))
+            last = learner(self.model(*self.settings(1)[0], seed=0))
             return hasattr(last, "holds_circuit") and last.holds_circuit(
                 self.components or width, width
             )
@@ -153,17 +155,20 @@ class Formula(RegressorMixin, BaseEstimator):
         return self  # a copy would take the whole grid with it
 
 
-def _last_step(model: Any) -> Any:
-    """The estimator that does the learning, behind any preprocessing."""
-    if isinstance(model, Preprocessed):
-        return _last_step(getattr(model, "regressor_", model.regressor))
-    return _last_step(model[-1]) if isinstance(model, Pipeline) else model
+def _has_one_output(model: Any) -> bool:
+    """Only scikit-learn's own regressors, and their subclasses, can be relied on to say so."""
+    known = any(
+        c.__module__.startswith("sklearn.") and "fit" in vars(c) for c in type(model).__mro__
+    )
+    return known and not get_tags(model).target_tags.multi_output
 
 
 def circuit_cost(model: BaseEstimator) -> CircuitCost:
     """What a fitted model reports as its ``circuit_cost()``. It is NaN if it reports none."""
-    cost = getattr(_last_step(model), "circuit_cost", lambda: (0, 0))()
-    return CircuitCost(*cost) if any(cost) else CircuitCost(np.nan, np.nan)
+    inner = learner(model)
+    each = inner.estimators_ if isinstance(inner, MultiOutputRegressor) else [inner]
+    cost = np.sum([getattr(learner(m), "circuit_cost", lambda: (0, 0))() for m in each], axis=0)
+    return CircuitCost(*cost.tolist()) if any(cost) else CircuitCost(np.nan, np.nan)
 
 
 def with_ablations(contenders: Sequence[Contender], width: int) -> list[Contender]:

@@ -22,10 +22,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils import get_tags
 
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.faults import naming_faults, users_line
-from gridqml.learn.fitting import Pair, configured, fit_all, tune
+from gridqml.learn.fitting import Pair, configured, fit_all, learner, tune
 from gridqml.learn.harmonic import HarmonicProcess
 from gridqml.learn.kernels import KernelClassifier
 from gridqml.learn.layers import Ablation
@@ -59,10 +60,13 @@ class Detector:
             settings = _FEATURE_MAP_SETTINGS | dict(self.settings)
             kernel = KernelClassifier(FidelityKernel(self.classifier))
             vars(self).update(classifier=kernel, settings=settings, scalers=[None])
-        if not hasattr(self.classifier, "fit") or isinstance(self.classifier, type):
+        model = self.classifier
+        kind = get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
+        # An outlier detector's scores point the other way, and it would not use the labels.
+        if kind not in ("classifier", None) or not hasattr(model, "fit") or isinstance(model, type):
             raise ValueError(
                 "A detector is a scikit-learn classifier, such as SVC(), or a Qiskit feature map. "
-                f"{self.name!r} is {self.classifier!r:.80}."
+                f"{self.name!r} is {model!r:.80}, of the kind {kind or type(model).__name__!r}."
             )
 
     def tune(self, train: Pair, validation: Pair, by: str, seed: int = 0) -> tuple[Pipeline, float]:
@@ -81,13 +85,13 @@ class Detector:
 
     def ablations(self) -> list["Detector"]:
         """For a feature map, the same unentangled, and its classical twin: the RBF kernel."""
-        model = self.classifier
+        model = learner(self.classifier)
         if not (isinstance(model, KernelClassifier) and model.holds_circuit(0, 0)):
             return []
-        return [
-            replace(self, name=f"{self.name}, {kind}", classifier=configured(model, ablation=kind))
-            for kind in get_args(Ablation)
-        ]
+        copies = {kind: configured(self.classifier) for kind in get_args(Ablation)}
+        for kind, copy in copies.items():
+            learner(copy).set_params(ablation=kind)
+        return [replace(self, name=f"{self.name}, {k}", classifier=c) for k, c in copies.items()]
 
 
 def _error(by: str, model: BaseEstimator, x: np.ndarray, labels: np.ndarray) -> float:

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
 
 from gridqml.runtime import in_parallel
 
@@ -46,6 +48,23 @@ def configured(model: Model, seed: int | None = None, **parameters: Any) -> Mode
             dict.fromkeys(unset, seed if isinstance(copy, Stackable) else seed % 2**32) | parameters
         )
     return copy.set_params(**parameters) if parameters else copy
+
+
+def learner(model: Any) -> Any:
+    """The estimator that does the learning, inside any pipeline or wrapper of one regressor."""
+    if isinstance(model, Pipeline):
+        return learner(model[-1])
+    name = (
+        "regressor"
+        if isinstance(model, TransformedTargetRegressor)
+        else getattr(model, "_wraps", "")
+    )
+    return learner(getattr(model, f"{name}_", getattr(model, name))) if name else model
+
+
+def parts(model: Any) -> list[Any]:
+    """A model, and all its parameters, down through the estimators among them."""
+    return [model, *(model.get_params().values() if isinstance(model, BaseEstimator) else ())]
 
 
 def stacks(models: Sequence[BaseEstimator], data: Sequence[Pair]) -> list[list[int]]:

@@ -172,6 +172,8 @@ class Regressor(RegressorMixin, BaseEstimator):
     name: str
     estimator: BaseEstimator
 
+    _wraps = "estimator"
+
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.estimator_ = clone(self.estimator).fit(X, y)
         return self

@@ -16,10 +16,14 @@ from torch.nn import Module
 from gridqml.learn.contenders import Contender
 from gridqml.learn.detectors import Detector
 from gridqml.learn.faults import is_users, naming_faults
+from gridqml.learn.fitting import parts
 from gridqml.learn.runs import name_of
 from gridqml.quantum import Circuit
 
 Entry = TypeVar("Entry", Contender, Detector)
+
+_QUANTUM_LIBRARIES = ("qiskit", "pennylane", "tensorcircuit", "torchquantum", "squlearn")
+_imported_beside: set[str] = set()  # by the file that was run last
 
 
 def load_contenders(path: str | os.PathLike, taken: Collection[str] = ()) -> list[Contender]:
@@ -37,7 +41,8 @@ def load_detectors(path: str | os.PathLike, taken: Collection[str] = ()) -> list
     A plain classifier or feature map becomes a ``Detector``, named as in ``load_contenders``.
     """
     found = _load(path, "detectors", Detector, Detector, taken)
-    return [each for detector in found for each in (detector, *detector.ablations())]
+    every = [each for detector in found for each in (detector, *detector.ablations())]
+    return list({detector.name: detector for detector in [*every, *found]}.values())
 
 
 def _contender(name: str, model: Any, defined_at: str) -> Contender:
@@ -45,7 +50,14 @@ def _contender(name: str, model: Any, defined_at: str) -> Contender:
         raise ValueError(f"It is no Contender, regressor or torch module, but {model!r:.80}.")
     given = {"module" if isinstance(model, Module) else "regressor": model}
     contender = Contender(name, "classical", **given, defined_at=defined_at)
-    return replace(contender, side="quantum") if contender.holds_circuit(2) else contender
+    pieces = model.modules() if isinstance(model, Module) else parts(model)
+    origins = (kind.__module__ for piece in pieces for kind in type(piece).__mro__)
+    is_quantum = any(origin.startswith(_QUANTUM_LIBRARIES) for origin in origins)
+    return (
+        replace(contender, side="quantum")
+        if is_quantum or contender.holds_circuit(2)
+        else contender
+    )
 
 
 def _load(
@@ -84,6 +96,8 @@ def _load(
 
 
 def _plain_name(model: object) -> str:
+    if isinstance(model, type):
+        return model.__name__
     name = name_of(model.circuit if isinstance(model, Circuit) else model)
     return "Feature map" if re.fullmatch(r"circuit-[\d-]+", name) else name
 
@@ -92,13 +106,19 @@ def _run(path: Path) -> dict[str, Any]:
     """Run a file as Python would, and make what it defines travel to workers with their jobs."""
     if not path.is_file():
         raise ValueError(f"There is no file {path}.")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    while _imported_beside:  # they may have been edited, or have a namesake beside this file
+        sys.modules.pop(_imported_beside.pop(), None)
     before = set(sys.modules)
-    with naming_faults(path.name):
-        names = runpy.run_path(str(path), run_name="own_models")
+    sys.path.insert(0, folder := str(path.parent))
+    try:
+        with naming_faults(path.name):
+            names = runpy.run_path(str(path), run_name="own_models")
+    finally:  # it stays, last, for an import inside one of its functions
+        sys.path.remove(folder)
+        sys.path += [folder] * (folder not in sys.path)
     for module in (sys.modules[name] for name in sys.modules.keys() - before):
         source = getattr(module, "__dict__", {}).get("__file__") or ""
         if Path(source).is_relative_to(path.parent) and is_users(source):
             cloudpickle.register_pickle_by_value(module)
+            _imported_beside.add(module.__name__)
     return names

@@ -97,6 +97,8 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
     residuals: bool = False
     components: int | None = None
 
+    _wraps = "regressor"
+
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Fit on features and targets, both (rows, columns)."""
         self._fit_stack([self], [(X, y)])

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset
-from gridqml.learn.fitting import configured, fit_all
+from gridqml.learn.fitting import configured, fit_all, learner, parts
 from gridqml.learn.layers import initial_weights
 from gridqml.learn.models import QNN
 from gridqml.learn.networks import AdamModel, Network
@@ -19,8 +19,9 @@ _SETTINGS = ("learning_rate", "weight_decay", "dropout", "start", "initialisatio
 
 
 def name_of(model: object) -> str:
-    """What tables call a model: its ``name``, or else its class's."""
-    return str(getattr(model, "name", "") or type(model).__name__)
+    """What tables call a model: its ``name``, or else its class's, and any ablation."""
+    name = str(getattr(model, "name", "") or type(model).__name__)
+    return f"{name}, {ablation}" if (ablation := getattr(model, "ablation", None)) else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,10 @@ class Run:
     def _estimator(self, **training: Any) -> BaseEstimator:
         model, seed, scales = self.model, self.dataset.seed, self.dataset.grid.scales
         if not isinstance(model, AdamModel):
-            return configured(model, seed + self.start * 1_000_003)
+            model = configured(model, seed + self.start * 1_000_003)
+            for network in (part for part in parts(model) if isinstance(part, AdamModel)):
+                network.set_params(**training)
+            return model
         if isinstance(model, QNN) and isinstance(model.ranges, str) and model.ranges == "printed":
             n = self.dataset.train.y.shape[1] // 2
             training["ranges"] = np.repeat(scales[:2], n, axis=0).T if scales else "rule"
@@ -70,24 +74,41 @@ def sweep(
     and becomes a column of the results. One that looks like a setting, such as ``lr``, is refused.
     """
     each: list[Any] = [models] if hasattr(models, "fit") else list(models)
-    parameters = [model.get_params() for model in each]
+    parameters = list(map(_settable, each))
     known = {*_SETTINGS}.union(*parameters) - {"epochs", "batch_size", "device"}
     labels = {name: value for name, value in settings.items() if name not in known}
     for label in labels:
         _check_label(label, known)
     order = [name for name in [*_SETTINGS, *settings] if name in settings and name in known]
-    grid = {name: np.array(settings[name], object, ndmin=1).tolist() for name in order}
+    grid = {name: _values(name, settings[name]) for name in order}
     runs, datasets = [], list(datasets)
     for model, own in zip(each, parameters, strict=True):
         variants = []
         for values in product(*grid.values()):
             chosen = dict(zip(grid, values, strict=True))
             taken = {name: value for name, value in chosen.items() if name in own}
-            variants.append((configured(model, **taken), chosen.get("start", 0), labels | taken))
+            variant = configured(model)
+            for name, value in taken.items():
+                (variant if own[name] is model else learner(variant)).set_params(**{name: value})
+            variants.append((variant, chosen.get("start", 0), labels | taken))
         runs += [
             Run(one, data, start, shown) for data in datasets for one, start, shown in variants
         ]
     return runs
+
+
+def _settable(model: BaseEstimator) -> dict[str, BaseEstimator]:
+    """Each parameter's owner: the model, or what it wraps. A network's own go only to networks."""
+    inner = learner(model)
+    names = [k for k in inner.get_params() if isinstance(inner, AdamModel) or k not in _SETTINGS]
+    return dict.fromkeys(names, inner) | dict.fromkeys(model.get_params(), model)
+
+
+def _values(name: str, given: Any) -> list[Any]:
+    """A tuple is one value, as for ``hidden_layer_sizes``, unless the setting is a number."""
+    if name in _SETTINGS or isinstance(given, np.ndarray | range):
+        return np.array(given, object, ndmin=1).tolist()
+    return given if isinstance(given, list) else [given]
 
 
 def _check_label(label: str, known: Iterable[str]) -> None:

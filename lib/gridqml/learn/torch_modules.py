@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from gridqml.learn.layers import Twin
 from gridqml.learn.networks import AdamModel, CircuitCost, ScaledRegressor, Scaling, standardise
 from gridqml.learn.trainer import check_outputs
 from gridqml.quantum import QuantumLayer
+from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.runtime import Stream
 from gridqml.runtime.arrays import to_numpy, to_tensor
 
 
@@ -47,21 +50,23 @@ class TorchRegressor(ScaledRegressor, AdamModel):
         x, targets, factor = (to_tensor(a.astype(np.float32), self.device) for a in arrays)
         schedule, curve = self._start(len(x)), []
         with torch.random.fork_rng(), torch.enable_grad():
-            torch.manual_seed(self.seed_)
-            module = self._ablated(self._build(x.shape[1], targets.shape[1])).float().to(x.device)
-            self._per_row = _count_circuits(copy.deepcopy(module), x[:2])
+            module = self._own_module(x, targets.shape[1])
+            # Batch normalisation cannot train on a last batch of one row.
+            least = 1 + any(isinstance(m, torch.nn.BatchNorm1d) for m in module.train().modules())
             adam = torch.optim.Adam(
-                module.train().parameters(), self.learning_rate, weight_decay=self.weight_decay
+                module.parameters(), self.learning_rate, weight_decay=self.weight_decay
             )
             rates = schedule.rates(len(x))
             for (order,) in schedule.orders([self.seed_], [len(x)]):
                 total = 0.0
                 for rows in to_tensor(order, self.device).split(self.batch_size):
+                    adam.param_groups[0]["lr"] = self.learning_rate * next(rates)
+                    if len(rows) < min(least, self.batch_size):
+                        continue
                     check_outputs(outputs := module(x[rows]), targets[rows])
                     loss = (outputs * factor - targets[rows]).square().mean()
                     adam.zero_grad()
                     loss.backward()
-                    adam.param_groups[0]["lr"] = self.learning_rate * next(rates)
                     adam.step()
                     total += loss.item() * len(rows)
                 curve.append(total / len(order))
@@ -71,61 +76,88 @@ class TorchRegressor(ScaledRegressor, AdamModel):
     def holds_circuit(self, n_in: int, n_out: int) -> bool:
         """Whether it has a ``QuantumLayer``, for so many features and targets."""
         with torch.random.fork_rng():
-            return any(isinstance(m, QuantumLayer) for m in self._build(n_in, n_out).modules())
+            return bool(_circuits(self._build(n_in, n_out)))
 
     def circuit_cost(self) -> CircuitCost:
         """What its ``QuantumLayer`` modules would cost on hardware, once it is fitted."""
         return CircuitCost(self.rows_seen_ * self._per_row.to_train, self._per_row.per_case)
 
     def _build(self, n_in: int, n_out: int) -> Module:
-        given = self.module
-        built = given if isinstance(given, Module) else given(n_in, n_out)
+        built = self.module if isinstance(self.module, Module) else self.module(n_in, n_out)
         if not isinstance(built, Module):
             raise ValueError(f"module must give a torch.nn.Module, not {built!r:.80}.")
-        # Even a function may hand out the same layers every time, and no fit may see another's.
-        return copy.deepcopy(built)
+        return built
 
-    def _ablated(self, module: Module) -> Module:
-        if self.ablation and isinstance(module, QuantumLayer):
-            if self.ablation == "classical twin":
-                return _TwinModule(module)
-            module._compiled = module._compiled.unentangled()
-        elif self.ablation:
-            for name, child in list(module._modules.items()):
-                module.register_module(name, None if child is None else self._ablated(child))
+    def _own_module(self, x: Tensor, n_out: int) -> Module:
+        """A module that no other fit shares, with its ablation. Also counts its circuits."""
+        other = self._build(x.shape[1], n_out)
+        torch.manual_seed(self.seed_)
+        module = self._build(x.shape[1], n_out)
+        if {*module.parameters()} & {*other.parameters()}:
+            module = copy.deepcopy(module)
+        for layer in _circuits(module):
+            if self.ablation == "unentangled":
+                layer._compiled = layer._compiled.unentangled()
+            elif self.ablation:
+                layer._compiled = twin = _TwinCircuit(layer._compiled)  # type: ignore[assignment]
+                layer.weight = torch.nn.Parameter(2 * torch.rand(twin.sources.size) - 1)
+        self._per_row, outputs = _count_circuits(module.float().to(x.device).eval(), x[:2])
+        if _weights_behind(outputs) - {*module.parameters()}:
+            raise ValueError(
+                "The module uses weights that are not among its parameters, as a copy does whose "
+                "lambda still uses the original's layers. Give a function that builds it all anew."
+            )
         return module
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
-        with torch.no_grad():  # on a copy, so that a circuit draws the same shots every time
-            return to_numpy(copy.deepcopy(self.module_)(to_tensor(x).float()))
+        for k, layer in enumerate(_circuits(self.module_)):  # the same rows get the same shots
+            layer._rng = Stream.PREDICTION_SHOTS.rng(self.seed_, len(x), k)
+        with torch.no_grad():
+            return to_numpy(self.module_(to_tensor(x).float()))
 
 
-class _TwinModule(Module):
-    """``Twin``, for a ``QuantumLayer``."""
-
-    def __init__(self, layer: QuantumLayer) -> None:
-        super().__init__()
-        self.in_features, self.out_features = layer.in_features, layer.out_features
-        sources = Twin(layer.in_features, layer.out_features, len(layer.weight)).sources
-        self.register_buffer("sources", torch.from_numpy(sources))
-        self.weight = torch.nn.Parameter(2 * torch.rand(sources.shape) - 1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (x[..., self.get_buffer("sources")] * self.weight).sum(-2).tanh()
+def _circuits(module: Module) -> list[QuantumLayer]:
+    return [layer for layer in module.modules() if isinstance(layer, QuantumLayer)]
 
 
-def _count_circuits(module: Module, x: Tensor) -> CircuitCost:
-    """The circuits for one row in training and in prediction, from a pass through the module."""
-    counts = np.zeros(2)
+def _weights_behind(outputs: Tensor) -> set[Tensor]:
+    """The parameters that these outputs were computed from."""
+    nodes: list[Any] = [outputs.grad_fn]
+    seen = {*nodes}
+    for node in nodes:
+        earlier = {each for each, _ in getattr(node, "next_functions", ())} - seen
+        nodes += earlier
+        seen |= earlier
+    leaves = (getattr(node, "variable", None) for node in nodes)
+    return {leaf for leaf in leaves if isinstance(leaf, torch.nn.Parameter)}
 
-    def count(layer: QuantumLayer, arguments: tuple[Tensor, ...], outputs: Tensor) -> None:
-        gradients = layer.weight.requires_grad, any(each.requires_grad for each in arguments)
-        per_row = layer._compiled.circuits_per_row(*gradients), layer._compiled.circuits_per_row()
-        counts[:] += np.multiply(per_row, outputs.shape[:-1].numel() / len(x))
 
-    circuits = [layer for layer in module.modules() if isinstance(layer, QuantumLayer)]
-    for layer in circuits:
-        layer.register_forward_hook(count)
-    if circuits:
-        module.eval()(x)
-    return CircuitCost(*counts.tolist())
+class _TwinCircuit:
+    """A ``Twin``, to take the compiled circuit's place inside a ``QuantumLayer``."""
+
+    def __init__(self, circuit: CompiledCircuit) -> None:
+        self.sources = Twin(circuit.n_inputs, circuit.n_outputs, circuit.n_weights).sources
+
+    def __call__(self, x: Tensor, weights: Tensor, _: object) -> Tensor:
+        taken = x[..., torch.as_tensor(self.sources, device=x.device)]
+        return (taken * weights.view(self.sources.shape)).sum(-2).tanh()
+
+    def circuits_per_row(self, *_: bool) -> int:
+        return 0
+
+
+def _count_circuits(module: Module, x: Tensor) -> tuple[CircuitCost, Tensor]:
+    """The circuits for one row in training and in prediction, and the outputs of that pass."""
+    counts, circuits = np.zeros(2), {layer: layer._compiled for layer in _circuits(module)}
+
+    def counting(circuit: CompiledCircuit, inputs: Tensor, weights: Tensor, rngs: Any) -> Tensor:
+        to_train = circuit.circuits_per_row(weights.requires_grad, inputs.requires_grad)
+        counts[:] += np.multiply([to_train, circuit.circuits_per_row()], len(inputs) / len(x))
+        return circuit(inputs, weights, rngs)
+
+    for layer, circuit in circuits.items():
+        layer._compiled = partial(counting, circuit)  # type: ignore[assignment]
+    outputs = module(x)
+    for layer, circuit in circuits.items():
+        layer._compiled = circuit
+    return CircuitCost(*counts.tolist()), outputs

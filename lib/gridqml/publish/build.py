@@ -53,6 +53,8 @@ def build(
     with open_folder(out) as folder:
         notebooks = [_notebook(chapter.name) for chapter in chapters]
         folder.reserve(["run.json", "claims.json", "html/index.html", *notebooks])
+        for stale in {f"notebooks/{name}" for name in folder.names("notebooks")} - set(notebooks):
+            folder.put(stale, None)
         folder.keep_cache(fingerprint(pins))
         run = {
             "profile": profile,
@@ -64,8 +66,6 @@ def build(
         }
         checksums = _execute_changed(chapters, values, folder, run)
         render(sources, chapters, folder, profile, alone, digest(code, checksums))
-        for stale in {f"notebooks/{name}" for name in folder.names("notebooks")} - set(notebooks):
-            folder.put(stale, None)
     return out / "html" / (f"notebooks/{chapters[0].name}.html" if alone else "index.html")
 
 

@@ -17,7 +17,8 @@ class Circuit(NamedTuple):
     def unentangled(self) -> "Circuit":
         """The same with no gate on several qubits, and with all its parameters.
 
-        Fixed ones are dropped. One with a parameter, such as RZZ, leaves its one-qubit rotations.
+        Fixed ones are dropped. One with a parameter, such as RZZ, leaves its one-qubit rotations,
+        and a controlled one acts without its control.
         """
         return self._replace(circuit=_one_qubit_gates(self.circuit))
 
@@ -29,6 +30,14 @@ def _one_qubit_gates(circuit: QuantumCircuit) -> QuantumCircuit:
         inside = getattr(step.operation, "definition", None)
         if len(step.qubits) == 1:
             bare.append(step)
+        elif step.is_controlled_gate() and step.is_parameterized():
+            # Its definition turns by half the angle and back, which would cancel without the CX.
+            targets = step.qubits[step.operation.num_ctrl_qubits :]
+            uncontrolled = QuantumCircuit(len(targets))
+            uncontrolled.append(step.operation.base_gate, uncontrolled.qubits)
+            bare.compose(_one_qubit_gates(uncontrolled), targets, inplace=True)
+            if step.name == "cu":  # whose fourth angle is a phase on the control
+                bare.p(step.params[3], step.qubits[0])
         elif inside is not None and (is_block or step.is_parameterized()):
             bare.compose(_one_qubit_gates(inside), step.qubits, inplace=True)
     return bare
