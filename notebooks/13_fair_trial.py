@@ -89,6 +89,7 @@ from gridqml.report import (
     offer,
     palette,
     say,
+    show_answer,
     show_figure,
     show_source,
     show_table,
@@ -144,7 +145,7 @@ most_rows = max(n_train, *curve_sizes)
 overload = largest_overload(profiles or grid, seed, most_rows)
 data, stress = trial_rows(profiles or grid, seeds[0], most_rows, overload)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 net, n = grid.net, len(grid.state_buses)
 beyond = stress.x[:, :n].sum(axis=1) > data.train.x[:n_train, :n].sum(axis=1).max()
 source = "The loads are drawn at random."
@@ -291,7 +292,7 @@ for ax, column, title in zip(
 show_figure(
     figure,
     "scores",
-    f"Every model's error, after {budget} settings each and {steps:,} steps for a network. Small "
+    f"Every model's error, where lower is better, after {budget} settings each and {steps:,} steps for a network. Small "
     "dots are seeds, and bars are 95% intervals. Scenarios without a solution, which reached no "
     f"model: {sum(unsolved):,} over all seeds.",
     scores,
@@ -452,13 +453,19 @@ usable = " ".join(
     f"is {'within' if worst[name] <= tolerance_pu else 'beyond'} your tolerance of {tolerance_pu:g}."
     for name in (classical, quantum)
 )
+show_answer(
+    f"{answer} The best quantum model, *{escape(quantum)}*, has {duel} times the error of the best "
+    f"classical one, *{escape(classical)}*. That one's error is {interval(error[classical])}% of the "
+    "voltages' own spread. Brackets are 95% intervals over seeds.",
+    figure="scores",
+)
 say(
     f"{answer} The best quantum model is *{escape(quantum)}*, at {interval(error[quantum])}% of the "
     f"spread. The best classical one is *{escape(classical)}*, at {interval(error[classical])}%. The ratio "
     f"of their errors is {duel}. {winner} {lead} times the error of the runner-up, *{escape(second)}*."
     f"{upset}"
-    f"\n\n{usable} The batched solver is exact, and takes "
-    f"{number(min(seconds.values()) / typical.seconds_per_case[first])} times as long as *{escape(first)}*."
+    f"\n\n{usable} The exact solver takes {number(1e6 * min(seconds.values()))} µs for a case, and "
+    f"*{escape(first)}* takes {number(1e6 * typical.seconds_per_case[first])} µs."
     f"\n\nNone of these circuits is hard to simulate, so even a win would be one for "
     "the circuit's *form*, and not yet a reason to use quantum hardware."
 )

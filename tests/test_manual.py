@@ -1,5 +1,6 @@
 import html
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +10,11 @@ import pandapower as pp
 import pandapower.networks as pn
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from gridqml.fdi import example_recording
+from gridqml.publish import build, cli
+from gridqml.publish.chapters import resolve
 
 MANUAL = Path(__file__).parents[1] / "book" / "reference"
 
@@ -132,3 +136,53 @@ def test_a_readers_detectors_join_and_change_nothing_else(mine, tmp_path, built,
         assert set(after.model) - set(before.model) == DETECTORS
         others = after[~after.model.isin(DETECTORS)].reset_index(drop=True)
         pd.testing.assert_frame_equal(others[before.columns], before, check_dtype=False)
+
+
+PRINTED = [
+    (page.name, line)
+    for page in [MANUAL.parents[1] / "README.md", *sorted(MANUAL.glob("*.md"))]
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S)
+    for line in block.splitlines()
+    if re.match("gridqml (run|build|list)", line) and not re.search("scheduler|cuda", line)
+]
+
+
+@pytest.fixture(scope="module")
+def readers_files(tmp_path_factory):
+    """A folder with every file that the manual's commands name."""
+    folder, waves = tmp_path_factory.mktemp("reader"), example_recording(0, 0.1)
+    for name in ("my.json", "my_feeder.json"):
+        pp.to_json(pn.case9(), str(folder / name))
+    pd.DataFrame({"load 0": range(60)}).to_csv(folder / "year.csv", index=False)
+    waves.to_csv(folder / "scope.csv")
+    waves.assign(attack=np.arange(len(waves)) % 2).to_csv(folder / "attacked.csv")
+    config = (
+        "a,b,1999|1,1A,0D|1,Va,,,V,1,0,0,-9,9,1,1,P|50|1|1000,2|" + "01/01/2025,10:00:00.0|" * 2
+    )
+    for name in ("a", "fault"):
+        (folder / f"{name}.cfg").write_text(f"{config}ASCII|1|".replace("|", "\n"))
+        (folder / f"{name}.dat").write_text("1,0,5\n2,1000,6\n")
+    (folder / "mine.py").write_text("contenders = []")
+    return folder
+
+
+@pytest.mark.parametrize(("page", "line"), PRINTED)
+def test_a_printed_command_is_accepted_and_its_page_names_the_right_folder(
+    page, line, readers_files, monkeypatch
+):
+    """All but the execution, which the tests above have at the smoke profile."""
+    folders = []
+
+    def check_only(sources, chapters, profile, overrides, out, alone=False):
+        resolve(sources, chapters, profile, overrides)
+        folders.append(out.resolve().relative_to(readers_files).as_posix())
+        return out
+
+    monkeypatch.chdir(readers_files)
+    monkeypatch.setattr(build, "build", check_only)
+    result = CliRunner().invoke(cli.main, shlex.split(line, comments=True)[1:])
+    assert result.exit_code == 0, result.output
+    text = (MANUAL.parents[1] / page if page == "README.md" else MANUAL / page).read_text("utf-8")
+    assert text.index("source .venv/bin/activate") < text.index(line)
+    if page in ("own-grid.md", "own-recording.md"):
+        assert f"`{folders[0]}/results/" in text and f"`{folders[0]}/html/" in text
