@@ -142,7 +142,7 @@ use_style({
 #
 # A claim is *reproduced* if the whole interval matches the paper's figure. It is *direction only* if the effect points the paper's way, at another size or at one that is still unsettled. [How a claim is judged](../book/reference/claims.md) gives the rule in full. The folded cell below lists all sixteen claims, each with its own rule.
 
-# %% tags=["hide-cell"]
+# %% tags=["claims"]
 paper = {"network": "4-bus", "epochs": 1000, "shots": 1024, "corruption": 0.1}
 # fmt: off
 declared = [

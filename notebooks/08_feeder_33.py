@@ -106,7 +106,7 @@ use_style({
 #
 # The paper makes two claims here. Under extreme voltages, the QCNN's largest MSE is about a third of the NN's. And a quantum model's prediction can serve as the solver's first guess. The folded cell gives the rule by which each is judged.
 
-# %% tags=["hide-cell"]
+# %% tags=["claims"]
 paper = {"network": "33-bus", "epochs": 1000, "shots": 1024, "corruption": 0.1}
 extreme_claim = Claim(
     "pf-extreme",
@@ -363,7 +363,7 @@ _ = show_verdict(extreme_claim, largest["QCNN"] / largest["NN"], parameters, rea
 #
 # where $C$ depends on the grid. With $C = 1$, an error of $10^{-1}$ becomes $10^{-2}$, then $10^{-4}$, then $10^{-8}$. Each step doubles the correct digits. To save one step a start needs twice as many correct digits, and to save two it needs four times as many.
 #
-# We count the steps that each start needs on the ordinary test rows, with a new Jacobian at every step, until the voltages are within $10^{-10}$ of the solution. One more start needs no training at all: the solution of the *base case*, in which every load has its listed value.
+# We count the steps that each start needs on the ordinary test rows, with a new Jacobian at every step, until the voltages are within $10^{-10}$ of the solution. Where a start fails, the solver begins again from the flat start, and those steps count too. One more start needs no training at all: the solution of the *base case*, in which every load has its listed value.
 
 # %%
 base = grid.base_voltage
@@ -374,7 +374,8 @@ def steps(x: np.ndarray, start: np.ndarray | None) -> tuple[float, float]:
     loads = np.zeros((2, len(x), len(grid.net.load)))
     loads[:, :, grid.load_rows] = grid.net.sn_mva * np.array(np.hsplit(x, 2))
     flow = solve(grid, *loads, start=start, method="newton")
-    return flow.iterations.mean(), np.mean(~flow.normal)
+    again = solve(grid, *loads, method="newton").iterations if not flow.normal.all() else 0
+    return np.mean(flow.iterations + ~flow.normal * again), np.mean(~flow.normal)
 
 
 counts = []
@@ -415,7 +416,7 @@ if failed.any():
         f"{name} {number(100 * share)}%" for name, share in failed[failed > 0].items()
     )
     say(
-        f"Some starts fail on a share of the rows, so a low count of steps is no merit there: {shares}."
+        f"Some starts fail on a share of the rows, where the solver had to begin again: {shares}."
     )
 
 # %% [markdown]

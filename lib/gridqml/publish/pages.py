@@ -21,7 +21,7 @@ This page was built with the `smoke` profile, at tiny settings that only test th
 numbers mean nothing, and it gives no verdicts.
 ```"""
 _FOLDED = {"solution": "solution", "parameters": "parameters"}
-_FOLDED["injected-parameters"] = "parameters of this build"
+_FOLDED |= {"injected-parameters": "parameters of this build", "claims": "claims and their rules"}
 _FILES = {"csv": (".csv", "Data"), "table": (".table.csv", "Table"), "pdf": (".pdf", "PDF")}
 """What an output may carry, with its file's suffix and its link's text."""
 _LINK = re.compile(r"\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md)(?:#[\w-]+)?)\)")
@@ -60,7 +60,7 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
     _anchor_verdicts(notebook)
     for cell in notebook.cells:
         tags, options = cell.metadata.setdefault("tags", []), cell.metadata.setdefault("mystnb", {})
-        if "solution" in tags:
+        if {"solution", "claims"} & set(tags):
             tags.append("hide-cell")
         if {"parameters", "injected-parameters"} & set(tags):
             tags.append("hide-input")
