@@ -18,7 +18,7 @@
 # %% [markdown]
 # # Shots and hardware noise
 #
-# A quantum computer does not return $\langle Z \rangle$. It returns bits, and some of them are wrong. How many repeats does the QNN need, and what do hardware errors do to it? This chapter follows sections V-C1 and V-C2 of [Kaseb et al.](https://arxiv.org/abs/2311.06293), on the 4-bus system, with real counts from the simulator Qiskit Aer.
+# A quantum computer does not return a number. It returns random bits, which must be averaged over many runs, or *shots*, and some of those bits are wrong. How many shots does the [quantum neural network](04_qnn.ipynb) (QNN) need, and what do hardware errors do to its predicted voltages? This chapter follows sections V-C1 and V-C2 of [Kaseb et al.](https://arxiv.org/abs/2311.06293), on the 4-bus system.
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -49,12 +49,14 @@ from gridqml.quantum import ERRORS, QuantumLayer, hardware_noise, power_flow_cir
 from gridqml.report import (
     COLOURS,
     Claim,
+    Interval,
     compared,
     declare,
     interval,
     lines,
     number,
     say,
+    show_answer,
     show_figure,
     show_table,
     show_verdict,
@@ -80,7 +82,44 @@ use_cluster(scheduler)
 use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})
 
 # %% [markdown]
+# ## Two kinds of error
+#
+# The QNN takes the loads as the angles of its gates. Each of its six qubits then gives a bit, which we count as $+1$ if it is 0 and as $-1$ if it is 1. The average of that sign is the expectation value $\langle Z \rangle$, and it is stretched to a voltage's magnitude, in per unit (pu), or to its angle. The last chapter computed it exactly. A real machine misses it in two ways, as any meter does.
+#
+# *Sampling error* is the meter's random scatter. It is there even on a perfect machine, and averaging more shots makes it smaller. *Hardware error*, or noise, is the meter's bias. It moves the average itself, so no number of shots removes it.
+#
+# The picture shows both, for one qubit and many shots.
+
+# %% tags=["hide-input"]
+true_z, misread, taken = 0.7, 0.1, np.unique(np.geomspace(4, 16384, 120).astype(int))
+coins, polls = np.random.default_rng(seed), pd.DataFrame({"shots": taken, "true value": true_z})
+figure, ax = plt.subplots(figsize=(6.8, 2.9))
+for name, flips, colour in [
+    ("perfect machine", 0, "C0"),
+    (f"{misread:.0%} of bits misread", misread, "C1"),
+]:
+    for repeat in range(3):
+        signs = np.where(coins.random(taken[-1]) < (1 + true_z) / 2, 1, -1)
+        signs[coins.random(taken[-1]) < flips] *= -1
+        polls[f"{name}, repeat {repeat}"] = average = signs.cumsum()[taken - 1] / taken
+        ax.semilogx(taken, average, color=colour, linewidth=1, label="" if repeat else name)
+ax.axhline(true_z, color="black", linestyle="--", linewidth=1, label="true value")
+ax.set(xlabel="Shots so far", ylabel="Average sign so far")
+ax.legend(loc="lower right")
+show_figure(
+    figure,
+    "running_average",
+    "The running average of one qubit's signs, three times on a perfect machine and three times on "
+    "one that misreads some bits.",
+    polls,
+)
+
+# %% [markdown]
+# On the left, scatter hides the difference between the two machines. On the right, both have settled, but only one on the true value.
+#
 # ## What we test
+#
+# The paper says that the sampling error settles by 1,024 shots, and trains with that number. It also plots the QNN's error under four kinds of hardware error. We measure both by the mean squared error (MSE) of the predicted voltages.
 
 # %% tags=["hide-input"]
 paper = {"epochs": 1000, "corruption": 0.1, "test_rows": 256}
@@ -111,7 +150,7 @@ noise_hurts = Claim(
 declare([enough_shots, noise_hurts])
 
 # %% [markdown]
-# We train the [QNN](04_qnn.ipynb) three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#other-readings-of-the-qnn) and a larger learning rate.
+# We need trained networks to measure. We train the QNN three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#other-readings-of-the-qnn) and a larger learning rate. Two classical baselines set the scale: always predicting the mean, and linear regression. Each seed repeats all this on load cases, or *rows*, of its own.
 
 # %%
 grid = load_grid("4-bus")
@@ -131,11 +170,17 @@ mse = scores.pivot(index="seed", columns="training", values="test_mse")
 # %% [markdown]
 # ## From counts to a number
 #
-# One run of the circuit, a *shot*, gives one bit for each qubit. The estimate of $\langle Z_i \rangle$ is the share of shots in which bit $i$ is 0, minus the share in which it is 1. It is a poll, and it has a poll's error. After $S$ shots,
+# One shot gives one bit for each qubit. Measuring destroys the state, so the next shot runs the whole circuit again. A machine returns *counts*: how often it saw each string of six bits. The estimate of $\langle Z_i \rangle$ is the share of shots in which bit $i$ is 0, minus the share in which it is 1.
+#
+# This is an opinion poll, and it has a poll's error. A variance is the mean of the square minus the square of the mean. One shot's sign has the mean $\langle Z_i \rangle$, and its square is always 1, so its variance is $1 - \langle Z_i \rangle^2$. Averaging $S$ independent shots divides that by $S$. With a hat for the estimate,
 #
 # $$
 # \operatorname{Var} \widehat{\langle Z_i \rangle} = \frac{1 - \langle Z_i \rangle^2}{S}.
 # $$
+#
+# The typical error is the square root of this, so it falls as $1/\sqrt{S}$. One more correct digit costs a hundred times the shots.
+#
+# We get our counts from Aer, the simulator of the quantum-computing library Qiskit. It draws bits as a quantum computer would. Here is one trained QNN on one row.
 
 # %%
 circuit, inputs, weights = power_flow_circuit(6)
@@ -151,7 +196,7 @@ bits = np.array([[int(bit) for bit in reversed(outcome)] for outcome in counts])
 estimate = np.array(list(counts.values())) @ (1 - 2 * bits) / shots
 
 # %% [markdown]
-# `QuantumLayer` does the same for a batch of rows when its engine is `aer`. This function puts a trained QNN on any engine, and returns its $\langle Z \rangle$ on the test rows.
+# Our library's `QuantumLayer` does the same for many rows at once. Its *engine* is what evaluates the circuit: `aer` takes counts, and `exact` computes the expectation values. The function `measure` puts a trained QNN on either, and returns its $\langle Z \rangle$ on the test rows. The last line checks our estimate against the exact value.
 
 # %%
 streams = np.random.default_rng(seed)  # a new stream of shots for every job
@@ -172,7 +217,9 @@ assert np.allclose(estimate, measure(fit)[0], atol=6 / shots**0.5)
 # %% [markdown]
 # ## How many shots?
 #
-# Like the paper, we compare the predictions from counts with the exact ones. We use 64 test rows for each seed.
+# Like the paper, we compare the predictions from counts with the same network's exact ones. The mean of their squared difference is the *sampling MSE*. It leaves out how far the network is from the true voltages.
+#
+# The variance above predicts it, once we allow for the output scaling. An angle is 8° times its expectation value, so its variance is 64 times as large. We use up to 64 test rows for each seed.
 
 # %%
 sampling = []
@@ -203,8 +250,9 @@ slope = np.polyfit(np.log(shown.shots), np.log(shown.rms), 1)[0]
 show_figure(
     figure,
     "shots",
-    "The error that sampling adds to the predictions, after the paper's Fig. 10, on a linear and "
-    f"on a logarithmic axis. The fitted exponent is {number(slope)}, where the law has −0.5.",
+    "The root-mean-square (RMS) error that sampling adds to the predictions, after the paper's "
+    "Fig. 10, on a linear and on a logarithmic axis. Where the counts obey the law, the two lines "
+    f"coincide. The fitted exponent is {number(slope)}, where the law has −0.5.",
     sampling,
 )
 note = (
@@ -215,9 +263,15 @@ note = (
 _ = show_verdict(enough_shots, by_shots[1024] / by_shots[16], parameters, note=note)
 
 # %% [markdown]
+# Both panels hold the same numbers. On the linear axis a $1/\sqrt{S}$ curve seems to level off, wherever it is cut. On the logarithmic axis it is a straight line, with no special point. So the number of shots has to come from the accuracy that you need, as in the first exercise.
+#
 # ## Training with shots
 #
-# In training, every value and every shifted circuit of the [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) is a poll of its own. Aer would need hours for them all. So the `exact` engine, given `shots`, draws the values as joint counts of all six qubits, and draws each gradient from a normal distribution with the mean and variance that the shifted circuits would give. Here are both engines, many times over, on one row.
+# Training needs the derivative of each output by each weight. The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gets it from two more circuits, and each of those is a poll of its own. So every training step points in a slightly wrong direction.
+#
+# Aer would need hours for all those circuits. So the `exact` engine, given `shots`, imitates them. It draws the outputs as joint counts of all six qubits. It draws each gradient from a normal distribution, with the mean and variance that the shifted circuits would give.
+#
+# To check this short cut, we run both engines many times over on one row.
 
 # %%
 gradients = {}
@@ -239,6 +293,9 @@ show_table(
     f"repeats. With that many, a deviation is known to about {(2 * len(repeated)) ** -0.5:.0%}.",
 )
 
+# %% [markdown]
+# Compare the columns in pairs. The means should agree, and so should the standard deviations, as closely as these few repeats allow. Now we can afford the whole training with shots.
+
 # %% tags=["hide-input"]
 curves = pd.DataFrame(
     {
@@ -256,24 +313,33 @@ ax.set(xlabel="Epoch", ylabel="Training MSE (pu² and degrees²)", ylim=(0, None
 show_figure(
     figure,
     "training",
-    "Training with shots and without, from the same first weights, for each seed. The test MSE "
+    "Training with shots and without, from the same first weights, for each seed. Where shots "
+    "make no difference, a thin line lies within its thick one. The test MSE "
     f"with shots is {interval(mse['shots'] / mse['exact'])} times that without.",
     curves.reset_index(),
 )
 
 # %% [markdown]
+# Look for a thick line that leaves its thin one. Sampling errors in the gradient have no preferred direction, so over thousands of small steps they tend to cancel. A single prediction gets no such help.
+#
 # ## Four hardware errors
 #
-# The paper names four errors and a level from 0 to 10%, and refers elsewhere for their definitions. Its text does not say what its Fig. 11 shows; we take the claim to be that they do harm. Our errors, at level $\eta$:
+# The paper names four errors and a level from 0 to 10%, and refers elsewhere for their definitions. Its text does not say what its Fig. 11 shows; we take the claim to be that they do harm.
 #
-# | Error | What happens | One qubit's $\langle Z \rangle = \cos w$, after $R_y(w)$, becomes |
+# The table gives our definitions, at level $\eta$. Its last column is the simplest example. One qubit starts at 0, and the gate $R_y(w)$ tilts it by the angle $w$, so that a perfect machine gives $\langle Z \rangle = \cos w$.
+#
+# | Error | What happens | $\cos w$ becomes |
 # |---|---|---|
 # | Measurement | Each bit is read wrongly with probability $\eta$ | $(1 - 2\eta)\cos w$ |
 # | Gate imperfection | Each rotation turns $\eta\pi$ too far | $\cos(w + \eta\pi)$ |
 # | Depolarising | After each gate, its qubits become random with probability $\eta$ | $(1 - \eta)\cos w$ |
 # | Amplitude damping | After each gate, each of its qubits decays to 0 with probability $\eta$ | $\eta + (1 - \eta)\cos w$ |
 #
-# We run the QNN that was trained without noise under each of them.
+# Each entry is a weighted average, or a changed angle. A misread bit has the opposite sign, so a share $1 - \eta$ of the shots average $\cos w$, and a share $\eta$ average $-\cos w$. A random qubit averages 0. A qubit that has decayed, like a capacitor that has lost its charge, always gives $+1$.
+#
+# In a meter's terms, measurement error and depolarising are errors of gain. Amplitude damping adds an offset, and gate imperfection is an error of phase. A measurement error strikes once, but the other three strike at gate after gate, and add up along the circuit.
+#
+# We take the QNN that was trained without noise, and run it under each error in turn.
 
 
 # %%
@@ -303,26 +369,35 @@ stronger = under_noise(fitted["stronger"], [0.1])
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7, 3.3))
 lines(ax, noisy.assign(percent=100 * noisy.level), "percent", "test_mse", hue="error", log=False)
-for name, column, style in [("Mean", "mean", "--"), ("Linear regression", "linear", ":")]:
-    ax.axhline(mse[column].mean(), color=COLOURS[name], linestyle=style, label=name)
+baselines = {"Mean": mse["mean"].mean(), "Linear regression": mse["linear"].mean()}
+for (name, level), style in zip(baselines.items(), ["--", ":"], strict=True):
+    ax.axhline(level, color=COLOURS[name], linestyle=style, label=name)
 ax.set(xlabel="Level of the error (%)", ylabel="Test MSE (pu² and degrees²)")
 figure.legend(loc="outside right center")
 factors = "; ".join(f"{error}, {interval(values)}" for error, values in growth(noisy).items())
 show_figure(
     figure,
     "hardware_noise",
-    "The QNN's test error under each hardware error, after the paper's Fig. 11. Bands are 95% "
-    f"intervals over seeds. At 10% it has grown by these factors: {factors}.",
-    noisy.drop(columns="z"),
+    "The mean squared error (MSE) of the quantum neural network's voltages under four kinds of "
+    "hardware error, after the paper's Fig. 11. In the legend's order, bits are misread, gates turn "
+    "too far, qubits become random, and qubits decay. Lower is better. Bands are 95% intervals over "
+    "independent repeats. The level lines are two classical baselines: always predicting the "
+    "mean, and linear regression.",
+    noisy.drop(columns="z").assign(**baselines),
 )
 readings = {"a QNN with fitted ranges and a learning rate of 1e-3": growth(stronger).mean(axis=1)}
 note = f"Without any noise its error is already {compared(mse['exact'], mse['mean'])} the mean's."
 _ = show_verdict(noise_hurts, growth(noisy).mean(axis=1), parameters, readings, note)
+say(f"At a level of 10%, the test MSE has grown by these factors: {factors}.")
 
 # %% [markdown]
+# All four curves start from the same point, the QNN with shots but no hardware error. Compare that point with the baselines first. The slopes then show which error costs most.
+#
 # ## What readout correction wins back
 #
-# A measurement error only shrinks $\langle Z \rangle$ by the factor $1 - 2\eta$. If $\eta$ is known, from calibrating the device, dividing by that factor removes the bias. The price is sampling noise that is larger by the same factor.
+# A known error of gain can be calibrated out. A measurement error only shrinks $\langle Z \rangle$ by the factor $1 - 2\eta$. We can find $\eta$ by preparing known bits and counting how many are misread. Dividing by the factor then removes the bias.
+#
+# The price is that the scatter is divided by it too, and so grows. At $\eta = 0.5$ every bit is a coin toss, and nothing can be won back. Here we take $\eta$ as known exactly.
 
 # %%
 readout = noisy[(noisy.error == "measurement") & (noisy.level < 0.5)].copy()
@@ -349,7 +424,44 @@ show_table(
 )
 
 # %% [markdown]
-# The other three errors act inside the circuit, where a correction of the read-out does not reach. From here on Part I keeps the shots and leaves the hardware errors out, which favours the quantum models. The [next chapter](06_qcnn.ipynb) builds the second of them.
+# Compare the two columns: what remains above 1 after the correction is the larger scatter. The other three errors act inside the circuit, where a correction of the readout does not reach.
+
+
+# %% tags=["remove-input"]
+def answer(noise: Interval, sampling: Interval) -> str:
+    """From two ratios of MSE: 10% noise over none, and 1,024 shots' over linear regression's."""
+    finding = noise.against(
+        1,
+        "Hardware errors happen to improve this quantum neural network's voltages",
+        "Hardware errors make the quantum neural network's voltages worse",
+        "Hardware errors make no clear difference to this quantum neural network's voltages",
+    )
+    size = sampling.against(1, "smaller than", "larger than", "not clearly different from")
+    first, second = (
+        f"(95% interval: {number(each.low)} to {number(each.high)})" for each in (noise, sampling)
+    )
+    return (
+        f"**{finding}.** At an error level of 10%, its mean squared error is {number(noise.value)} "
+        f"times that of a perfect machine, averaged over four kinds of error {first}. Even a "
+        "perfect machine adds a random error, which keeps falling with more shots. At the paper's "
+        f"1,024 shots, that alone is {size} linear regression's whole mean squared error: "
+        f"{number(sampling.value)} times as large {second}."
+    )
+
+
+show_answer(
+    answer(interval(growth(noisy).mean(axis=1)), interval(by_shots[1024] / mse["linear"])),
+    figure="hardware_noise",
+)
+
+# %% [markdown]
+# ## What this means for an engineer
+#
+# Treat a quantum model's output as a meter reading, with a scatter and a bias. Decide what accuracy you need, and work out the shots from the variance. They are paid again for every prediction, while a classical model gives the same answer each time. Then ask about the machine's bias, which more shots will not cure.
+#
+# The chapter does not show what a particular quantum computer would do. Our errors are simulated, one kind at a time, and alike on every qubit and gate. A real machine has them all at once, at different levels. Nor did we train under hardware errors, which might let the weights absorb some of the bias.
+#
+# From here on Part I keeps the shots and leaves the hardware errors out, which favours the quantum models. The [next chapter](06_qcnn.ipynb) builds the second of them.
 #
 # ## Exercises
 #
