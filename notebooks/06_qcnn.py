@@ -18,7 +18,7 @@
 # %% [markdown]
 # # The hybrid network
 #
-# The hybrid quantum-classical neural network (QCNN) puts the QNN's circuit between classical layers. It is the paper's best model, and it works on a grid of any size with a fixed number of qubits. Does the gradient get through the circuit, and how many qubits should it have? This chapter follows sections IV-B and V-C3 of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
+# The hybrid quantum-classical neural network (QCNN) puts a small quantum circuit between the layers of an ordinary network, and predicts a grid's voltages from its loads. It is the paper's best model. Can it be trained through the circuit, and how many qubits should it have? This chapter follows sections IV-B and V-C3 of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
 
 # %% tags=["hide-input"]
 from dataclasses import replace
@@ -73,6 +73,7 @@ from gridqml.report import (
     number,
     rate_interval,
     say,
+    show_answer,
     show_figure,
     show_table,
     show_verdict,
@@ -100,6 +101,8 @@ use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "QCNN": 
 
 # %% [markdown]
 # ## What we test
+#
+# The paper tries circuits of one to seven qubits, and selects six. We call that number the circuit's *width*. If six is best, then no other width that we could have chosen should predict clearly better. We measure that by the mean squared error (MSE) of the voltages, on load cases, or *rows*, that were kept out of training.
 
 # %% tags=["hide-input"]
 claim = Claim(
@@ -124,13 +127,23 @@ declare([claim])
 # %% [markdown]
 # ## The architecture
 #
-# Take the seven hidden layers of the [classical network](03_nn_sensitivity.ipynb#the-network), and make the middle one the [circuit](04_qnn.ipynb#the-papers-circuit):
+# The pure [quantum neural network](04_qnn.ipynb) (QNN) has two handicaps. It needs a qubit for every input, so a larger grid needs a larger quantum computer. And its scalings are fixed: each load becomes a gate's angle in one set way, and each output is stretched over one set range.
+#
+# The hybrid leaves both jobs to classical layers. Take the seven hidden layers of the [classical neural network](03_nn_sensitivity.ipynb#the-network) (NN), and make the middle one the [circuit](04_qnn.ipynb#the-papers-circuit). The layers before it are the *encoder*, and those after it the *decoder*:
 #
 # $$
-# f(x) = \mathrm{decoder}\Big(\big\langle Z \big\rangle_{\arctan(\mathrm{encoder}(x)),\ w}\Big).
+# \begin{aligned}
+# a &= \arctan\big(\mathrm{encoder}(x)\big), \\
+# z &= \mathrm{circuit}(a, w), \\
+# \hat y &= \mathrm{decoder}(z).
+# \end{aligned}
 # $$
 #
-# The *encoder* is the layers before the circuit, and the *decoder* those after it. The encoder learns which angles to feed the circuit, and the decoder learns how to turn $\langle Z \rangle$ into voltages. So the QNN's fixed input and output scalings are gone. The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it.
+# Here $x$ holds the active powers $p$ and reactive powers $q$ of the $n$ loads. The encoder learns to turn them into the angles $a$, one for each qubit. The circuit, with its weights $w$, returns each qubit's expectation value $\langle Z \rangle$, a number between −1 and 1. The decoder learns to turn those numbers, $z$, into the prediction $\hat y$: the magnitudes $v$ and angles $\delta$ of the voltages.
+#
+# Each *unit* of a classical layer takes a weighted sum of the layer before, and adds a constant, its *bias*. In a hidden layer it then sets a negative result to zero, as an ideal diode would. That is the rectified linear unit (ReLU).
+#
+# The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it. So a fixed number of qubits serves a grid of any size.
 #
 # The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#the-other-readings) runs both.
 
@@ -161,47 +174,89 @@ torch.manual_seed(seed)
 model = hybrid(QuantumLayer(*power_flow_circuit(6)))
 assert sum(weight.numel() for weight in model.parameters()) == count_weights(QCNN(), width)
 
+
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7.6, 2.9))
-sizes = [1, 1, 2, 1, 0, 1, 2, 1, 1]
-places = [0, 1, 2, 3, 4.6, 6.2, 7.2, 8.2, 9.2]
-heights = [(np.arange(6 * (size or 1)) - (6 * (size or 1) - 1) / 2) for size in sizes]
-for k, (place, size, ys) in enumerate(zip(places, sizes, heights, strict=True)):
-    if size:
-        colour = "0.35" if k in (0, 8) else COLOURS["NN"]
-        ax.scatter([place] * len(ys), ys, s=55, color=colour, zorder=3)
-        ax.text(place, -7.2, f"{width if k in (0, 8) else size * narrow}", ha="center")
-    if size and k < 8 and sizes[k + 1]:
-        pairs = np.array([(a, b) for a in ys for b in heights[k + 1]]).T
-        ax.plot(places[k : k + 2], pairs, color="0.8", linewidth=0.4)
-ax.hlines(heights[4], 3, 6.2, color="0.3", linewidth=0.8, zorder=1)
-for place, name in [(3.8, "feature map"), (4.6, "ansatz"), (5.4, "measurement")]:
-    ax.add_patch(plt.Rectangle((place - 0.28, -3.3), 0.56, 6.6, color=COLOURS["QCNN"], zorder=2))
-    ax.text(place, 0, name, rotation=90, ha="center", va="center", color="white", weight="bold")
-ax.text(4.6, -7.2, "6 qubits", ha="center")
-for place, name in [
-    (0, "$p, q$"),
-    (2, "encoder"),
-    (4.6, "circuit"),
-    (7.2, "decoder"),
-    (9.2, r"$v, \delta$"),
+def diagram_layers(model: Sequential) -> pd.DataFrame:
+    """A row for each column of dots in the diagram, with the weights that lead into it."""
+    encoder, circuit, decoder = model
+    before, after = (
+        [each.out_features for each in part if isinstance(each, Linear)]
+        for part in (encoder, decoder)
+    )
+    parts = ["input", *["encoder"] * len(before), "circuit", *["decoder"] * len(after)]
+    units = [encoder[0].in_features, *before, decoder[0].in_features, *after]
+    layers = pd.DataFrame({"part": parts, "units": units})
+    lines_and_biases = (layers.units.shift(fill_value=-1) + 1) * layers.units
+    return layers.assign(
+        weights=lines_and_biases.mask(layers.part == "circuit", circuit.weight.numel())
+    )
+
+
+layers = diagram_layers(model)
+assert layers.weights.sum() == count_weights(QCNN(), width)  # the diagram leaves no layer out
+
+figure, ax = plt.subplots(figsize=(7.8, 3.2))
+places = np.where(layers.part == "circuit", 2.6, 1).cumsum()
+most = np.where(layers.units > max(narrow, width), 12, 6)  # a large grid's layers are cut short
+heights = [np.arange(count) - (count - 1) / 2 for count in np.minimum(layers.units, most)]
+for k, (part, units, count) in enumerate(layers.itertuples(index=False)):
+    place, ys = places[k], heights[k]
+    colour = {"input": "0.35", "circuit": COLOURS["QCNN"]}.get(part, COLOURS["NN"])
+    ax.scatter([place] * len(ys), ys, s=55, color=colour, zorder=3)
+    ax.text(place, -7.2, units, ha="center")
+    if part == "circuit":
+        ax.hlines(ys, places[k - 1], place, color="0.3", linewidth=0.8, zorder=1)
+        for back, name in [(1.95, "feature map"), (1.3, "ansatz"), (0.65, "measurement")]:
+            ax.bar(place - back, 7.4, 0.5, -3.7, color=colour, zorder=2)
+            ax.text(place - back, 0, name, rotation=90, ha="center", va="center", color="white")
+        ax.text(place, 3.3, "$z$", ha="center")
+    elif k:
+        pairs = np.array([(a, b) for a in heights[k - 1] for b in ys]).T
+        ax.plot(places[k - 1 : k + 1], pairs, color="0.75", linewidth=0.4)
+    if k:
+        ax.text(places[k - 1 : k + 1].mean(), -8.6, f"{count:,}", ha="center")
+for part in ["encoder", "circuit", "decoder"]:
+    own = layers.index[layers.part == part]
+    left, right = places[own[0] - 1] + 0.08, places[own[-1]] - 0.08
+    ax.plot([left, left, right, right], [6, 6.4, 6.4, 6], color="0.35", linewidth=0.8)
+    ax.text((left + right) / 2, 6.9, part, ha="center")
+for place, height, name in [
+    (places[0], 3.3, "$p, q$"),
+    (places[-1], 3.3, r"$v, \delta$"),
+    (0.1, -7.2, "Units"),
+    (0.1, -8.6, "Weights"),
 ]:
-    ax.text(place, 6.6, name, ha="center")
-ax.set(ylim=(-7.8, 7.8))
+    ax.text(place, height, name, ha="center")
+ax.set(xlim=(-0.4, places[-1] + 0.4), ylim=(-9, 8))
 ax.set_axis_off()
 show_figure(
     figure,
     "architecture",
-    "The QCNN, after the paper's Fig. 5, with each layer's width below it. Of its "
-    f"{count_weights(QCNN(), width):,} weights, 12 are in the circuit.",
+    "The QCNN, after the paper's Fig. 5, with each layer's units and weights below it. The weights, "
+    f"biases included, add up to {layers.weights.sum():,}, of which 12 are in the circuit."
+    + " Wide layers are drawn with fewer dots than they have units."
+    * any(layers.units > most),
+    layers,
 )
 
 # %% [markdown]
+# Read it from left to right. A blue dot is a unit, and a grey line is one weight. So a layer of 12 units after one of 6 has $6 \times 12$ lines and 12 biases.
+#
+# The dark lines through the green boxes are the qubits. The *feature map* writes the angles into them, the *ansatz* turns them by the circuit's weights, and the *measurement* gives the green dots, $z$. Notice how few of the weights are quantum.
+#
 # ## Does the gradient get through?
 #
-# To train the encoder, the chain rule needs the circuit's derivative by its *inputs*, as well as by its weights. The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gives both, since an input is also a gate's angle. But Qiskit's `EstimatorQNN` computes the former only if it is asked with `input_gradients=True`. Otherwise the encoder gets no gradient, and no error says so.
+# Training needs the *gradient*: the derivative of the error $L$ by every weight. A weight $u$ of the encoder acts on the error only through the angles, and then through the circuit's outputs. So by the chain rule,
 #
-# We compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it. We take the first random start in which no layer is silent.
+# $$
+# \frac{\partial L}{\partial u} = \frac{\partial L}{\partial z} \, \frac{\partial z}{\partial a} \, \frac{\partial a}{\partial u}.
+# $$
+#
+# The outer factors belong to the decoder and the encoder, and are classical. The middle one is the circuit's derivative by its *inputs*, which the pure QNN never needed. If it is zero, the whole encoder gets no gradient.
+#
+# The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gives it, since an input is a gate's angle just as a weight is. But Qiskit's own quantum layer, `EstimatorQNN`, computes it only if asked with `input_gradients=True`. Otherwise the encoder does not learn, and no error says so.
+#
+# We compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it. A *start* is one draw of the random first weights. We take the first start in which every layer has a gradient.
 
 # %%
 x, y = (torch.tensor(rows[:2], dtype=torch.float32) for rows in datasets[0].train)
@@ -236,9 +291,15 @@ show_table(
 )
 
 # %% [markdown]
+# The first two columns agree, and the third has zeros all through the encoder. Now read a column upwards, the way that the gradient travels. The smaller it becomes, the more faintly the data pull on that layer.
+#
 # ## How many qubits?
 #
-# We train a QCNN at each width, with the classical network's settings. This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb#the-experiment) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
+# Everything that the decoder learns about the loads must pass through the circuit, one number for each qubit. Too few qubits make a bottleneck. More of them add weights to train, and on hardware they add errors.
+#
+# We train a QCNN at each width, with the classical network's settings. Beside them stand the NN and two baselines: always predicting the mean, and linear regression. Each seed repeats all this on rows of its own.
+#
+# This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb#the-experiment) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
 
 # %%
 hybrids = [QCNN(qubits, shots=shots) for qubits in sorted({*qubit_counts, 6})]
@@ -269,7 +330,9 @@ show_figure(
 )
 
 # %% [markdown]
-# The validation rows of all the seeds choose one width together, [as they did for the depth](03_nn_sensitivity.ipynb#can-the-best-candidate-pass). As a further reading, each seed chooses its own.
+# Further left is better. Compare the spread within a row with the differences between rows: a width is only better if it stands clear of that spread. We use medians, because a few failed trainings would pull a mean far away.
+#
+# Choosing a width by its test error would flatter it, so a third set of rows, the *validation* rows, makes the choice. Those of all the seeds choose one width together, [as they did for the depth](03_nn_sensitivity.ipynb#can-the-best-candidate-pass). As a further reading, each seed chooses its own.
 
 
 # %%
@@ -293,9 +356,42 @@ say(
 )
 
 # %% [markdown]
+# A ratio above 1 means that six qubits did worse than the chosen width. If its interval is wide, the seeds disagree, and the next section shows how that can happen.
+#
 # ## Why some trainings stall
 #
-# A deep, narrow ReLU network can *stall*: its output stops depending on its input, and the best that it can then learn is the mean. We call a run stalled if its test MSE is more than half the mean predictor's, and compare the widths on the runs that did learn.
+# A deep, narrow ReLU network can *stall*: its output stops depending on its input, and the best that it can then learn is the mean. Picture a layer whose diodes all block, for every row. Nothing passes forwards, and no gradient passes back to open them again.
+#
+# We call a run stalled if its test MSE is more than half that of predicting the mean. Here is every run of the sweep.
+
+# %% tags=["hide-input"]
+every = scores[["model", "label", "seed", "start", "test_mse"]].assign(
+    stalled=scores.model.isin(["QCNN", "NN"]) & ~scores.learned
+)
+names = {"NN": "Classical network", "Mean": "Always predict the mean"}
+figure, ax = plt.subplots(figsize=(6.8, 3.5))
+for row, (_, rows) in enumerate(groups := every.groupby("label", sort=False)):
+    ys, colour = row + np.linspace(-0.2, 0.2, len(rows)), COLOURS[rows.model.iloc[0]]
+    for marker, kept in [("o", ~rows.stalled), ("x", rows.stalled)]:
+        ax.plot(rows.test_mse[kept], ys[kept], marker, color=colour, mec=colour, markersize=4)
+ax.plot([], [], "x", color="0.3", mec="0.3", label="a training that stalled")
+ax.set_yticks(
+    range(len(groups)), [names.get(name, name.replace("QCNN", "Hybrid")) for name, _ in groups]
+)
+ax.set(xscale="log", ylim=(len(groups) - 0.5, -0.5))
+ax.set_xlabel("Mean squared error of the voltages (pu² and degrees²)")
+figure.legend(loc="outside upper right")
+show_figure(
+    figure,
+    "every_training",
+    "The test error of the hybrid network with each number of qubits, beside the classical network "
+    "and two simple baselines. Each mark is one training, and further left is better. A cross is a "
+    "network that stalled: it failed to halve the error of always predicting the mean.",
+    every,
+)
+
+# %% [markdown]
+# Crosses that line up above the mean's dots are networks that learned the mean and nothing else. The table sets the stalled runs apart, to compare the widths on the runs that did learn.
 
 # %% tags=["hide-input"]
 networks = scores[scores.model.isin(["QCNN", "NN"])]
@@ -314,12 +410,30 @@ table = pd.DataFrame(
 show_table(table, "stalls", "Stalled runs over all seeds and starts, and the others' test MSE.")
 
 # %% [markdown]
-# What causes it? There are four suspects, and we remove them from the six-qubit QCNN, singly and in pairs.
+# What causes a stall? There are four suspects, and we remove them from the six-qubit QCNN, singly and in pairs.
 #
 # - **Weight decay** pulls every weight towards zero. If the data pull on a weight more faintly than that, it is erased before it has learned anything.
-# - **The labels' mean** is large beside their spread. The first steps chase that mean, and can push all of a layer's units below zero, where a ReLU passes on neither a signal nor a gradient. To remove this, we *centre* the labels: we subtract the training rows' mean.
-# - **The circuit's flat point.** Its outputs depend on an angle $\theta$ through $\cos \theta$, which has no slope at zero. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
-# - **Small first weights.** PyTorch's default shrinks a signal at every ReLU layer, so little is left after six of them. He's rule draws larger weights, which keep its size.
+# - **The labels' mean.** The labels are the true voltages, and their mean is large beside their spread. The first steps chase that mean, and can push all of a layer's units below zero, where a ReLU passes on neither a signal nor a gradient. To remove this, we *centre* the labels: we subtract the training rows' mean.
+# - **The circuit's flat point.** Its outputs [depend on an angle](04_qnn.ipynb#what-it-computes) $a$ only through $\cos a$, which has no slope at zero. There the chain rule's middle factor vanishes. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
+# - **Small first weights.** The default of our network library, PyTorch, shrinks a signal at every ReLU layer, so little is left after six of them. He's rule, named after its author, draws larger weights, which keep its size.
+
+# %% tags=["hide-input"]
+cosine = pd.DataFrame({"encoder_output": np.linspace(-2, 2, 81)})
+figure, ax = plt.subplots(figsize=(6.4, 2.5))
+for name, shift, style in [("unchanged", 0, "-"), ("flat point moved", np.pi / 4, "--")]:
+    cosine[name] = np.cos(np.arctan(cosine.encoder_output) + shift)
+    ax.plot(cosine.encoder_output, cosine[name], style, marker="o", markevery=[40], label=name)
+ax.set(xlabel="The encoder's output, before the arctan", ylabel=r"$\cos a$")
+figure.legend(loc="outside right center")
+show_figure(
+    figure,
+    "flat_point",
+    "What the circuit sees of one of the encoder's outputs. The dots mark an output of zero.",
+    cosine,
+)
+
+# %% [markdown]
+# At its dot the solid curve is level, so a small change in the encoder changes nothing. The dashed curve has a slope there. Now we train the network under each change.
 
 
 # %%
@@ -377,14 +491,16 @@ for row, (name, flags) in enumerate(stalled.items()):
     rate, colour = rate_interval(flags), COLOURS["NN" if name.startswith("the NN") else "QCNN"]
     ax.plot([rate.low, rate.high], [row, row], color=colour)
     ax.plot(rate.value, row, "o", color=colour)
-ax.axvline(100 * stalled["nothing changed"].mean(), color="0.5", linestyle=":")
+unchanged = 100 * stalled["nothing changed"].mean()
+ax.axvline(unchanged, color="0.5", linestyle=":")
 ax.set_yticks(range(stalled.shape[1]), stalled.columns)
 ax.set(xlabel="Trainings that stall (%)", xlim=(-1, None), ylim=(stalled.shape[1] - 0.5, -0.5))
 show_figure(
     figure,
     "stall_causes",
-    f"How often the QCNN stalls under each change, in {stall_seeds} seeds, with 95% intervals.",
-    trials[["change", "seed", "test_mse", "stalled"]],
+    f"How often the QCNN stalls under each change, in {stall_seeds} seeds, with 95% intervals. "
+    "The dotted line is the rate with nothing changed.",
+    trials[["change", "seed", "test_mse", "stalled"]].assign(unchanged_percent=unchanged),
 )
 
 
@@ -407,6 +523,12 @@ say(
 )
 
 # %% [markdown]
+# A change that helps lies left of the dotted line. Compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it.
+#
+# Removing one cause can even do harm: the labels' mean is also the strongest pull on the first weights, so with centred labels the decay may erase them.
+#
+# The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
+#
 # We can also look inside. A layer is *silent* if none of its units varies from one training row to the next. We look for one in the networks without weight decay, since decay would afterwards erase every layer of a stalled network.
 
 # %%
@@ -428,12 +550,51 @@ say(
     f"{(silent & ~undecayed.stalled).sum()} have one."
 )
 
-# %% [markdown]
-# To read the figure, compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it. Removing one can even do harm: the labels' mean is also the strongest pull on the first weights, so with centred labels the decay may erase them.
-#
-# The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
+
+# %% tags=["remove-input"]
+def answer(tried: int, chosen: int, ratio: Interval, stalled: pd.DataFrame) -> str:
+    """``ratio`` is the test MSE at six qubits over that at the width ``chosen``, of ``tried``."""
+    if tried == 1:
+        finding, detail = "and only the paper's six qubits were tried", ""
+    elif chosen == 6:
+        finding, detail = (
+            f"and of {tried} sizes of circuit we choose six qubits, as the paper does",
+            "",
+        )
+    else:
+        finding = ratio.against(
+            1,
+            "and the paper's six qubits do better than the number that we would choose",
+            "but the paper's six qubits are not the best number",
+            "but we cannot tell whether the paper's six qubits are the best number",
+        )
+        detail = (
+            f"The validation data choose {chosen}, and six give {number(ratio.value)} times that "
+            f"choice's mean squared error (95% interval: {number(ratio.low)} to {number(ratio.high)}). "
+        )
+    plain, moved = stalled["nothing changed"], stalled["no ReLU, and flat point moved"]
+    effect = rescued(plain, moved).against(
+        50, "makes stalls more common", "makes stalls rarer", "makes no clear difference"
+    )
+    return (
+        f"**The training signal gets through the circuit, {finding}.** {detail}"
+        f"With six qubits, {plain.mean():.0%} of {len(plain)} trainings stall, which means that they "
+        "fail to halve the error of always predicting the mean; of the classical network's, "
+        f"{stalled['the NN, for comparison'].mean():.0%} do. Moving the circuit's inputs away from "
+        f"zero, where it does not respond to them, {effect}: {moved.mean():.0%} then stall."
+    )
+
+
+ratio = median_interval(six_over(together, first))
+show_answer(answer(len(hybrids), int(together.qubits.iloc[0]), ratio, stalled), "every_training")
 
 # %% [markdown]
+# ## What this means for an engineer
+#
+# Never judge a network like this by one training. Train it from several starts, and check each against always predicting the mean. A stalled network raises no error, and its voltages look plausible, because they are the average ones. Check too that the gradient reaches the first layer.
+#
+# The chapter does not show that the circuit helps. Nearly all the weights are classical, and they might do as well with a classical layer in its place. [The fair trial](13_fair_trial.ipynb#is-it-the-circuit-that-helps) tests that. Nor does a best width on one grid, without hardware errors, carry over to another grid or to a real machine.
+#
 # All three networks are now in place, and [the comparison](07_comparison.ipynb) sets them against each other.
 #
 # ## Exercises
