@@ -72,7 +72,6 @@ from gridqml.parameters import (
 from gridqml.quantum import QuantumFeatures
 from gridqml.report import (
     COLOURS,
-    describe_best,
     dots,
     escape,
     interval,
@@ -409,7 +408,7 @@ offer(
 )
 
 # %% [markdown]
-# A perfect detector's curve runs along the top of its panel, and a guess lies level at the share of false samples. In the lower panel, compare the detectors within each group. Built labels still favour the quantum features, so a lead on them is no surprise.
+# A perfect detector's curve runs along the top of its panel, and a guess lies level at the share of false samples. In the lower panel, compare the detectors within each group. Labels that the recipe built still favour the quantum features, so a lead on those is no surprise.
 
 # %% [markdown]
 # ## Attacks that were not built for the detector
@@ -577,14 +576,18 @@ real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 #
 # An average over attacks can hide a detector that is strong on one and weak on the rest. So we judge each attack apart.
 #
-# Within a seed, all detectors face the same attack on the same split. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference. The detector with the highest mean is the *leader* only if its interval against every other lies above zero. Otherwise it *ties* with those that it cannot shake off.
+# Within a seed, all detectors face the same attack on the same split. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference. One detector clearly beats another if that interval lies above zero. A *leader* clearly beats every other. If there is none, the detectors that nobody clearly beats *tie* for first place.
 
 
 # %%
+def beats(scores: pd.DataFrame, one: str, other: str) -> bool:
+    return interval(scores[one] - scores[other], log=False).low > 0
+
+
 def leaders(scores: pd.DataFrame) -> list[str]:
-    """The detector with the highest mean, and all that it does not clearly lead, seed by seed."""
-    top, *rest = scores.mean().sort_values(ascending=False, kind="stable").index
-    return [top, *(k for k in rest if not interval(scores[top] - scores[k], log=False).low > 0)]
+    """The detectors that no other one clearly beats, with the highest mean first."""
+    ranked = scores.mean().sort_values(ascending=False, kind="stable").index
+    return [k for k in ranked if not any(beats(scores, other, k) for other in ranked)]
 
 
 blocked = real[real.split == "blocks"]
@@ -620,7 +623,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Further right is better. Where several rows are shaded, the seeds cannot tell those detectors from the highest. The tables give the same result in numbers.
+# Further right is better. Where several rows are shaded, the seeds cannot rank those detectors. The tables give the same result in numbers.
 
 # %% tags=["hide-input"]
 means = pd.DataFrame({attack: scores.mean() for attack, scores in judged.items()})
@@ -674,15 +677,28 @@ show_table(
 #
 # Here are the three experiments side by side, all on the split by blocks.
 
+
 # %% tags=["hide-input"]
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def describe(scores: pd.DataFrame, what: str) -> str:
+    top, *tied = leaders(scores)
+    rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
+    return (
+        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
+    )
+
+
 by_blocks = pipeline[pipeline.split == "blocks"]
 for used, rows in by_blocks.groupby("used", sort=False):
     accuracy = rows.pivot(index="seed", columns="model", values="percent")
-    say(f"**On {which_labels}, {used}.** {describe_best(accuracy, 'accuracy')}")
+    say(f"**On {which_labels}, {used}.** {describe(accuracy, 'accuracy')}")
 if not labels and (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
     say(
         "**On such labels, averaged over the shares below a half.** "
-        + describe_best(unequal.pivot_table("caught", "seed", "model"), "caught")
+        + describe(unequal.pivot_table("caught", "seed", "model"), "caught")
     )
 heading = (
     f"On your labels, at {100 * false_alarms:g}% false alarms"
@@ -690,7 +706,7 @@ heading = (
     else "On the plain attacks, averaged"
 )
 say(
-    f"**{heading}.** {describe_best(caught, 'caught')} The quantum "
+    f"**{heading}.** {describe(caught, 'caught')} The quantum "
     f"features differ from the same SVM without them by "
     f"{interval(caught['Quantum features'] - caught['RBF SVM'], log=False)} points.\n\n"
     f"The seeds redraw the device{'' if labels else ', the attacks'} and the split, but share one window of one recording. "
@@ -699,20 +715,16 @@ say(
 
 
 # %% tags=["hide-input"]
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def standing(contests: dict[str, pd.DataFrame]) -> str:
-    """Where the quantum features lead, tie and trail. Each key names a contest: "on bias"."""
+def standing(word: str, contests: dict[str, pd.DataFrame]) -> str:
+    """Where the quantum features lead, tie and trail. ``word`` goes before the contests' names."""
     places = {}
-    for where, scores in contests.items():
-        tied = leaders(scores)
-        place = "tie for first place" if tied[1:] else "beat every other detector"
-        place = place if "Quantum features" in tied else f"trail *{escape(tied[0])}*"
-        places.setdefault(place, []).append(where)
-    clauses = [f"{place} {listed(where)}" for place, where in places.items()]
-    return ", and ".join(clauses)
+    for name, scores in contests.items():
+        first = leaders(scores)
+        place = "tie for first place" if first[1:] else "beat every other detector"
+        if better := [k for k in first if beats(scores, k, "Quantum features")]:
+            place = f"trail *{escape(better[0])}*"
+        places.setdefault(place, []).append(name.lower())
+    return ", and ".join(f"{place} {word} {listed(where)}" for place, where in places.items())
 
 
 def answer(by_attack: dict, built: dict, false_alarms: float) -> str:
@@ -727,14 +739,13 @@ def answer(by_attack: dict, built: dict, false_alarms: float) -> str:
         f"(95% interval {number(gain.low)} to {number(gain.high)} points)."
     )
     if not built:
-        return f"**Quantum features {standing({'on your labels': mean})}.** At {size}"
+        return f"**Quantum features {standing('on', {'your labels': mean})}.** At {size}"
     wins = sum(leaders(scores) == ["Quantum features"] for scores in by_attack.values())
-    each = standing({f"on {attack.lower()}": scores for attack, scores in by_attack.items()})
     return (
         f"**Quantum features are the clear winner on {wins or 'none'} of the {len(by_attack)} "
-        f"ordinary attacks that we try.** They {each}. Averaged over the attacks, at {size} "
+        f"ordinary attacks that we try.** They {standing('on', by_attack)}. Averaged over the attacks, at {size} "
         "Where the paper's recipe picks the false samples to suit them, they "
-        f"{standing({f'with {used}': scores for used, scores in built.items()})}."
+        f"{standing('with', built)}."
     )
 
 

@@ -63,7 +63,6 @@ from gridqml.parameters import (
 from gridqml.quantum import FidelityKernel, QuantumFeatures
 from gridqml.report import (
     COLOURS,
-    describe_best,
     escape,
     interval,
     literal,
@@ -462,14 +461,18 @@ show_figure(
 #
 # Each seed attacks other buses, and some buses are easier to watch than others. That lengthens all the bars together, so their overlap is a poor test. Within a seed, though, all detectors face the same snapshots. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference.
 #
-# The detector with the highest mean is the *leader* only if its interval against every other lies above zero. Otherwise it *ties* with those that it cannot shake off.
+# One detector clearly beats another if that interval lies above zero. A *leader* clearly beats every other. If there is none, the detectors that nobody clearly beats *tie* for first place.
 
 
 # %%
+def beats(scores: pd.DataFrame, one: str, other: str) -> bool:
+    return interval(scores[one] - scores[other], log=False).low > 0
+
+
 def leaders(scores: pd.DataFrame) -> list[str]:
-    """The detector with the highest mean, and all that it does not clearly lead, seed by seed."""
-    top, *rest = scores.mean().sort_values(ascending=False, kind="stable").index
-    return [top, *(k for k in rest if not interval(scores[top] - scores[k], log=False).low > 0)]
+    """The detectors that no other one clearly beats, with the highest mean first."""
+    ranked = scores.mean().sort_values(ascending=False, kind="stable").index
+    return [k for k in ranked if not any(beats(scores, other, k) for other in ranked)]
 
 
 by_size = {
@@ -549,9 +552,22 @@ show_figure(
 # %% [markdown]
 # ## The result
 
-# %% tags=["remove-input"]
+
+# %% tags=["hide-input"]
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def describe(scores: pd.DataFrame, what: str) -> str:
+    top, *tied = leaders(scores)
+    rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
+    return (
+        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
+    )
+
+
 say(
-    f"**Averaged over the sizes.** {describe_best(caught, 'caught')} The residual test catches "
+    f"**Averaged over the sizes.** {describe(caught, 'caught')} The residual test catches "
     f"{percent_interval(caught['Residual test'])}%.\n\nAgainst the same SVM with a classical kernel, "
     f"the projected kernel differs by {interval(caught['Projected kernel'] - caught['RBF SVM'], log=False)} "
     f"points, and the fidelity kernel by {interval(caught['Fidelity kernel'] - caught['RBF SVM'], log=False)}."
@@ -559,10 +575,6 @@ say(
 
 
 # %% tags=["hide-input"]
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
 def answer(by_size: dict[float, pd.DataFrame], false_alarms: float) -> str:
     """``by_size`` holds the share caught at each size, as a table of seeds by detectors."""
 
@@ -572,7 +584,7 @@ def answer(by_size: dict[float, pd.DataFrame], false_alarms: float) -> str:
     ahead, wins, places = [], [], {}
     for size, scores in by_size.items():
         tied = leaders(scores)
-        ahead += [size] * (interval(scores["RBF SVM"] - scores["Residual test"], log=False).low > 0)
+        ahead += [size] * beats(scores, "RBF SVM", "Residual test")
         wins += [size] * (set(tied) <= {"Projected kernel", "Fidelity kernel"})
         place = "is a tie" if tied[1:] else f"goes to *{escape(tied[0])}*"
         places.setdefault(place, []).append(size)
@@ -582,7 +594,7 @@ def answer(by_size: dict[float, pd.DataFrame], false_alarms: float) -> str:
         else "Our standard classical learner does not clearly beat the control room's check"
     )
     kernels = (
-        f"a quantum kernel does better than every classical rival of ours {at(wins)}"
+        f"only quantum kernels hold first place {at(wins)}"
         if wins
         else "neither quantum kernel is the clear winner at any size of attack"
     )

@@ -17,6 +17,9 @@ def test_a_leader_is_clear_of_every_other_detector(chapter, number):
     assert leaders(scores(50, 50.01)) == ["RBF SVM", "Quantum features"]
     erratic = scores(52, 50).assign(third=[90, 0, 90, 0])  # not the runner-up, and not shaken off
     assert leaders(erratic) == ["Quantum features", "third"]
+    erratic["third"] += 20  # now the highest, which does not save one that another beats
+    assert leaders(erratic) == ["third", "Quantum features"]
+    assert "ties with *Quantum features*" in chapter(number).describe(erratic, "caught")
     assert len(leaders(0 * erratic + 100)) == 4
 
 
@@ -30,7 +33,7 @@ def test_the_answer_follows_each_attack_and_not_the_average(chapter):
     assert "60% of the false samples with these features and 40% without: a clear gain" in text
     assert text.endswith("they beat every other detector with one channel.")
     text = answer({"Bias": scores(50, 50), "Ramp": scores(50, 50)}, built, 0.01)
-    assert "on none of the 2" in text and "on bias and on ramp" in text
+    assert "on none of the 2" in text and "on bias and ramp" in text
     assert "no clear difference" in text
 
 

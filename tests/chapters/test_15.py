@@ -20,4 +20,4 @@ def test_the_answer_follows_each_size(chapter):
 def test_quantum_kernels_that_tie_only_with_each_other_have_won(chapter):
     text = chapter(15).answer({2: scores(5, 5, 30, 30, 5)}, 0.05)
     assert "does not clearly beat the control room's check" in text and "ahead" not in text
-    assert "does better than every classical rival of ours at size 2." in text
+    assert "only quantum kernels hold first place at size 2." in text
