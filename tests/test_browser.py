@@ -155,7 +155,8 @@ def illegible_figures(page):
     faint = []
     for index in map(styles.index, set(styles)):  # one of each style, as screenshots are slow
         figure = page.locator("article img").nth(index)
-        figure.evaluate("image => image.decode()")  # or a busy machine may not have painted it yet
+        # A busy machine may not have painted it yet. If it is broken, another check says so.
+        figure.evaluate("image => image.decode().catch(() => {})")
         shot = figure.screenshot(animations="disabled")
         shades = np.asarray(Image.open(io.BytesIO(shot)).convert("L"))[8:-8, 8:-8]
         ink, paper = (np.array([shades.min(), np.bincount(shades.ravel()).argmax()]) / 255) ** 2.2
@@ -353,6 +354,8 @@ def test_the_first_screen_has_the_answer_and_then_its_picture(page, built):
 
 def test_the_first_pages_table_shows_every_column_on_a_phone(page, built):
     with visit(page, built / "html", "book/index.html", PHONE):
+        page.locator("span.verdict").first.evaluate("badge => badge.append(', at length')")
+        settle(page)  # with a verdict as long as any, which a smoke build lacks
         box = page.locator("article table").bounding_box()
         assert box["x"] + box["width"] <= PHONE["width"]
         assert not page.locator(".scrolls-sideways").count()

@@ -35,7 +35,7 @@ def draw_answer(rows: pd.DataFrame) -> Figure:
         ax.axvspan(null, left if lower_wins else right, color=GREEN, alpha=0.13, linewidth=0)
         ax.set(xlim=(left, right), ylim=(len(panel) - 0.4, -0.6))
         x, side = (0.02, "left") if lower_wins else (0.98, "right")
-        ax.text(x, 0.95, "quantum wins", transform=ax.transAxes, ha=side, va="top", style="italic")
+        ax.text(x, 0.05, "quantum wins", transform=ax.transAxes, ha=side, size=9, style="italic")
         ax.set_yticks(range(len(panel)), panel.comparison, size=10)
         ax.set_title(title, x=1, ha="right", size=10.5, weight="bold")
     return figure
