@@ -734,8 +734,8 @@ def answer(by_attack: dict, built: dict, false_alarms: float) -> str:
     gain = interval(ours - plain, log=False)
     effect = gain.against(0, "a clear loss", "a clear gain", "no clear difference")
     size = (
-        f"{100 * false_alarms:g}% false alarms, a learner catches {ours.mean():.0f}% of the "
-        f"false samples with these features and {plain.mean():.0f}% without: {effect} "
+        f"{100 * false_alarms:g}% false alarms, a support-vector machine catches "
+        f"{ours.mean():.0f}% of the false samples with these features and {plain.mean():.0f}% without: {effect} "
         f"(95% interval {number(gain.low)} to {number(gain.high)} points)."
     )
     if not built:
