@@ -42,7 +42,9 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
     # These also have an everyday meaning, so they are never linked by themselves.
-    glossary_ambiguous: [Amplitude, Claim, Device, Engine, Family, Gap, Informative, Precision, Reading, Recall, Twin]
+    glossary_ambiguous:
+      [Amplitude, Batch, Channel, Claim, Device, Engine, Family, Gap, Informative, Load,
+       Precision, Reading, Recall, Twin]
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [book.js]

@@ -970,7 +970,7 @@ verdicts("ranking-voltage", "ranking-angle", "linear-worst")
 # %% [markdown]
 # ## Do the verdicts depend on our reading?
 #
-# This figure gathers every verdict of the chapter. Each row is a claim, by the name in its box above, and each column is a reading.
+# This figure gathers every verdict of the chapter. Each row is a claim, and each column is a reading.
 
 # %% tags=["hide-input"]
 figure, outcomes = draw_readings(records)

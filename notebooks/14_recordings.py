@@ -72,9 +72,13 @@ from gridqml.parameters import (
 from gridqml.quantum import QuantumFeatures
 from gridqml.report import (
     COLOURS,
+    beats,
+    describe_best,
     dots,
     escape,
     interval,
+    leaders,
+    listed,
     literal,
     number,
     offer,
@@ -415,7 +419,7 @@ offer(
 #
 # A real attacker does simpler things. We alter the first channel in short bursts, which cover a fifth of the window, in five ways.
 #
-# An AC wave repeats, so what is normal depends on the position within the cycle, the *phase angle* $\varphi$. To give every detector a fair start, we find the grid's frequency, and replace the time by that angle. The frequency comes from the whole, unaltered window, as if the defender had it from another meter. Samples may be missing, so we put each at its true time, take the peak of the spectrum, and refine it by least squares.
+# An AC wave repeats, so what is normal depends on the position within the cycle, the *phase angle* $\varphi$. To give every detector a fair start, we find the grid's frequency, and replace the time by that angle. The frequency comes from all the window's unaltered samples, as if the defender had it from another meter. Samples may be missing, so we put each at its true time, take the peak of the spectrum, and refine it by least squares.
 
 
 # %%
@@ -433,7 +437,8 @@ def fit_wave(time: np.ndarray, values: np.ndarray) -> tuple[float, float, bool]:
     return best, share, share > 0.5 and best > 10 and best * time[-1] > 0.9
 
 
-frequency, explained, is_wave = fit_wave(time, y[:, 0])
+unaltered = given == 0 if labels else np.ones(len(y), bool)
+frequency, explained, is_wave = fit_wave(time[unaltered], y[unaltered, 0])
 phase = (2 * np.pi * frequency * time).round(7)
 
 # %% tags=["remove-input"]
@@ -580,16 +585,6 @@ real = rated(pd.concat(results)).drop(columns=["truth", "scores"])
 
 
 # %%
-def beats(scores: pd.DataFrame, one: str, other: str) -> bool:
-    return interval(scores[one] - scores[other], log=False).low > 0
-
-
-def leaders(scores: pd.DataFrame) -> list[str]:
-    """The detectors that no other one clearly beats, with the highest mean first."""
-    ranked = scores.mean().sort_values(ascending=False, kind="stable").index
-    return [k for k in ranked if not any(beats(scores, other, k) for other in ranked)]
-
-
 blocked = real[real.split == "blocks"]
 by_attack = {
     attack: rows.pivot_table("caught", "seed", "model", sort=False)
@@ -679,26 +674,14 @@ show_table(
 
 
 # %% tags=["hide-input"]
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def describe(scores: pd.DataFrame, what: str) -> str:
-    top, *tied = leaders(scores)
-    rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
-    return (
-        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
-    )
-
-
 by_blocks = pipeline[pipeline.split == "blocks"]
 for used, rows in by_blocks.groupby("used", sort=False):
     accuracy = rows.pivot(index="seed", columns="model", values="percent")
-    say(f"**On {which_labels}, {used}.** {describe(accuracy, 'accuracy')}")
+    say(f"**On {which_labels}, {used}.** {describe_best(accuracy, 'accuracy')}")
 if not labels and (unequal := rare[rare.percent < 50]).seed.nunique() > 1:
     say(
         "**On such labels, averaged over the shares below a half.** "
-        + describe(unequal.pivot_table("caught", "seed", "model"), "caught")
+        + describe_best(unequal.pivot_table("caught", "seed", "model"), "caught")
     )
 heading = (
     f"On your labels, at {100 * false_alarms:g}% false alarms"
@@ -706,7 +689,7 @@ heading = (
     else "On the plain attacks, averaged"
 )
 say(
-    f"**{heading}.** {describe(caught, 'caught')} The quantum "
+    f"**{heading}.** {describe_best(caught, 'caught')} The quantum "
     f"features differ from the same SVM without them by "
     f"{interval(caught['Quantum features'] - caught['RBF SVM'], log=False)} points.\n\n"
     f"The seeds redraw the device{'' if labels else ', the attacks'} and the split, but share one window of one recording. "
@@ -773,12 +756,12 @@ show_answer(answer(by_attack, {} if labels else built, false_alarms), figure="at
 # **1.** A sag or a switching event is no attack, but it strays from the sinusoid too. How large must an attack be to stand out from this window's own disturbances?
 
 # %% tags=["solution"]
-own = abs(wave - sinusoid @ np.linalg.lstsq(sinusoid, wave)[0])
+own = abs(wave - sinusoid @ np.linalg.lstsq(sinusoid[unaltered], wave[unaltered])[0])[unaltered]
 say(
     f"Half of the true samples lie within {number(np.median(own))} of the fit. But the "
     f"alarm has to stand at {number(np.quantile(own, 1 - false_alarms))} to keep to the "
-    f"false-alarm rate, and our attacks have a size of {attack_size:g}. Move the window with "
-    "`window_start`, and compare."
+    f"false-alarm rate{'' if labels else f', and our attacks have a size of {attack_size:g}'}. Move "
+    "the window with `window_start`, and compare."
 )
 
 # %% [markdown]

@@ -63,8 +63,12 @@ from gridqml.parameters import (
 from gridqml.quantum import FidelityKernel, QuantumFeatures
 from gridqml.report import (
     COLOURS,
+    beats,
+    describe_best,
     escape,
     interval,
+    leaders,
+    listed,
     literal,
     number,
     palette,
@@ -465,16 +469,6 @@ show_figure(
 
 
 # %%
-def beats(scores: pd.DataFrame, one: str, other: str) -> bool:
-    return interval(scores[one] - scores[other], log=False).low > 0
-
-
-def leaders(scores: pd.DataFrame) -> list[str]:
-    """The detectors that no other one clearly beats, with the highest mean first."""
-    ranked = scores.mean().sort_values(ascending=False, kind="stable").index
-    return [k for k in ranked if not any(beats(scores, other, k) for other in ranked)]
-
-
 by_size = {
     size: rows.pivot_table("caught", "seed", "model", sort=False)
     for size, rows in results.groupby("size")
@@ -554,20 +548,8 @@ show_figure(
 
 
 # %% tags=["hide-input"]
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def describe(scores: pd.DataFrame, what: str) -> str:
-    top, *tied = leaders(scores)
-    rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
-    return (
-        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
-    )
-
-
 say(
-    f"**Averaged over the sizes.** {describe(caught, 'caught')} The residual test catches "
+    f"**Averaged over the sizes.** {describe_best(caught, 'caught')} The residual test catches "
     f"{percent_interval(caught['Residual test'])}%.\n\nAgainst the same SVM with a classical kernel, "
     f"the projected kernel differs by {interval(caught['Projected kernel'] - caught['RBF SVM'], log=False)} "
     f"points, and the fidelity kernel by {interval(caught['Fidelity kernel'] - caught['RBF SVM'], log=False)}."

@@ -19,7 +19,7 @@ def test_a_leader_is_clear_of_every_other_detector(chapter, number):
     assert leaders(erratic) == ["Quantum features", "third"]
     erratic["third"] += 20  # now the highest, which does not save one that another beats
     assert leaders(erratic) == ["third", "Quantum features"]
-    assert "ties with *Quantum features*" in chapter(number).describe(erratic, "caught")
+    assert "ties with *Quantum features*" in chapter(number).describe_best(erratic, "caught")
     assert len(leaders(0 * erratic + 100)) == 4
 
 

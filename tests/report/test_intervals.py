@@ -79,9 +79,9 @@ def test_words_and_numbers():
 
 def test_a_model_is_called_the_best_only_if_it_leads_clearly():
     scores = pd.DataFrame({"low": [10, 11, 12], "high": [90, 91, 93], "near": [80, 82, 82]})
-    assert describe_best(scores, "recall").startswith("The best is *high*, with 91.3 (")
-    assert "It leads *near* by 10.0 (" in describe_best(scores, "recall")
-    assert describe_best(scores.assign(near=[95, 80, 90]), "recall").startswith("There is no clear")
+    assert "beats every other" in describe_best(scores, "recall")
+    erratic = scores.assign(low=[100, 20, 90])  # third on average, but not clearly beaten
+    assert "ties with *low*" in describe_best(erratic, "recall")
 
 
 def test_an_interval_keeps_its_digits_and_can_be_cut_off():

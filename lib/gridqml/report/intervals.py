@@ -86,17 +86,31 @@ def compared(first: ArrayLike, second: ArrayLike) -> str:
     return ratio.against(1, "lower than", "higher than", "not clearly different from")
 
 
-def describe_best(scores: pd.DataFrame, what: str) -> str:
-    """A sentence that names the column with the highest mean, or says that none leads clearly.
+def beats(scores: pd.DataFrame, one: str, other: str) -> bool:
+    """Whether the 95% interval of two columns' difference, seed by seed, lies above zero."""
+    return interval(scores[one] - scores[other], log=False).low > 0
 
-    ``scores`` holds percentages, with a row for each seed and a column for each model.
+
+def leaders(scores: pd.DataFrame) -> list[str]:
+    """The models that no other one clearly beats, with the highest mean first.
+
+    ``scores`` has a row for each seed, and a column for each model. Higher is better.
     """
-    first, second = scores.mean().nlargest(2).index
-    lead = interval(scores[first] - scores[second], log=False)
-    opening = "The best is" if lead.low > 0 else "There is no clear winner. The highest is"
+    ranked = scores.mean().sort_values(ascending=False, kind="stable").index
+    return [k for k in ranked if not any(beats(scores, other, k) for other in ranked)]
+
+
+def listed(words: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def describe_best(scores: pd.DataFrame, what: str) -> str:
+    """A sentence that names the ``leaders``, for scores that are percentages of ``what``."""
+    top, *tied = leaders(scores)
+    rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
     return (
-        f"{opening} *{escape(first)}*, with {percent_interval(scores[first])}% {what}. It leads "
-        f"*{escape(second)}* by {lead} points."
+        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
     )
 
 
