@@ -18,7 +18,7 @@
 # %% [markdown]
 # # Evolving a waveform
 #
-# The [labels](10_kernel_labelling.ipynb) favour the quantum learner as far as the samples allow. The paper's own contribution is to go one step further, and search for the waveform that allows the most. Does its search find one, and would a simpler search do as well? This chapter follows section 6 of [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602).
+# The paper [labels a waveform's samples](10_kernel_labelling.ipynb) as normal or false so as to favour a quantum learner, as far as those samples allow. Its own contribution is to search for the waveform that allows the most. Does that search, differential evolution, do better than guessing? This chapter follows section 6 of [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602).
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -56,8 +56,10 @@ from gridqml.report import (
     interval,
     labelled,
     lines,
+    median_interval,
     number,
     say,
+    show_answer,
     show_figure,
     show_table,
     show_verdict,
@@ -89,36 +91,51 @@ use_cluster(scheduler)
 use_style()
 
 # %% [markdown]
-# ## What we test
-
-# %% tags=["hide-input"]
-claim = Claim(
-    "fdi-evolution",
-    "Paper 2, section 6, Figs. 4–6",
-    "Differential evolution finds waveforms whose geometric difference is larger",
-    "The best g, differential evolution ÷ random search, at equal evaluations",
-    null=1,
-    side="above",
-    tolerance=0.1,
-    requires={"race_points": 300},
-    family="waveforms",
-    summary="median",
-    uninformative="The paper compares its search with no other. The race against random search is ours.",
-)
-declare([claim])
-
-# %% [markdown]
 # ## A family of waveforms
 #
-# A waveform is a Fourier series on an interval of length $L = 20$, with a separate disturbance $\varepsilon_i$ at each sample (the paper's Eqs. 3–5):
+# A search needs something to vary, and a score to raise. The score is the last chapter's [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$. It says how much harder some labels can be for a classical learner than for one that sees the quantum features. It depends on where the samples lie, and so on the waveform.
+#
+# What varies is the waveform's shape. A grid's voltage is a sum of *harmonics*, sine waves at whole multiples of one frequency, with some noise on top. The paper builds its waveforms in the same way, as a Fourier series on an interval of length $L = 20$. At the time $x_i$ of sample $i$, the reading is (its Eqs. 3–5)
 #
 # $$
-# y_i = a_0 + \sqrt{2} \sum_{j=1}^{m} \left[ a_j \cos\frac{2\pi j x_i}{L} + b_j \sin\frac{2\pi j x_i}{L} + \varepsilon_i \right], \qquad m = \lfloor L / \lambda \rfloor .
+# \begin{aligned}
+# y_i = a_0 + \sqrt{2} \sum_{j=1}^{m} \Big[ & a_j \cos\frac{2\pi j x_i}{L} \\
+# & + b_j \sin\frac{2\pi j x_i}{L} + \varepsilon_i \Big] .
+# \end{aligned}
 # $$
 #
-# The shortest wavelength $\lambda$ is set by hand. The search varies $\theta = (a, b, \varepsilon)$, which has more entries than there are samples. It starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations. Our copy of the paper lacks its Table 1, so those sizes and the population of 50 are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#other-readings) tries that too.
+# Here $a_0$ is a constant offset, and $a_j$ and $b_j$ set the size and phase of harmonic $j$. Each sample has a disturbance $\varepsilon_i$ of its own. Harmonic $j$ has a wavelength of $L / j$, and the series stops at a shortest wavelength $\lambda$, which is set by hand. So the number of harmonics, $m$, is $L / \lambda$ rounded down.
+
+# %% tags=["hide-input"]
+examples = []
+figure, axes = plt.subplots(
+    len(wavelengths), figsize=(7.2, 0.6 + 1.2 * len(wavelengths)), sharex=True, squeeze=False
+)
+for (ax,), each in zip(axes, wavelengths[::-1], strict=True):
+    waves = Waveforms(each, points, noise=noise, spread=spread)
+    drawn = waves.draw(np.random.default_rng(seed), 1)[0]
+    example = pd.DataFrame(waves.rows(drawn), columns=["x", "y"])
+    drawn[-points:] = 0
+    example["harmonics"] = waves.rows(drawn)[:, 1]
+    ax.plot(example.x, example.y, ".", color="0.6", markersize=2, label="samples")
+    ax.plot(example.x, example.harmonics, label="the harmonics alone")
+    ax.set(title=f"$\\lambda$ = {each:g}, $m$ = {waves.harmonics}", ylabel="Reading $y$")
+    examples.append(example.assign(wavelength=each))
+ax.set_xlabel("Time $x$ (no unit)")
+figure.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=2, markerscale=3)
+show_figure(
+    figure,
+    "family",
+    "A random waveform for each shortest wavelength, before any search.",
+    pd.concat(examples),
+)
+
+# %% [markdown]
+# A shorter wavelength lets the line turn more often. Now look at the scatter about it, and at where $\varepsilon_i$ stands in the equation. Inside the sum it is counted $m$ times, so a short wavelength also means much more noise. The paper's text suggests that it is added once. By default we follow the print, and we try both.
 #
-# Look at where $\varepsilon_i$ stands. Inside the sum it is counted $m$ times, so a short wavelength also means much more noise. The text suggests that it is added once. By default we follow the print, and we try both.
+# One waveform is one vector, $\theta = (a, b, \varepsilon)$, with more entries than there are samples. The search starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations.
+#
+# Our copy of the paper lacks its Table 1, so those sizes and the population of 50 below are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#other-readings) tries that too. Here is the equation in code, checked against the library.
 
 # %%
 seeds = draw_seeds(seed, n_seeds)
@@ -136,7 +153,47 @@ assert np.allclose(np.c_[x, y], family.rows(theta))
 # %% [markdown]
 # ## Differential evolution
 #
-# A waveform's fitness is its [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$. Differential evolution keeps a population, and challenges each member in turn. It builds a mutant from three others, mixes the mutant's entries with the member's, and keeps whichever is fitter. The mutation is a difference between members, so its steps shrink as the population closes in.
+# *Differential evolution* is a search that needs only the score of each candidate, its *fitness*, and no derivatives. It keeps a *population* of 50 waveforms, and challenges each member in turn.
+#
+# 1. **Mutation.** Pick three other members, $\theta_1$, $\theta_2$ and $\theta_3$. Move the first by half the difference of the other two. The result, $\theta_1 + (\theta_2 - \theta_3) / 2$, is the *mutant*.
+# 2. **Crossover.** Build a *trial* waveform, entry by entry. Take the mutant's entry with a chance of 70%, and otherwise the member's own.
+# 3. **Selection.** Compute the trial's $g$. If it is larger than the member's, the trial takes the member's place.
+#
+# One pass through the population is a *generation*. The picture shows one challenge, as if $\theta$ had only two entries.
+
+# %% tags=["hide-input"]
+spots = {"$\\theta_1$": (3, 2.2), "$\\theta_2$": (2.4, 1.1), "$\\theta_3$": (0, 0.1)}
+spots |= {"mutant": (4.2, 2.7), "member": (5.6, 0.6), "trial": (4.2, 0.6)}
+figure, ax = plt.subplots(figsize=(6, 2.9))
+for name, spot in spots.items():
+    ax.plot(*spot, "o", color={"mutant": "C1", "trial": "C3"}.get(name, "C0"), markersize=8)
+    ax.annotate(
+        name, spot, (0, -17 if name == "trial" else 8), textcoords="offset points", ha="center"
+    )
+one, two, three, mutant, member, trial = spots.values()
+for start, end, dashes in [
+    (three, two, "-"),
+    (one, mutant, "-"),
+    (mutant, trial, ":"),
+    (member, trial, ":"),
+]:
+    arrow = {"arrowstyle": "-|>", "color": "0.3", "linestyle": dashes, "shrinkA": 6, "shrinkB": 6}
+    ax.annotate("", end, start, arrowprops=arrow)
+ax.text(1.3, 0.35, "a difference")
+ax.text(3.35, 2.1, "half of it")
+ax.text(4.3, 1.7, "same first entry")
+ax.text(4.65, 0.25, "same second entry")
+ax.set(xlim=(-0.4, 6.5), ylim=(-0.2, 3.2), xticks=[], yticks=[])
+ax.set(xlabel="First entry of $\\theta$", ylabel="Second entry")
+show_figure(
+    figure,
+    "evolution_diagram",
+    "One step of differential evolution. Each dot is a waveform. The solid arrows make the mutant, "
+    "and the dotted ones show where this trial gets each of its entries.",
+)
+
+# %% [markdown]
+# The step is a difference between members. So it is long while the population is spread out, and shrinks as the population closes in. Its direction is a guess, though, and among hundreds of entries few guesses point steeply uphill. The whole method takes a few lines.
 
 # %%
 fitness = Fitness(family, QuantumFeatures(seed=seeds[0]), ridge)
@@ -160,19 +217,52 @@ say(
 )
 
 # %% [markdown]
-# From here on we use scipy's version of this loop, as the paper does. The paper lets it run for six hours, which says little about another machine, so we count evaluations of $g$.
+# A member is only ever replaced by a fitter one, so neither number can fall. That $g$ rises is therefore no evidence for the method. From here on we use scipy's version of this loop, as the paper does.
 #
+# ## What we test
+#
+# The paper compares its search with no other, so this test is ours: a search has earned its place if it beats guessing, for the same work. The paper lets it run for six hours, which says little about another machine. We count *evaluations* instead, the number of times that $g$ is computed.
+
+# %% tags=["hide-input"]
+claim = Claim(
+    "fdi-evolution",
+    "Paper 2, section 6, Figs. 4–6",
+    "Differential evolution finds waveforms whose geometric difference is larger",
+    "The best g, differential evolution ÷ random search, at equal evaluations",
+    null=1,
+    side="above",
+    tolerance=0.1,
+    requires={"race_points": 300},
+    family="waveforms",
+    summary="median",
+    uninformative="The paper compares its search with no other. The race against random search is ours.",
+)
+declare([claim])
+
+# %% [markdown]
 # ## Against other searches
 #
-# The paper compares its search with no other, so this test is ours: a search has earned its place if it beats guessing. To afford the repeats, it runs by default on fewer points than the paper's 1,000.
+# We give three rivals the same number of evaluations. To afford the repeats, all run by default on fewer samples than the paper's 1,000.
 #
-# *Random search* keeps drawing waveforms as the first population was drawn, and keeps the best. Its *uniform* twin draws anywhere within the bounds. And $g$ is a smooth function of $\theta$, so one can simply climb it. With $u$ the top solution of $G^Q u = g^2 (G^C + rI)\, u$, scaled so that $u^\top (G^C + rI)\, u = 1$,
+# - **Random search** keeps drawing waveforms as the first population was drawn, and keeps the best. This is the guessing that evolution has to beat.
+# - **Uniform random search** draws anywhere within the bounds, so its entries are larger on average.
+# - **Gradient ascent** computes how $g$ changes with each entry of $\theta$, and steps uphill.
+#
+# The last needs a derivative. Recall the two [Gram matrices](10_kernel_labelling.ipynb#two-ideas-of-alike), $G^C$ and $G^Q$, which score how alike each pair of samples is to the classical and to the quantum learner. Write $C = G^C + rI$ for the first with its ridge, the small number $r$ on its diagonal.
+#
+# The last chapter found $g^2$ as the largest eigenvalue of $\sqrt{G^Q}\, C^{-1} \sqrt{G^Q}$. Moving a factor from one end of a product to the other keeps its eigenvalues, so $C^{-1} G^Q$ has the same ones. With $u$ its top eigenvector, $G^Q u = g^2 C u$, and so
 #
 # $$
-# \mathrm{d}(g^2) = u^\top \left( \mathrm{d}G^Q - g^2\, \mathrm{d}G^C \right) u ,
+# g^2 = \frac{u^\top G^Q\, u}{u^\top C\, u} .
 # $$
 #
-# and autograd does the rest. We charge *gradient ascent* three evaluations for each $g$ with its gradient.
+# No other $u$ makes this ratio larger. At a maximum a small change of $u$ has no effect, so only the changes of the two matrices count. Scale $u$ so that the denominator is 1, and the quotient rule gives
+#
+# $$
+# \mathrm{d}(g^2) = u^\top \left( \mathrm{d}G^Q - g^2\, \mathrm{d}G^C \right) u .
+# $$
+#
+# Automatic differentiation, torch's *autograd*, carries this back to every entry of $\theta$ at once. We charge gradient ascent three evaluations for each $g$ with its gradient. Each seed draws a new quantum device, on which all four searches run.
 
 # %%
 methods = ["differential evolution", "random search", "uniform random search", "gradient ascent"]
@@ -185,7 +275,7 @@ jobs = [(waves, each, race_evaluations, method, 1.0, ridge) for waves, each, met
 race = dict(zip(entries, in_parallel(partial(search, device=device), jobs, n_jobs), strict=True))
 
 
-# %%
+# %% tags=["hide-input"]
 def best(method: str, waves: Waveforms = family) -> np.ndarray:
     return np.array([race[waves, each, method].history[-1] for each in seeds])
 
@@ -213,10 +303,16 @@ curves["relative"] = curves.g / curves.seed.map(
     dict(zip(seeds, best("random search"), strict=True))
 )
 lines(ax, curves, "evaluations", "relative", hue="method")
+for line, dashes in zip(ax.lines, ["-", "--", ":", "-."], strict=True):
+    line.set_linestyle(dashes)
 ax.yaxis.set_major_formatter("{x:g}")
 ax.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
 ax.minorticks_off()
-ax.set(xscale="log", xlabel="Evaluations of $g$", ylabel="Best $g$ ÷ random search's final")
+ax.set(
+    xscale="log",
+    xlabel="Waveforms scored (evaluations of $g$)",
+    ylabel="Best $g$ ÷ random search's final",
+)
 figure.legend(loc="outside right center")
 climbs = curves[curves.method == "gradient ascent"].pivot(
     index="evaluations", columns="seed", values="g"
@@ -225,18 +321,31 @@ passes = (climbs > evolved).all(axis=1)
 show_figure(
     figure,
     "race",
-    f"The best geometric difference against the work done, at $\\lambda$ = {race_wavelength:g} on "
-    f"{race_points} points. Each seed's device has a level of its own, so we divide by what its random "
-    f"search ends at, {interval(best('random search'))}. Gradient ascent ends "
+    "Four searches for a waveform with a large geometric difference $g$, the room for a quantum "
+    "learner's advantage. Each line is the best $g$ so far, as a multiple of what random search ends "
+    f"at: the geometric mean of {n_seeds} repeats, in a band for its 95% interval. Evolution and random search "
+    "start from the same 50 waveforms, so their lines coincide at first.",
+    curves,
+)
+
+# %% tags=["remove-input"]
+say(
+    f"These searches ran at $\\lambda$ = {race_wavelength:g}, on {race_points} samples. Each seed's "
+    "device has a level of its own, which is why we divide by what its random search ends at, "
+    f"{interval(best('random search'))}. Gradient ascent ends "
     f"{compared(best('gradient ascent'), evolved)} differential evolution, at "
     f"{interval(best('gradient ascent') / evolved)} times its $g$."
     + (
         f" Within {passes.idxmax()} evaluations it has passed evolution's final value in every seed."
         if passes.any()
         else ""
-    ),
-    curves,
+    )
 )
+
+# %% [markdown]
+# Read the figure at its right edge, where every search has done the same work. A search whose whole band ends above 1 has done better than guessing. One lucky seed can lift a mean, so the verdict takes the median seed.
+
+# %% tags=["hide-input"]
 gain = evolved / best("random search")
 note = (
     f"The best seed has {number(gain.max())}. "
@@ -245,10 +354,34 @@ note = (
 )
 _ = show_verdict(claim, gain, parameters, readings, note)
 
+
+# %% tags=["remove-input"]
+def describe_race(
+    evolved: np.ndarray, guessed: np.ndarray, climbed: np.ndarray, budget: int
+) -> str:
+    """The answer, from each seed's best g by evolution, random search and gradient ascent."""
+    gain, climb = median_interval(evolved / guessed), interval(climbed / evolved)
+    words = "does worse than", "does better than", "does not clearly beat"
+    return (
+        f"**In {budget:,} tries, the paper's search {gain.against(1, *words)} random guessing.** A "
+        "waveform's score is its geometric difference, the room that it leaves for a quantum "
+        f"learner's advantage. In the median repeat, the search ends at {number(gain.value, True)} "
+        f"times the score of the best guess (95% interval {number(gain.low, True)} to "
+        f"{number(gain.high, True)}). Gradient ascent, which follows the score uphill, "
+        f"{climb.against(1, *words)} the paper's search, with {number(climb.value, True)} times "
+        "its score on average."
+    )
+
+
+show_answer(
+    describe_race(evolved, best("random search"), best("gradient ascent"), race_evaluations),
+    figure="race",
+)
+
 # %% [markdown]
 # ## The evolved waveforms
 #
-# Now the paper's searches, one for each wavelength. By default they have its number of points, but a far smaller budget than its six hours. Their results are kept on disk, so the [next chapter](12_detection.ipynb) does not repeat them.
+# Now the paper's own searches, one for each wavelength. By default they have its number of samples, but a far smaller budget than its six hours. We label each winner's samples by the last chapter's recipe. These are the data on which the [next chapter](12_detection.ipynb) trains its detectors, so the results are kept on disk.
 
 # %%
 families = [Waveforms(each, points, noise=noise, spread=spread) for each in wavelengths[::-1]]
@@ -278,10 +411,14 @@ figure.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=
 show_figure(
     figure,
     "waveforms",
-    "The first seed's evolved waveforms with their labels, after the paper's Figs. 4 to 6. Look at "
-    "whether the two kinds of sample form patches, which a classical learner could find too.",
+    "The first seed's evolved waveforms with their labels, after the paper's Figs. 4 to 6.",
     pd.concat(shown),
 )
+
+# %% [markdown]
+# Look at whether the two kinds of sample form patches or stripes, which a classical learner could find too. Then compare these waveforms with the random ones at the start of the chapter.
+#
+# How much of their $g$ is the search's doing? Read the table from left to right. The step to "Best of the first 50" is luck of the draw, since evolution has not yet begun. Only the last step is its work.
 
 # %% tags=["hide-input"]
 progress = pd.DataFrame(
@@ -305,9 +442,9 @@ show_table(
 )
 
 # %% [markdown]
-# Would a much longer search change the picture? The `full` profile runs one, and so does setting `long_search`.
+# The intervals include the differences between the seeds' devices, which every column shares. Would a much longer search change the picture? The `full` profile runs one, and so does setting `long_search`.
 
-# %%
+# %% tags=["hide-input"]
 if long_search:
     longer = search(
         families[-1], seeds[0], long_search, "differential evolution", 1.0, ridge, device
@@ -319,6 +456,14 @@ if long_search:
     )
 
 # %% [markdown]
+# ## What this means for an engineer
+#
+# Any search that keeps its best candidate draws a rising curve. Before you credit the method, give random search the same number of evaluations. And if the score is a smooth function that you can differentiate, try its gradient before a method that ignores it.
+#
+# A large $g$ is room for an advantage, on labels made to use that room. It is not a detection rate. The [next chapter](12_detection.ipynb#does-evolution-matter) measures whether evolving a waveform changes what the detectors achieve.
+#
+# This chapter does not show what six hours of evolution would find, or what other settings of the method would. Nor are these waveforms a grid's. A real voltage is one strong sine wave with small harmonics, while here all the harmonics are drawn alike.
+#
 # ## Exercises
 #
 # **1.** What do the searches actually change? Measure the size of $\varepsilon$ in each one's best waveform, in units of its starting deviation.
