@@ -1,7 +1,10 @@
-"""One training step of a circuit, beside PennyLane and Qiskit Machine Learning."""
+"""One training step of a circuit, beside PennyLane, TensorCircuit-NG and Qiskit."""
 
+import time
 from collections.abc import Callable
 from functools import partial
+from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,46 +46,59 @@ def step(model: Callable, x: torch.Tensor, weight: torch.Tensor) -> list[torch.T
     return [z, *torch.autograd.grad(z.square().mean(), [x, weight])]
 
 
-def _against_pennylane(work: str, target: float, circuit: Circuit) -> Race:
+def first_step(circuit: Circuit) -> float:
+    """The seconds to build a layer and take its first step."""
+    started = time.perf_counter()
+    layer = QuantumLayer(*circuit, seed=0)
+    step(layer, batch(layer.in_features), layer.weight)
+    return time.perf_counter() - started
+
+
+def _against_all(work: str, target: float, circuit: Circuit) -> Race:
+    import jitted
     import pennylane as qml
 
     layer, n = QuantumLayer(*circuit, seed=0), circuit.circuit.num_qubits
     gates = {"h": qml.H, "rx": qml.RX, "ry": qml.RY, "rz": qml.RZ, "cx": qml.CNOT}
     places = {p: k for k, p in enumerate([*circuit.input_params, *circuit.weight_params])}
     program = [
-        (
-            gates[g.name],
-            [places[p] for p in g.params],
-            [circuit.circuit.find_bit(q).index for q in g.qubits],
-        )
+        (g.name, [places[p] for p in g.params], [circuit.circuit.find_bit(q).index for q in g.qubits])
         for g in circuit.circuit.data
         if g.name != "barrier"
     ]
 
-    def function(x: torch.Tensor, weight: torch.Tensor) -> list:
-        values = [*x.unbind(1), *weight.unbind()]  # the batch is broadcast through one circuit
-        for gate, angles, wires in program:
-            gate(*(values[k] for k in angles), wires=wires)
+    def function(x: Any, weight: Any) -> list:
+        values = [*x.T, *weight]  # the batch is broadcast through one circuit
+        for name, angles, wires in program:
+            gates[name](*(values[k] for k in angles), wires=wires)
         return [qml.expval(qml.Z(qubit)) for qubit in range(n)]
 
-    x, peers = batch(n), {}
+    x, peers, first = batch(n), {}, {}
     ours = partial(step, layer, x, layer.weight)
     for name, options in PENNYLANE.items():
         node = qml.QNode(function, qml.device(name, wires=n), interface="torch", **options)
-        peers[name] = partial(
+        peers[f"PennyLane, torch, {name}"] = partial(
             step, lambda x, node=node: torch.stack(node(x, layer.weight), 1), x, layer.weight
         )
-        torch.testing.assert_close(ours(), peers[name](), atol=1e-6, rtol=0, check_dtype=False)
-    return Race(work, target, ours, peers)
+    arrays = x.detach().numpy(), layer.weight.detach().numpy()
+    for name, own in (jitted.pennylane(function, n) | jitted.tensorcircuit(program, n)).items():
+        peers[name], first[name] = jitted.compiled(own, *arrays)
+    for name, peer in peers.items():
+        for own, theirs in zip(ours(), peer(), strict=True):
+            theirs = theirs.detach() if isinstance(theirs, torch.Tensor) else theirs
+            np.testing.assert_allclose(own.detach(), theirs, atol=1e-6, rtol=0, err_msg=name)
+    with get_context("spawn").Pool(1) as fresh:  # which has to load our kernels from the disk
+        first["ours"] = fresh.apply(first_step, [circuit])
+    return Race(work, target, ours, peers, first_seconds=first)
 
 
 def paper() -> Race:
-    return _against_pennylane(PAPERS, 25, power_flow_circuit(6))
+    return _against_all(PAPERS, 2, power_flow_circuit(6))
 
 
 def deep(qubits: int) -> Race:
     work = f"Three re-uploading layers, {qubits} qubits, the same step"
-    return _against_pennylane(work, 10, reuploading(qubits))
+    return _against_all(work, 2 if qubits <= 4 else 1.5, reuploading(qubits))
 
 
 def paper_in_qiskit() -> Race:
@@ -105,4 +121,4 @@ def paper_in_qiskit() -> Race:
     connector = TorchConnector(network, layer.weight.detach().numpy())
     ours, theirs = (partial(step, m, batch(6), m.weight) for m in (layer, connector))
     torch.testing.assert_close(ours(), theirs(), atol=1e-6, rtol=0, check_dtype=False)
-    return Race(PAPERS, 2000, ours, {"EstimatorQNN": theirs})
+    return Race("The same, against the paper's own tool", 0, ours, {"EstimatorQNN": theirs})

@@ -95,7 +95,7 @@ def flows(name: str) -> Race:
             theirs = theirs["node"]["u_pu"] * np.exp(1j * theirs["node"]["u_angle"])
         np.testing.assert_allclose(ours, theirs, atol=1e-7, rtol=0, err_msg=peer)
     work = f"{CASES:,} power flows, {len(net.bus):,} buses"
-    return Race(work, 1.5, lambda: solve(grid, p, q), peers, done / CASES)
+    return Race(work, 3, lambda: solve(grid, p, q), peers, done / CASES)
 
 
 def flows_in_pandapower() -> Race:
@@ -111,5 +111,5 @@ def flows_in_pandapower() -> Race:
         return voltages
 
     np.testing.assert_allclose(solve(grid, p, q).vm_pu[:looped], loop(), atol=1e-8, rtol=0)
-    work, peers = f"{CASES:,} power flows, 33 buses", {"a loop over runpp": loop}
-    return Race(work, 500, lambda: solve(grid, p, q), peers, looped / CASES)
+    work, peers = "The same on 33 buses, against pandapower", {"a loop over runpp": loop}
+    return Race(work, 0, lambda: solve(grid, p, q), peers, looped / CASES)

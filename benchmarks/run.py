@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TQDM_DISABLE="1")
+if hasattr(os, "sched_setaffinity"):  # XLA ignores those limits
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 import circuits
 import kernels
@@ -38,7 +40,7 @@ def save(name: str, rows: list[dict[str, object]], key: list[str]) -> None:
     """Replace these rows among the book's own figures."""
     path = Path(__file__).parents[1] / "book" / "measured" / f"{name}.csv"
     both = pd.concat([pd.read_csv(path), pd.DataFrame(rows)])
-    latest = both.groupby(key, sort=False, as_index=False).last()[both.columns]
+    latest = both.groupby(key, sort=False, as_index=False).last(skipna=False)[both.columns]
     latest.to_csv(path, index=False, float_format="%.4g")
 
 
@@ -57,12 +59,14 @@ def main() -> None:
             missed = ", missed" * (row["ratio"] < row["target"])
             target = f"; the target is {row['target']:,}×{missed}" if row["target"] else ""
             print(RACE.format(**row) + target, flush=True)
+            if first := row["our_first_seconds"]:
+                print(f"Our first step, in a new process: {first:.2f} s{', missed' * (first >= 1)}")
         for row in growth(name) if name in AXES else ():
             sizes.append(row)
             print(SIZE.format(**row), flush=True)
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB")
     if options.save:
-        save("races", races, ["work", "target"])
+        save("races", races, ["work"])
         save("growth", sizes, ["axis", "work", "size"])
 
 

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Job = Callable[[], object]
 
@@ -15,6 +15,7 @@ class Race:
     Attributes:
         peers: Every way to do the job with another tool, by name.
         peer_share: The share of the work that a peer does, where all of it would take minutes.
+        first_seconds: The first call, with any compiling, of some peers and of ``ours``.
     """
 
     work: str
@@ -22,10 +23,14 @@ class Race:
     ours: Job
     peers: Mapping[str, Job]
     peer_share: float = 1.0
+    first_seconds: Mapping[str, float] = field(default_factory=dict)
 
     def run(self, rounds: int) -> dict[str, object]:
         """Against the fastest peer: the median seconds, and each round's ratio. All take turns."""
         heat = {name: seconds(job, 0.2) for name, job in self.peers.items()}
+        for name, taken in heat.items() if len(heat) > 1 else ():
+            first = f", first call {self.first_seconds[name]:.3g} s" if name in self.first_seconds else ""
+            print(f"    {name}: {taken / self.peer_share:.3g} s{first}", flush=True)
         finalists = [name for name in heat if heat[name] < 1.3 * min(heat.values())]
         ours, theirs = [], {name: [] for name in finalists}
         for _ in range(rounds):
@@ -43,6 +48,8 @@ class Race:
             "lowest": min(ratios),
             "highest": max(ratios),
             "target": self.target,
+            "our_first_seconds": self.first_seconds.get("ours"),
+            "peer_first_seconds": self.first_seconds.get(peer),
         }
 
 

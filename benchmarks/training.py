@@ -1,4 +1,7 @@
-"""Stacked training, beside one network at a time."""
+"""Stacked training, beside stacks in torch and in JAX, and beside one network at a time."""
+
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import torch
@@ -7,7 +10,7 @@ from timing import Race
 from gridqml.grid import load_grid, make_dataset
 from gridqml.learn import NN, Run, sweep, train
 from gridqml.learn.layers import initial_weights
-from gridqml.runtime import Stream
+from gridqml.learn.trainer import Schedule
 
 
 def _networks() -> tuple[list[Run], int, int]:
@@ -16,38 +19,43 @@ def _networks() -> tuple[list[Run], int, int]:
 
 
 def stack() -> Race:
-    runs, epochs, looped = _networks()
+    import jitted
 
-    def in_torch(run: Run) -> float:
-        modules: list[torch.nn.Module] = []
-        for weight, bias in initial_weights(NN().layers(6, 6), [run.dataset.seed]):
-            linear = torch.nn.Linear(*weight[0].shape)
-            linear.load_state_dict(
-                {"weight": torch.tensor(weight[0].T), "bias": torch.tensor(bias[0, 0])}
-            )
-            modules += [linear, torch.nn.ReLU()]
-        network, draws = torch.nn.Sequential(*modules[:-1]), Stream.BATCHES.rng(run.dataset.seed)
-        adam = torch.optim.Adam(
-            network.parameters(),
-            run.model.learning_rate,
-            weight_decay=run.model.weight_decay,
-            fused=True,
-        )
-        x, y = (torch.tensor(array, dtype=torch.float32) for array in run.dataset.train)
-        for _ in range(epochs):
-            for rows in torch.from_numpy(draws.permutation(len(x))).split(16):
-                adam.zero_grad()
-                torch.nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
-                adam.step()
-        return torch.nn.functional.mse_loss(network(x), y).item()
+    runs, epochs, _ = _networks()
+    seeds, model = [run.dataset.seed for run in runs], runs[0].model
+    rate, decay = model.learning_rate, model.weight_decay
+    first = initial_weights(model.layers(6, 6), seeds)
+    x, y = (np.array(each, np.float32) for each in zip(*(r.dataset.train for r in runs), strict=True))
+    orders = Schedule(epochs, 16).orders(seeds, [x.shape[1]] * len(runs))
+    batches = np.hstack(list(orders)).reshape(len(runs), -1, 16)  # drawn outside the peers' time
 
-    def loop() -> list[float]:
-        return [in_torch(run) for run in runs[:looped]]
+    def outputs(weights: list, x: torch.Tensor) -> torch.Tensor:
+        for k, (weight, bias) in enumerate(weights):
+            x = torch.baddbmm(bias, x.relu() if k else x, weight)
+        return x
 
-    rows = [(fit, *fit.run.dataset.train) for fit in train(runs, epochs)[:looped]]
-    np.testing.assert_allclose([np.mean((f.predict(x) - y) ** 2) for f, x, y in rows], loop(), 1e-3)
-    work = "200 seven-layer networks as a stack"
-    return Race(work, 25, lambda: train(runs, epochs), {"one by one in torch": loop}, looped / 200)
+    def in_torch() -> list:
+        weights = [[torch.tensor(array, requires_grad=True) for array in own] for own in first]
+        adam = torch.optim.Adam(chain(*weights), rate, weight_decay=decay, fused=True)
+        inputs, targets = (torch.from_numpy(each).flatten(0, 1) for each in (x, y))
+        places = torch.from_numpy(batches + x.shape[1] * np.arange(len(runs))[:, None, None])
+        for rows in places.unbind(1):
+            adam.zero_grad()
+            (outputs(weights, inputs[rows]) - targets[rows]).square().mean((1, 2)).sum().backward()
+            adam.step()
+        return [[array.detach().numpy() for array in own] for own in weights]
+
+    in_jax, compiling = jitted.compiled(
+        partial(jitted.train_stack, rate=rate, decay=decay), first, x, y, batches
+    )
+    peers = {"stacked torch": in_torch, "JAX, jit, vmap and scan": in_jax}
+    ours = [np.mean((f.predict(x[k]) - y[k]) ** 2) for k, f in enumerate(train(runs, epochs))]
+    for name, peer in peers.items():
+        weights = [[torch.tensor(np.array(array)) for array in own] for own in peer()]
+        errors = (outputs(weights, torch.from_numpy(x)).numpy() - y) ** 2
+        np.testing.assert_allclose(ours, errors.mean((1, 2)), 1e-2, err_msg=name)
+    work, slow_start = "200 seven-layer networks as a stack", {"JAX, jit, vmap and scan": compiling}
+    return Race(work, 1, lambda: train(runs, epochs), peers, first_seconds=slow_start)
 
 
 def stack_against_itself() -> Race:
@@ -57,5 +65,5 @@ def stack_against_itself() -> Race:
         return [train([run], epochs)[0].history for run in runs[:looped]]
 
     np.testing.assert_allclose([fit.history for fit in train(runs, epochs)[:looped]], loop(), 1e-5)
-    work = "200 seven-layer networks as a stack"
+    work = "The same, against no stack"
     return Race(work, 0, lambda: train(runs, epochs), {"one by one in gridqml": loop}, looped / 200)

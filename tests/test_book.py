@@ -70,7 +70,7 @@ def test_a_page_shows_no_warnings_reprs_markup_or_paths(built, name):
     page = soup(built / "html/notebooks" / f"{name}.html").article
     assert "gives no verdicts" in " ".join(page.text.split())
     assert all(len(image["alt"].split()) > 2 for image in page.find_all("img"))
-    for code in page.select("pre, .math"):
+    for code in page.select("pre, code, .math"):
         code.decompose()
     assert not re.search(r"\*\*|\||\bnan\b|np\.|\]\(|/tmp|" + re.escape(str(ROOT)), page.text)
 
@@ -82,7 +82,7 @@ def test_every_link_within_the_book_resolves(built):
     ]:
         for link in soup(path).article.select("a[href], img[src]"):
             target, _, anchor = (link.get("href") or link["src"]).partition("#")
-            if not target.startswith("http"):
+            if not target.startswith(("http", "data:")):
                 file = path.parent / target if target else path
                 assert file.is_file(), (path, target)
                 assert not anchor or f'id="{anchor}"' in file.read_text("utf-8"), (path, anchor)

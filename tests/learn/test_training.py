@@ -170,7 +170,7 @@ def test_n_jobs_changes_nothing(datasets):
 
 
 def test_dropout_drops_at_each_members_rate_and_keeps_the_mean():
-    kept = Draws([0, 1], [0.0, 0.25]).gate(np.ones((2, 200, 100)))
+    kept = Draws([0, 1], [0.0, 0.25]).dropout(np.ones((2, 200, 100)))
     assert (kept[0] == 1).all()
     assert (kept[1] == 0).mean() == pytest.approx(0.25, abs=0.01)
     assert kept[1].mean() == pytest.approx(1, abs=0.015)

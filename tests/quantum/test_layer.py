@@ -13,7 +13,6 @@ from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, ran
 from qiskit_aer.noise import NoiseModel
 
 from gridqml.quantum import ExactEngine, QuantumLayer, power_flow_circuit
-from gridqml.quantum._simulator import products, statevector
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.runtime import arrays
 
@@ -131,15 +130,6 @@ def test_gradients_are_right_where_bloch_components_vanish():
     assert_matches_qiskit(*power_flow_circuit(4), x=x, w=[0, np.pi / 2, 0, 0, 1, 0, np.pi / 2, 0])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_path_for_wide_circuits_matches_qiskit(seed, random_circuit, monkeypatch):
-    for module in (arrays, products):
-        monkeypatch.setattr(module, "DENSE_ENTRIES", 0)
-    assert_matches_qiskit(*random_circuit(seed, 1), atol=1e-7)
-    weights = [0, np.pi / 2, 0, 0, 1, 0, np.pi / 2, 0]
-    assert_matches_qiskit(*power_flow_circuit(4), x=np.zeros((1, 4)), w=weights, atol=1e-7)
-
-
 @pytest.mark.parametrize("qubits", [64, 300])
 def test_closed_form_runs_at_any_width_and_matches_the_formula_by_hand(qubits):
     layer = QuantumLayer(*power_flow_circuit(qubits), seed=0)
@@ -153,9 +143,7 @@ def test_closed_form_runs_at_any_width_and_matches_the_formula_by_hand(qubits):
     np.testing.assert_allclose(layer(torch.tensor(x)).detach(), expected, atol=1e-12)
 
 
-def test_wide_state_vector_in_chunks(monkeypatch):
-    monkeypatch.setattr(statevector, "_DENSE_QUBITS", 10)
-    monkeypatch.setattr(statevector, "_CHUNK_BYTES", 1)
+def test_a_state_vector_wider_than_the_first_cache():
     x, w = Parameter("x"), Parameter("w")
     circuit = QuantumCircuit(11)
     for layer in range(2):
@@ -194,7 +182,12 @@ def test_a_state_vector_has_second_derivatives_and_the_closed_form_refuses_them(
 ):
     monkeypatch.setattr(arrays, "DENSE_ENTRIES", dense_entries)
     x = torch.tensor([[0.3, 0.8], [0.5, 0.1]], dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradgradcheck(QuantumLayer(*CIRCUITS["expressions"], seed=0), x)
+    layer = QuantumLayer(*CIRCUITS["expressions"], seed=0)
+    assert torch.autograd.gradgradcheck(
+        lambda x, w: torch.func.functional_call(layer, {"weight": w}, x), (x, layer.weight)
+    )
+    summed = QuantumLayer(*CIRCUITS["expressions"], seed=0, observables=["ZZI", "XIY"])
+    assert torch.autograd.gradgradcheck(summed, x)
     (slope,) = torch.autograd.grad(
         QuantumLayer(*power_flow_circuit(2))(x).sum(), x, create_graph=True
     )
@@ -267,7 +260,7 @@ def test_refuses_bad_options(options, reason):
 
 def test_refuses_what_is_too_wide():
     for qubits in (22, 40):
-        deep = joined(blocks.z_feature_map(qubits), blocks.real_amplitudes(qubits, reps=9))
+        deep = joined(blocks.z_feature_map(qubits), blocks.real_amplitudes(qubits, reps=33))
         with pytest.raises(ValueError, match="too wide for memory"):
             QuantumLayer(*deep)
     for options in ({"shots": 8}, {"engine": "aer"}, {"engine": "qiskit"}):

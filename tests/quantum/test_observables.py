@@ -20,7 +20,7 @@ from gridqml.quantum import (
     hardware_noise,
     power_flow_circuit,
 )
-from gridqml.quantum._simulator.closed_form import ProductsClosedForm
+from gridqml.quantum._simulator.closed_form import ClosedForm
 from gridqml.quantum.compiled import CompiledCircuit
 
 MIXED = [
@@ -128,7 +128,7 @@ def test_which_simulator_takes_products():
 
     for string in ("IIIIIZZ", "Z" * 7):
         CompiledCircuit(power_flow_circuit(7), Watched(), [string])
-    assert [isinstance(each, ProductsClosedForm) for each in calls] == [True, False]
+    assert [isinstance(each, ClosedForm) for each in calls] == [True, False]
 
 
 def test_observables_follow_a_transpiled_circuits_own_qubits_and_survive_pickle():

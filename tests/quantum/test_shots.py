@@ -10,8 +10,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 from gridqml.quantum import ExactEngine, QuantumLayer, hardware_noise, power_flow_circuit
-from gridqml.quantum._simulator.angles import free_angles, to_parameters
-from gridqml.quantum._simulator.closed_form import ClosedForm
+from gridqml.quantum._simulator.closed_form import ShiftMoments
 from gridqml.quantum._simulator.lowering import lower
 from gridqml.quantum._simulator.stages import BASIS, split_stages
 from gridqml.quantum.compiled import CompiledCircuit
@@ -69,12 +68,7 @@ def test_gradient_variance_is_exact(seed, random_circuit):
     circuit = lower(random_circuit(seed, 1)[0], BASIS).circuit
     rng = np.random.default_rng(seed)
     angles, factors = rng.uniform(-3, 3, (2, circuit.num_parameters)), rng.normal(size=(2, 4))
-    closed_form = ClosedForm(split_stages(circuit), free_angles(circuit.num_parameters))
-    arguments = angles[None], np.zeros((1, 0))
-    moments = closed_form.shift_moments(*arguments, factors[None])
-    mean, variance = (
-        to_parameters([(own[0], own[k]) for own in moments], *arguments)[0][0] for k in (1, 2)
-    )
+    (mean,), (variance,) = ShiftMoments(split_stages(circuit))(angles[None], factors[None])
 
     observable = signs(4) @ factors[1]
     for k, shift in enumerate(np.eye(circuit.num_parameters) * np.pi / 2):

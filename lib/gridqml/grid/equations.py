@@ -7,9 +7,9 @@ unknowns are two slices. Arrays hold a column for each case.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from pandapower.auxiliary import pandapowerNet
 from pandapower.pypower import idx_brch, idx_bus
 from pandapower.pypower.makeBdc import makeBdc
@@ -18,9 +18,19 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from gridqml.grid import pandapower_internals as internals
-from gridqml.grid.factor import Factor, determinant_sign
+from gridqml.grid.factor import Factor, Rows, by_rows, determinant_sign, factorise
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
+
+
+class Network(NamedTuple):
+    """The fields of ``Equations`` with these names, as plain arrays."""
+
+    admittance: Rows
+    n_pq: int
+    n_free: int
+    generation: np.ndarray
+    zip_shares: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,26 +66,14 @@ class Equations:
         others = parts(self.other_demand).reshape(-1, 1)
         return sparse.hstack([sparse.block_diag([both, both]), sparse.csr_array(others)], "csr")
 
-    def mismatch(
-        self, voltage: np.ndarray, vm: np.ndarray, demand: np.ndarray, dtype: DTypeLike = float
-    ) -> np.ndarray:
-        """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases), in ``dtype``.
-
-        ``voltage`` is (2, nodes, cases): real parts, then imaginary parts. Each node's is turned
-        back by its angle in the base case.
-        """
+    def mismatch(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
+        """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases)."""
         if self.zip_shares is not None:
             current, impedance = self.zip_shares
             demand = demand * (1 + current * (vm - 1) + impedance * (vm**2 - 1))
-        e, f = voltage
-        real, imag = (self._turned @ voltage.reshape(2 * len(e), -1)).reshape(voltage.shape)
-        mismatch = np.empty((self.n_free + self.n_pq, demand.shape[2]), dtype)
-        free, pq = np.s_[: self.n_free], np.s_[: self.n_pq]
-        p = e[free] * real[free] + f[free] * imag[free] - self.generation.real[free]
-        q = f[pq] * real[pq] - e[pq] * imag[pq] - self.generation.imag[pq]
-        np.add(p, demand[0, free], out=mismatch[free])
-        np.add(q, demand[1, pq], out=mismatch[self.n_free :])
-        return mismatch
+        voltage = polar(vm, va)
+        p, q = parts(voltage * (self.admittance @ voltage).conj() - self.generation) + demand
+        return np.concatenate([p[: self.n_free], q[: self.n_pq]])
 
     def jacobian(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> sparse.csc_array:
         """∂ mismatch / ∂ (angles, magnitudes), with a diagonal block for each case."""
@@ -103,20 +101,16 @@ class Equations:
         return sparse.csc_array((values, (rows, cols)), shape=(size * cases,) * 2)
 
     @cached_property
-    def _turned(self) -> sparse.csr_array:
-        turn = sparse.diags_array(np.exp(1j * np.angle(self.base[:, 0])))
-        y = turn.conj() @ self.admittance @ turn
-        return sparse.block_array([[y.real, -y.imag], [y.imag, y.real]], format="csr")
+    def network(self) -> Network:
+        """What the compiled iteration reads."""
+        shares = np.zeros((2, 2, len(self.base), 1)) if self.zip_shares is None else self.zip_shares
+        arrays = self.generation[:, 0].copy(), shares[..., 0].copy()
+        return Network(by_rows(self.admittance), self.n_pq, self.n_free, *arrays)
 
     @cached_property
     def base_factor(self) -> Factor:
         """Gives the Newton step that the base case's Jacobian takes for each case's mismatch."""
-        return Factor(self._base_jacobian(), float)
-
-    @cached_property
-    def rough_factor(self) -> Factor:
-        """The same in single precision."""
-        return Factor(self._base_jacobian(), np.float32)
+        return factorise(self._base_jacobian())
 
     def as_base_case(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
         """Whether each case's Jacobian has a determinant of the base case's sign.

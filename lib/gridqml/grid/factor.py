@@ -1,54 +1,88 @@
 """One sparse matrix, factorised to be solved for many right-hand sides at once."""
 
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-_DENSE_UNKNOWNS = 400
+from gridqml.runtime.lanes import (
+    DOUBLES,
+    Lanes,
+    helper,
+    kernel,
+    lanes_to_rows,
+    load,
+    rows_to_lanes,
+    store,
+    vectors,
+)
 
 
-class Factor:
-    """Solves A x = b for b (unknowns, cases), in the precision ``dtype``.
+class Rows(NamedTuple):
+    """A sparse matrix, row by row, as compiled code reads it."""
 
-    SuperLU substitutes case by case. Here all the unknowns that do not wait for each other form a
-    level, which is one sparse product for all cases. The last levels hold few unknowns and most of
-    the fill, so they become one dense inverse. On a small grid that is all of them.
-    """
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
 
-    def __init__(self, matrix: sparse.csc_array, dtype: DTypeLike) -> None:
-        lu = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
-        waits = sparse.csr_array(sparse.tril(abs(lu.L) + abs(lu.U.T), -1))
-        levels = np.zeros(matrix.shape[0], int)
-        for row, (first, last) in enumerate(pairwise(waits.indptr)):
-            levels[row] = 1 + levels[waits.indices[first:last]].max(initial=-1)
-        order = np.argsort(levels, kind="stable")
-        self._rows, self._columns = np.argsort(lu.perm_r)[order], np.argsort(order)[lu.perm_c]
-        lower, upper = (sparse.csr_array(part)[order][:, order] for part in (lu.L, lu.U))
 
-        cut = self._cut = max(0, len(order) - _DENSE_UNKNOWNS)
-        tail = (lower[cut:, cut:] @ upper[cut:, cut:]).toarray()
-        self._inverse = np.linalg.inv(tail).astype(dtype)
-        edges = np.unique([*np.searchsorted(levels[order][:cut], levels), cut])
-        blocks = [slice(*ends) for ends in pairwise(edges)]
-        pivots = sparse.diags_array(1 / upper.diagonal())
-        forward = sparse.csr_array(sparse.tril(lower[:, :cut], -1), dtype=dtype)
-        backward = pivots - pivots @ sparse.triu(upper, 1)
-        self._forward = [(b, forward[b]) for b in [*blocks[1:], slice(cut, None)] if cut]
-        self._backward = [(b, sparse.csr_array(backward, dtype=dtype)[b]) for b in blocks[::-1]]
+def by_rows(matrix: sparse.sparray) -> Rows:
+    rows = sparse.csr_array(matrix)
+    return Rows(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), rows.data)
+
+
+@helper
+def less_row(total: Lanes, matrix: Rows, row: int, x: np.ndarray) -> Lanes:
+    """``total`` minus one row of the matrix times ``x``."""
+    for k in range(matrix.starts[row], matrix.starts[row + 1]):
+        total -= matrix.values[k] * load(x, matrix.columns[k])
+    return total
+
+
+class Factor(NamedTuple):
+    """SuperLU's triangles of a matrix A, without their diagonals, and its two reorderings."""
+
+    lower: Rows
+    upper: Rows
+    inverse_pivots: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
 
     def solve(self, b: np.ndarray) -> np.ndarray:
-        x = b.astype(self._inverse.dtype, copy=False)[self._rows]
-        head, tail = x[: self._cut], x[self._cut :]
-        for block, matrix in self._forward:
-            x[block] -= matrix @ head
-        tail[:] = self._inverse @ tail
-        for block, matrix in self._backward:
-            x[block] = matrix @ x
-        return x[self._columns]
+        """x with A x = b, for b (unknowns, cases)."""
+        if len(b) != len(self.sources):
+            raise ValueError(f"There are {len(self.sources)} unknowns, not {len(b)}.")
+        return _solve(self, np.array(b.T, float, order="C")).T
+
+
+def factorise(matrix: sparse.csc_array) -> Factor:
+    lu = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
+    triangles = by_rows(sparse.tril(lu.L, -1)), by_rows(sparse.triu(lu.U, 1))
+    return Factor(*triangles, 1 / lu.U.diagonal(), np.argsort(lu.perm_r), np.argsort(lu.perm_c))
+
+
+@helper
+def substitute(factor: Factor, b: np.ndarray, spare: np.ndarray) -> None:
+    """Overwrite the vectors ``b`` with the solution. Each lane is a right-hand side."""
+    size = len(factor.sources)
+    for row in range(size):
+        store(spare, row, less_row(load(b, factor.sources[row]), factor.lower, row, spare))
+    for row in range(size - 1, -1, -1):
+        x = less_row(load(spare, row), factor.upper, row, spare) * factor.inverse_pivots[row]
+        store(spare, row, x)
+        store(b, factor.targets[row], x)
+
+
+@kernel
+def _solve(factor: Factor, rows: np.ndarray) -> np.ndarray:
+    b, spare = vectors(rows.shape[1]), vectors(rows.shape[1])
+    for first in range(0, len(rows), DOUBLES):
+        rows_to_lanes(rows, first, b)
+        substitute(factor, b, spare)
+        lanes_to_rows(b, first, rows)
+    return rows
 
 
 def determinant_sign(matrix: sparse.csc_array) -> int:

@@ -6,14 +6,15 @@ this small autograd's bookkeeping costs several times the arithmetic.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Protocol
 
 import numpy as np
 from scipy import sparse
 
+from gridqml.learn.compiled import dense, dense_backward
 from gridqml.quantum import Circuit, Engine
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.engines import make_engine
@@ -44,12 +45,12 @@ class Draws:
         self.shots = [Stream.TRAINING_SHOTS.rng(seed) for seed in seeds]
         self._kept = 1 - np.array(dropout, np.float32)[:, None, None] if any(dropout) else None
 
-    def gate(self, x: Array) -> Array:
-        """What ReLU, and inverted dropout at each member's own rate, multiply ``x`` by."""
+    def dropout(self, x: Array) -> Array | None:
+        """What inverted dropout at each member's own rate multiplies ``x`` by, if any has one."""
         if self._kept is None:
-            return like(x > 0, x)
+            return None
         uniform = np.stack([rng.random(x.shape[1:], np.float32) for rng in self._drops])
-        return like((uniform[self._places] < self._kept) / self._kept, x) * (x > 0)
+        return like((uniform[self._places] < self._kept) / self._kept, x)
 
 
 class Layer(Protocol):
@@ -64,37 +65,52 @@ class Layer(Protocol):
 
 @dataclass(frozen=True)
 class Dense:
-    """x W + b, started as ``torch.nn.Linear`` is. A hidden layer adds ReLU and dropout."""
+    """x W + b, started as ``torch.nn.Linear`` is. A hidden layer adds ReLU and dropout.
+
+    Attributes:
+        passes_back: Whether its backward pass returns its input's gradient. The trainer turns that
+            off for a network's first layer.
+    """
 
     n_in: int
     n_out: int
     hidden: bool = True
+    passes_back: bool = field(default=True, repr=False)
 
     def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
         bound = self.n_in**-0.5
         return [rng.uniform(-bound, bound, (rows, self.n_out)) for rows in (self.n_in, 1)]
 
     def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
-        y = x @ weights[0]
-        y += weights[1]
-        if self.hidden:
-            gate = draws.gate(y)
-            y *= gate
+        if x.shape[2] != self.n_in:
+            raise ValueError(f"A dense layer takes {self.n_in} inputs, not {x.shape[2]}.")
+        trains_on_cpu = isinstance(x, np.ndarray) and x.dtype == weights[0].dtype == np.float32
+        y, backward = (self._compiled if trains_on_cpu else self._plain)(x, *weights)
+        if not self.hidden or (kept := draws.dropout(y)) is None:
+            return y, backward
+        return y * kept, lambda gradient, by_weight: backward(gradient * kept, by_weight)
+
+    def _compiled(self, x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
+        x = np.ascontiguousarray(x)
+        y = dense(x, weight, bias, self.hidden)
 
         def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
-            if self.hidden:
-                gradient = gradient * gate
-            matmul = library(x).matmul
-            matmul(x.mT, gradient, out=by_weight[0])
-            matmul(*_ones(x.shape[1]).like(x), gradient, out=by_weight[1])  # faster than a sum
-            return gradient @ weights[0].mT
+            if gradient.shape != y.shape:
+                raise ValueError(f"A gradient of shape {gradient.shape} came back for {y.shape}.")
+            gradient = np.ascontiguousarray(gradient, np.float32)
+            return dense_backward(x, weight, y, self.hidden, gradient, *by_weight, self.passes_back)
 
         return y, backward
 
+    def _plain(self, x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
+        y = (x @ weight + bias).clip(0) if self.hidden else x @ weight + bias
 
-@cache
-def _ones(rows: int) -> Constants:
-    return Constants(np.ones((1, rows)))
+        def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
+            gradient = gradient * (y > 0) if self.hidden else gradient
+            by_weight[0][:], by_weight[1][:, 0] = x.mT @ gradient, gradient.sum(1)
+            return gradient @ weight.mT
+
+        return y, backward
 
 
 class Quantum:
@@ -120,10 +136,6 @@ class Quantum:
         return [rng.uniform(-1, 1, self._compiled.n_weights)]
 
     def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
-        if x.shape[2] != self._compiled.n_inputs:
-            raise ValueError(
-                f"The circuit takes {self._compiled.n_inputs} inputs, not {x.shape[2]}."
-            )
         angles = arctan(x) if self._arctan else x
         z, back = self._compiled.with_backward(angles, weights[0], draws.shots)
 

@@ -3,25 +3,22 @@
 A small network's step is nearly all overhead, and a stack pays that once.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import torch
-from torch.optim.adam import adam as adam_step
 
-from gridqml.learn.layers import Draws, Layer, Weights, forward, initial_weights
+from gridqml.learn.compiled import BETAS, EPSILON, adam
+from gridqml.learn.layers import Dense, Draws, Layer, Weights, forward, initial_weights
 from gridqml.runtime import Stream
-from gridqml.runtime.arrays import Array, library, take, to_device, to_numpy
+from gridqml.runtime.arrays import Array, take, to_device, to_numpy
+from gridqml.runtime.lanes import SINGLES
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 """Outputs and targets (members, batch, outputs) to each entry's loss, and its derivative."""
-
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
-_ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,9 @@ def train_stack(
     seeds, rows, size = [member.seed for member in members], list(map(len, x)), schedule.batch_size
     draws = Draws(seeds, [member.dropout for member in members])
     he = [member.initialisation == "He" for member in members]
-    adam = _Adam(initial_weights(layers, seeds, he), members, device)
+    optimiser = _Adam(initial_weights(layers, seeds, he), members, device)
+    if type(layers[0]) is Dense:
+        layers = [replace(layers[0], passes_back=False), *layers[1:]]
     pooled = [to_device(np.concatenate(each, dtype=np.float32), device) for each in (x, y)]
     firsts, rates, history = np.cumsum([0, *rows[:-1]])[:, None], schedule.rates(rows[0]), []
     torch.set_flush_denormal(True)  # decayed weights of dead units would slow every step
@@ -117,18 +116,18 @@ def train_stack(
                 places, total = to_device(order + firsts, device), 0
                 for k in range(0, order.shape[1], size):
                     inputs, targets = (_rows(array, places[:, k : k + size]) for array in pooled)
-                    outputs, backwards = forward(layers, adam.weights, inputs, draws)
+                    outputs, backwards = forward(layers, optimiser.weights, inputs, draws)
                     check_outputs(outputs, targets)
                     entries, gradient = loss(outputs, targets)
                     total = total + entries.sum((1, 2))
                     gradient = gradient / (entries.shape[1] * entries.shape[2])
-                    for backward, own in zip(backwards[::-1], adam.gradients[::-1], strict=True):
-                        gradient = backward(gradient, own)
-                    adam.step(next(rates))
+                    for own in reversed(optimiser.gradients):
+                        gradient = backwards.pop()(gradient, own)
+                    optimiser.step(next(rates))
                 history.append(to_numpy(total) / (order.shape[1] * entries.shape[2]))
     finally:
         torch.set_flush_denormal(False)
-    stack = [[to_numpy(array) for array in own] for own in adam.weights]
+    stack = [[to_numpy(array) for array in own] for own in optimiser.weights]
     weights = [[[array[[k]] for array in own] for own in stack] for k in range(len(members))]
     return weights, np.array(history, float).T
 
@@ -145,47 +144,32 @@ def _rows(array: Array, places: Array) -> Array:
 
 
 class _Adam:
-    """torch's fused Adam kernel, once a step, on one array that holds every weight.
-
-    That kernel takes one learning rate. So it moves weight / rate at a rate of 1, which is the
-    same as moving each weight at its member's own rate.
-    """
+    """Adam as torch has it, on one array that holds every weight, each with its member's rate."""
 
     def __init__(self, first: Weights, members: Sequence[Member], device: str) -> None:
         arrays = [array for own in first for array in own]
         ends = np.cumsum([0, *(array.size for array in arrays)]).tolist()
-        padding = np.ones(-ends[-1] % 64)  # so that none falls to the kernel's scalar remainder
-
-        def flat(parts: Iterable[np.ndarray]) -> Array:
-            whole = np.concatenate([*(part.ravel() for part in parts), padding], dtype=np.float32)
-            return to_device(whole, device)
-
-        def each(values: list[float]) -> Array:
-            if len(set(values)) == 1:
-                return to_device(np.array(values[0], np.float32), device)
-            return flat(np.repeat(values, array[0].size) for array in arrays)
+        state = np.zeros((6, ends[-1] + -ends[-1] % SINGLES), np.float32)
+        settings = np.array([(member.learning_rate, member.weight_decay) for member in members]).T
+        for array, (start, end) in zip(arrays, pairwise(ends), strict=True):
+            state[0, start:end] = array.ravel()
+            state[4:, start:end] = np.repeat(settings, array[0].size, 1)
 
         def views(whole: Array) -> Weights:
-            pieces = (whole[first:last] for first, last in pairwise(ends))
+            pieces = (whole[start:end] for start, end in pairwise(ends))
             return [[next(pieces).reshape(array.shape) for array in own] for own in first]
 
-        self._rate = each([member.learning_rate for member in members])
-        self._decay = each([member.weight_decay for member in members])
-        self._decays = any(member.weight_decay for member in members)
-        self._flat = flat(arrays)
-        self._scaled = self._flat / self._rate
-        self._gradient, mean, square = (0 * self._flat for _ in range(3))
-        self.weights, self.gradients = views(self._flat), views(self._gradient)
-        *state, count = (
-            [torch.as_tensor(array)]
-            for array in (self._scaled, self._gradient, mean, square, each([0]))
-        )
-        self._arguments: Any = (*state, [], count)
+        self._state, self._steps = to_device(state, device), 0
+        self.weights, self.gradients = views(self._state[0]), views(self._state[1])
 
     def step(self, share: float) -> None:
         """One step, at this share of each member's learning rate."""
-        if self._decays:
-            self._flat *= self._decay  # it is written anew below
-            self._gradient += self._flat
-        adam_step(*self._arguments, lr=float(share), **_ADAM)
-        library(self._flat).multiply(self._scaled, self._rate, out=self._flat)
+        self._steps += 1
+        size, correction = share / (1 - BETAS[0] ** self._steps), (1 - BETAS[1] ** self._steps) ** -0.5
+        if isinstance(self._state, np.ndarray):
+            return adam(self._state, size, correction)
+        weights, gradient, mean, square, rates, decays = self._state
+        gradient = gradient + decays * weights
+        mean.lerp_(gradient, 1 - BETAS[0])
+        square.lerp_(gradient**2, 1 - BETAS[1])
+        weights -= size * rates * mean / (square.sqrt() * correction + EPSILON)

@@ -36,7 +36,11 @@ def _races(races: pd.DataFrame) -> str:
     def row(race: Any) -> tuple:
         ratio = f"{number(race.ratio)}× ({number(race.lowest)} to {number(race.highest)})"
         target = f"{race.target:,g}×{', missed' * (race.ratio < race.target)}" * (race.target > 0)
-        return race.work, race.peer, 1e3 * race.our_seconds, 1e3 * race.peer_seconds, ratio, target
+        ours = timed(race.our_seconds, race.our_first_seconds)
+        return race.work, race.peer, ours, timed(race.peer_seconds, race.peer_first_seconds), ratio, target
 
-    columns = ["Work", "Peer", "Ours (ms)", "Peer (ms)", "Ratio (range)", "Target"]
+    def timed(seconds: float, first: float) -> str:
+        return f"{number(1e3 * seconds)} ms" + (f" (first: {number(first)} s)" if first > 0 else "")
+
+    columns = ["Work", "Peer", "Ours", "Theirs", "Ratio (range)", "Target"]
     return markdown_table(pd.DataFrame(map(row, races.itertuples()), columns=columns))

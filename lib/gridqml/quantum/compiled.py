@@ -1,8 +1,11 @@
 """A circuit and its observables, made ready for an engine."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from torch import Tensor
 
 from gridqml.quantum._simulator.angles import read_angles, with_formulas
@@ -39,8 +42,7 @@ class CompiledCircuit:
             turned = gates.compose(lower(turns, engine.basis).circuit) if turns.size() else gates
             runs.append(engine._differentiable(turned, angles, each.products, wires))
         sizes = [len(each.products) for each in measurements]
-        maps = linear_map(matrix), linear_map(matrix.T)
-        self._run = runs[0] if observables is None else _summed(runs, sizes, *maps)
+        self._run: ByHand = runs[0] if observables is None else _Summed(runs, sizes, matrix)
 
         weights = set(self.circuit.weight_params)
         self._weight_angles = sum(not weights.isdisjoint(e.parameters) for e in expressions)
@@ -50,6 +52,7 @@ class CompiledCircuit:
 
     def __call__(self, inputs: Tensor, weights: Tensor, generators: Generators = ()) -> Tensor:
         """Inputs (members, batch, n) and weights (members, w) to (members, batch, outputs)."""
+        self._check(inputs, weights)
         inputs = with_formulas(self._formulas, inputs, weights)
         return WithAutograd.apply(inputs, weights, self._run, generators)
 
@@ -57,9 +60,17 @@ class CompiledCircuit:
         self, inputs: Array, weights: Array, generators: Generators = ()
     ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
         """The same without autograd, and the function that takes a gradient back to both."""
+        self._check(inputs, weights)
         if not self._formulas:
             return self._run(inputs, weights, generators)
         return by_autograd(lambda x, w: self(x, w, generators), inputs, weights)
+
+    def _check(self, inputs: Array, weights: Array) -> None:
+        """The compiled kernels check no bounds."""
+        if inputs.shape[-1] != self.n_inputs:
+            raise ValueError(f"The circuit takes {self.n_inputs} inputs, not {inputs.shape[-1]}.")
+        if weights.shape != (needed := (*inputs.shape[:-2], self.n_weights)):
+            raise ValueError(f"The weights must have the shape {needed}, not {tuple(weights.shape)}.")
 
     def circuits_per_row(self, by_weights: bool = False, by_inputs: bool = False) -> int:
         """How many circuits hardware runs for one row's outputs, and for these gradients too.
@@ -80,21 +91,28 @@ class CompiledCircuit:
         return CompiledCircuit, (self.circuit, self.engine, self.observables)
 
 
-def _summed(runs: Sequence[ByHand], sizes: Sequence[int], sums: Callable, back: Callable) -> ByHand:
+class _Summed:
     """Makes every measurement, and sums their means into the observables'."""
-    ends = np.cumsum(sizes).tolist()
 
-    def run(inputs: Array, weights: Array, generators: Generators) -> tuple[Array, Callable]:
-        means, backwards = zip(*(each(inputs, weights, generators) for each in runs), strict=True)
+    def __init__(self, runs: Sequence[Any], sizes: Sequence[int], matrix: sparse.csr_array) -> None:
+        self._runs, self._ends = runs, np.cumsum([0, *sizes]).tolist()
+        self._sums, self._back = linear_map(matrix), linear_map(matrix.T)
+        self.in_torch = self._in_torch if all(hasattr(run, "in_torch") for run in runs) else None
+
+    def __call__(
+        self, inputs: Array, weights: Array, generators: Generators
+    ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
+        means, backs = zip(*(run(inputs, weights, generators) for run in self._runs), strict=True)
 
         def backward(gradient: Array) -> Sequence[Array]:
-            by_mean = like(back(gradient), inputs)
-            parts = [
-                own(by_mean[..., end - size : end])
-                for own, size, end in zip(backwards, sizes, ends, strict=True)
-            ]
+            by_mean, spans = like(self._back(gradient), inputs), pairwise(self._ends)
+            parts = [back(by_mean[..., a:b]) for back, (a, b) in zip(backs, spans, strict=True)]
             return [sum(each) for each in zip(*parts, strict=True)]
 
-        return like(sums(library(inputs).concatenate(means, 2)), inputs), backward
+        return self._summed(means, inputs), backward
 
-    return run
+    def _in_torch(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        return self._summed([run.in_torch(inputs, weights) for run in self._runs], inputs)
+
+    def _summed(self, means: Sequence[Array], inputs: Array) -> Array:
+        return like(self._sums(library(inputs).concatenate(means, 2)), inputs)

@@ -12,9 +12,9 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer.noise import NoiseModel
 from torch import Tensor
 
-from gridqml.quantum._simulator.angles import Angles, to_parameters
+from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.autograd import by_autograd
-from gridqml.quantum._simulator.closed_form import ClosedForm, closed_form
+from gridqml.quantum._simulator.closed_form import ClosedForm, ShiftMoments, has_closed_form, is_each_qubit
 from gridqml.quantum._simulator.stages import BASIS, ZProducts, split_stages
 from gridqml.quantum._simulator.statevector import StateVector, check_width
 from gridqml.quantum.aer import aer_sampler
@@ -77,10 +77,12 @@ class ExactEngine(Engine):
     ) -> ByHand:
         stages = split_stages(gates)
         if not self.shots:
-            return closed_form(stages, angles, products) or StateVector(stages, angles, products)
+            simulator = ClosedForm if has_closed_form(stages, products) else StateVector
+            return simulator(stages, angles, products)
         sample = count_sampler(stages, products, self.shots)
-        if isinstance(form := closed_form(stages, angles, products), ClosedForm):
-            return measured(angles, sample, normal_gradient(form, self.shots))
+        if has_closed_form(stages, products) and is_each_qubit(stages, products):
+            gradient = normal_gradient(ShiftMoments(stages), angles, self.shots)
+            return measured(angles, sample, gradient)
         return measured(angles, sample, shift_gradient(gates, angles, sample))
 
 
@@ -143,8 +145,8 @@ class QiskitEngine(Engine):
             return z.reshape(*turns.shape[:2], len(products)).to(turns)
 
         def run(inputs: Array, weights: Array, _: Generators) -> tuple[Array, Callable]:
-            z, back = by_autograd(through, angles.for_every_row(inputs, weights))
-            return z, lambda factors: to_parameters([(angles, back(factors)[0])], inputs, weights)
+            z, back = by_autograd(through, angles(inputs, weights))
+            return z, lambda factors: angles.to_parameters(back(factors)[0], inputs)
 
         return run
 

@@ -41,7 +41,7 @@ class FidelityKernel:
             raise ValueError(f"The rows must be (rows, {self.n_inputs}), not {np.shape(rows)}.")
         x = to_tensor(np.asarray(rows, float))[None]
         x = to_device(with_formulas(self._formulas, x, x[:, 0, :0]).numpy(), self.device)
-        return self._simulator.measure(x, x[:, 0, :0], lambda state: state)[0]
+        return self._simulator.amplitudes(x, x[:, 0, :0])[0]
 
     def __deepcopy__(self, _: dict) -> "FidelityKernel":
         return self

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from qiskit import QuantumCircuit
 
-from gridqml.quantum._simulator.angles import Angles, free_angles, to_parameters
-from gridqml.quantum._simulator.closed_form import ClosedForm
+from gridqml.quantum._simulator.angles import Angles, free_angles
+from gridqml.quantum._simulator.closed_form import ShiftMoments
 from gridqml.quantum._simulator.stages import Stages, ZProducts
 from gridqml.quantum._simulator.statevector import Parities, StateVector, probabilities
-from gridqml.runtime.arrays import Array, ByHand, Generators, like, to_numpy
+from gridqml.runtime.arrays import Array, ByHand, Generators, doubles, like, to_numpy
 
 Sampler = Callable[[Array, Generators], np.ndarray]
 """Angles (members, rows, angles) to estimated means (members, rows, outputs).
@@ -30,7 +30,7 @@ def measured(angles: Angles, sample: Sampler, gradient: Gradient) -> ByHand:
     """Tie a sampler to its estimate of the gradient."""
 
     def run(inputs: Array, weights: Array, generators: Generators) -> tuple[Array, Callable]:
-        z = like(sample(angles.for_every_row(inputs, weights), generators), inputs)
+        z = like(sample(angles(inputs, weights), generators), inputs)
         return z, lambda factors: gradient(inputs, weights, factors, generators)
 
     return run
@@ -43,7 +43,7 @@ def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     rows_at_once = max(1, 2**22 >> stages.qubits)
 
     def draw(angles: Array, generators: Generators) -> np.ndarray:
-        chances = to_numpy(simulator.measure(angles, angles[:, 0, :0], probabilities)).astype(float)
+        chances = doubles(probabilities(simulator.amplitudes(angles, angles[:, 0, :0])))
         total = chances.sum(2, keepdims=True)  # not finite where training has diverged
         chances = np.nan_to_num(chances / total, copy=False)
         each = zip(generators, chances, strict=True)
@@ -85,25 +85,23 @@ def shift_gradient(circuit: QuantumCircuit, angles: Angles, sample: Sampler) -> 
 
     def gradient(x: Array, w: Array, factors: Array, generators: Generators) -> Sequence[Array]:
         members, rows = x.shape[:2]
-        shifted = angles.for_every_row(x, w)[:, :, None] + like(offsets, x)
+        shifted = angles(x, w)[:, :, None] + like(offsets, x)
         z = sample(shifted.reshape(members, rows * len(rule), -1), generators)
         by_shift = z.reshape(members, rows, len(rule), -1) * to_numpy(factors)[:, :, None]
-        return to_parameters([(angles, like(by_shift.sum(-1) @ rule, x))], x, w)
+        return angles.to_parameters(like(by_shift.sum(-1) @ rule, x), x)
 
     return gradient
 
 
-def normal_gradient(closed_form: ClosedForm, shots: int) -> Gradient:
+def normal_gradient(moments: ShiftMoments, angles: Angles, shots: int) -> Gradient:
     """The parameter-shift estimate, drawn from a normal with its exact mean and variance."""
+    layers, qubits = moments.places
 
     def gradient(x: Array, w: Array, factors: Array, generators: Generators) -> Sequence[Array]:
-        moments = closed_form.shift_moments(x, w, factors)
-        shape = len(moments), *factors.shape[1:]
-        noise = like(np.stack([rng.standard_normal(shape) for rng in generators], 1), x)
-        drawn = [
-            (angles, mean + (variance / shots) ** 0.5 * own)
-            for (angles, mean, variance), own in zip(moments, noise, strict=True)
-        ]
-        return to_parameters(drawn, x, w)
+        mean, variance = moments(doubles(angles(x, w)), doubles(factors))
+        shape = layers.max(initial=0) + 1, *factors.shape[1:]
+        noise = np.stack([rng.standard_normal(shape) for rng in generators])[:, layers, :, qubits]
+        drawn = mean + (variance / shots) ** 0.5 * noise.transpose(1, 2, 0)
+        return angles.to_parameters(like(drawn, x), x)
 
     return gradient

@@ -59,6 +59,11 @@ def to_numpy(array: Array) -> np.ndarray:
     return array.numpy(force=True) if isinstance(array, Tensor) else array
 
 
+def doubles(array: Array) -> np.ndarray:
+    """The values as a compiled kernel takes them: contiguous, in float64, on the CPU."""
+    return np.ascontiguousarray(to_numpy(array), float)
+
+
 def like(values: Array, other: Array) -> Array:
     """Real ``values`` in the library, precision and device of ``other``."""
     if isinstance(other, Tensor):
@@ -98,11 +103,6 @@ class Constants:
 def arctan(array: Array) -> Array:
     """Through torch, whose float32 arctangent is several times faster than numpy's."""
     return array.atan() if isinstance(array, Tensor) else torch.from_numpy(array).atan().numpy()
-
-
-def contiguous(array: Array) -> Array:
-    """The same values, laid out for a matrix product."""
-    return array.contiguous() if isinstance(array, Tensor) else np.ascontiguousarray(array)
 
 
 def linear_map(matrix: sparse.sparray) -> Callable[[Array], Array]:

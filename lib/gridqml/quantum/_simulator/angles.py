@@ -1,6 +1,7 @@
 """A circuit's gate angles as a differentiable function of its inputs and weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,73 +11,50 @@ from qiskit.circuit import Parameter, ParameterExpression
 from scipy import sparse
 from torch import Tensor
 
-from gridqml.runtime.arrays import Array, Constants, library, like, linear_map
+from gridqml.runtime.arrays import Array, Constants, library, like, linear_map, take
 
 Formula = tuple[Callable, list[int]]
 """An expression in torch, and the positions of its parameters among the inputs and weights."""
 
 
+@dataclass(frozen=True, eq=False)
 class Angles:
-    """Angles that are linear in the inputs (members, rows, n) and the weights (members, w).
+    """Each angle is its coefficient times one input or weight, plus its offset.
 
     Attributes:
-        by_row: Whether any of them depends on an input.
+        columns: Each one's position among the inputs and then the weights.
+        width: How many inputs and weights there are.
     """
 
-    def __init__(self, coefficients: sparse.csr_array, offsets: np.ndarray, n_inputs: int) -> None:
-        self._coefficients, self._offsets, self._n_inputs = coefficients, offsets, n_inputs
-        self.by_row = coefficients[:, :n_inputs].nnz > 0
-        self._by_weight = coefficients[:, n_inputs:].nnz > 0 or not self.by_row
-        self._shift = Constants(offsets) if offsets.any() else None
-
-    @cached_property
-    def _maps(self) -> list[Callable[[Array], Array]]:
-        parts = self._coefficients[:, : self._n_inputs], self._coefficients[:, self._n_inputs :]
-        return [linear_map(matrix) for matrix in (*parts, *(part.T for part in parts))]
-
-    def select(self, positions: np.ndarray) -> "Angles":
-        """Some of them. Position -1 gives an angle of zero."""
-        coefficients = sparse.vstack(
-            [self._coefficients, sparse.csr_array((1, self._coefficients.shape[1]))], "csr"
-        )
-        return Angles(
-            coefficients[positions], np.append(self._offsets, 0)[positions], self._n_inputs
-        )
+    columns: np.ndarray
+    coefficients: np.ndarray
+    offsets: np.ndarray
+    width: int
 
     def __call__(self, inputs: Array, weights: Array) -> Array:
-        """(members, rows, angles), with a single row unless ``by_row``."""
-        angles = self._maps[0](inputs) if self.by_row else self._maps[1](weights[:, None])
-        if self.by_row and self._by_weight:
-            angles = angles + self._maps[1](weights[:, None])
-        angles = like(angles, inputs)
-        return angles + self._shift.like(inputs)[0] if self._shift else angles
+        """Inputs (members, rows, n) and weights (members, w) to (members, rows, angles)."""
+        xp, (columns, coefficients, offsets) = library(inputs), self._constants.like(inputs)
+        repeated = xp.broadcast_to(weights[:, None], (*inputs.shape[:2], weights.shape[1]))
+        return coefficients * take(xp.concatenate([inputs, repeated], 2), columns, 2) + offsets
 
-    def for_every_row(self, inputs: Array, weights: Array) -> Array:
-        """(members, rows, angles)"""
-        shape = *inputs.shape[:2], len(self._offsets)
-        return library(inputs).broadcast_to(self(inputs, weights), shape)
+    def to_parameters(self, gradient: Array, inputs: Array) -> Sequence[Array]:
+        """From a gradient at the angles to those at the ``inputs`` and at the weights."""
+        both = like(self._back(gradient), inputs)
+        return both[..., : inputs.shape[2]], both[..., inputs.shape[2] :].sum(1)
 
-    def add_gradient(self, gradient: Array, by_input: Array, by_weight: Array) -> None:
-        """Carry a gradient at the angles back, and add it to those at the inputs and weights."""
-        if self.by_row:
-            by_input += self._maps[2](gradient)
-        if self._by_weight:
-            by_weight += self._maps[3](gradient.sum(1, keepdims=True))[:, 0]
+    @cached_property
+    def _constants(self) -> Constants:
+        return Constants(self.columns, self.coefficients, self.offsets)
+
+    @cached_property
+    def _back(self) -> Callable[[Array], Array]:
+        places, shape = (self.columns, np.arange(len(self.columns))), (self.width, len(self.columns))
+        return linear_map(sparse.csr_array((self.coefficients, places), shape))
 
 
 def free_angles(count: int) -> Angles:
     """Angles that are the inputs themselves."""
-    return Angles(sparse.csr_array(sparse.eye_array(count)), np.zeros(count), count)
-
-
-def to_parameters(
-    gradients: Sequence[tuple[Angles, Array]], inputs: Array, weights: Array
-) -> Sequence[Array]:
-    """From gradients at several sets of angles to those at the inputs and at the weights."""
-    totals = [library(inputs).zeros_like(array) for array in (inputs, weights)]
-    for angles, gradient in gradients:
-        angles.add_gradient(gradient, *totals)
-    return totals
+    return Angles(np.arange(count), np.ones(count), np.zeros(count), count)
 
 
 def read_angles(
@@ -109,9 +87,7 @@ def read_angles(
             formula = sympy.lambdify(symbols, symbolic, [_TORCH], dummify=True)
             columns[k] = len(formulas)
             formulas.append((formula, [position[parameter] for parameter in used]))
-    shape = len(linear), extra + len(position)
-    matrix = sparse.csr_array((coefficients, (np.arange(len(linear)), columns)), shape)
-    return Angles(matrix, offsets, extra + len(input_params)), formulas
+    return Angles(columns, coefficients, offsets, extra + len(position)), formulas
 
 
 def with_formulas(formulas: Sequence[Formula], inputs: Tensor, weights: Tensor) -> Tensor:

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.autograd.functional import vjp
 
-from gridqml.quantum._simulator.statevector import StateVector
-from gridqml.runtime.arrays import Array, ByHand, Generators, to_numpy, to_tensor
+from gridqml.runtime.arrays import Array, ByHand, Generators, to_tensor
 
 
 class WithAutograd(torch.autograd.Function):
     """``apply(inputs, weights, run, generators)`` makes a ``ByHand`` function part of the graph.
 
-    A stack of one may leave out its first axis, which spares the graph three steps. Only a
-    ``StateVector`` has higher derivatives.
+    A stack of one may leave out its first axis, which spares the graph three steps. Higher
+    derivatives come from the function's ``in_torch``, where it has one.
     """
 
     @staticmethod
@@ -23,25 +24,26 @@ class WithAutograd(torch.autograd.Function):
         ctx: Any, inputs: Tensor, weights: Tensor, run: ByHand, generators: Generators
     ) -> Tensor:
         ctx.save_for_backward(inputs, weights)
-        ctx.run, (ctx.lift, ctx.drop) = run, (None, 0) if weights.ndim == 1 else (..., ...)
-        z, ctx.back = run(_fastest(inputs)[ctx.lift], _fastest(weights)[ctx.lift], generators)
-        return torch.as_tensor(z[ctx.drop])
+        lift, drop = (None, 0) if weights.ndim == 1 else (..., ...)
+        z, back = run(_fastest(inputs)[lift], _fastest(weights)[lift], generators)
+        ctx.kept = run, back, lift, drop
+        return _tensor(z[drop])
 
     @staticmethod
     def backward(ctx: Any, factors: Tensor) -> tuple[Tensor | None, ...]:
         if not torch.is_grad_enabled():
-            return *_first_derivatives(ctx, factors), None, None
-        inputs, weights = ctx.saved_tensors
-        if not isinstance(ctx.run, StateVector):
-            refusing = once_differentiable(_first_derivatives)
-            return *refusing(ctx, factors, inputs, weights), None, None
-        _, back = ctx.run(inputs[ctx.lift], weights[ctx.lift], ())
-        return *(gradient[ctx.drop] for gradient in back(factors[ctx.lift])), None, None
+            return _first_derivatives(ctx, factors)
+        (run, _, lift, drop), both = ctx.kept, ctx.saved_tensors
+        if not (plain := getattr(run, "in_torch", None)):
+            return once_differentiable(_first_derivatives)(ctx, factors, *both)
+        _, gradients = vjp(lambda x, w: plain(x[lift], w[lift])[drop], both, factors, True)
+        return *gradients, None, None
 
 
-def _first_derivatives(ctx: Any, factors: Tensor, *_: Tensor) -> tuple[Tensor, ...]:
-    gradients = ctx.back(_fastest(factors)[ctx.lift])
-    return tuple(torch.as_tensor(gradient[ctx.drop]) for gradient in gradients)
+def _first_derivatives(ctx: Any, factors: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+    _, back, lift, drop = ctx.kept
+    by_input, by_weight = back(_fastest(factors)[lift])
+    return _tensor(by_input[drop]), _tensor(by_weight[drop]), None, None
 
 
 def by_autograd(
@@ -63,4 +65,8 @@ def by_autograd(
 
 
 def _fastest(tensor: Tensor) -> Array:
-    return to_numpy(tensor) if tensor.is_cpu else tensor.detach()
+    return tensor.numpy(force=True) if tensor.is_cpu else tensor.detach()
+
+
+def _tensor(array: Array) -> Tensor:
+    return torch.from_numpy(array) if isinstance(array, np.ndarray) else array

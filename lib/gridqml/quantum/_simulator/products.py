@@ -1,82 +1,119 @@
-"""Many signed products of the same factors, and their gradient."""
+"""Sums of products of Bloch components, and their gradients, in compiled code."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from operator import mul
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from gridqml.runtime.arrays import DENSE_ENTRIES, Array, Constants, library, like, linear_map, take
+from gridqml.quantum._simulator.chains import (
+    Table,
+    add_torque,
+    along_axis,
+    collect,
+    compose,
+    quaternion,
+    workspace,
+)
+from gridqml.runtime.lanes import (
+    DOUBLES,
+    kernel,
+    lanes_to_rows,
+    load,
+    rows_to_lanes,
+    store,
+    vectors,
+)
 
-Product = tuple[int, np.ndarray]
-"""A sign, and the positions of its factors. None is repeated."""
+Term = tuple[int, int, np.ndarray]
+"""The output that it adds to, its sign, and its factors: 3 · chain + 0, 1 or 2 for X, Y or Z."""
 
-_TINY = 1e-18  # stands in for a factor of zero, so that a product can be divided by it
-_TINY_IN_A_RUNNING_SUM = 1e-8  # whose rounding error is then divided by it
-_SHORT = 3
+VALUES, SLOPES, DROPS = range(3)
 
 
-class Products:
-    """Maps ``count`` factors on an array's last axis to some ``products`` of them.
+class Tree(NamedTuple):
+    """Products that share their first factors. Node 0 is the empty product.
 
-    With few factors, one matrix product sums their logarithms. With many, the time is linear in
-    the qubits if each product is short or extends another, as behind a chain of CNOTs.
+    Attributes:
+        nodes: (nodes, 2): each one's parent, and the factor that it adds.
+        terms: (terms, 3): each one's output, sign and node.
     """
 
-    def __init__(self, products: Sequence[Product], count: int) -> None:
-        factors = [positions for _, positions in products]
-        ends, shape = np.cumsum([0, *map(len, factors)]), (len(products), count)
-        powers = sparse.csr_array((np.ones(ends[-1]), np.concatenate(factors), ends), shape)
-        self._signs = Constants(np.array([sign for sign, _ in products], float))
-        self._wide = len(products) * count > DENSE_ENTRIES
-        if self._wide:  # a product's factors are runs of neighbours, so keep only each run's edges
-            self._plan = _plan(factors, count)
-            powers = powers - powers @ sparse.eye_array(count, k=1)
-        else:
-            self._sums = linear_map(powers)
-        self._spread = linear_map(powers.T)
-
-    def __call__(self, factors: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """The products, and the function from a gradient at them to that at the factors."""
-        xp, (signs,) = library(factors), self._signs.like(factors)
-        size = abs(factors).clip(_TINY_IN_A_RUNNING_SUM if self._wide else _TINY)
-        nonzero = xp.copysign(size, factors)
-        if self._wide:
-            (places, *short), chains = (part.like(factors) for part in self._plan)
-            padded = xp.concatenate([nonzero, xp.ones_like(size[..., :1])], -1)
-            found = [reduce(mul, (take(padded, each, -1) for each in short))]
-            found += [take(padded, chain, -1).cumprod(-1) for chain in chains]
-            products = take(xp.concatenate(found, -1), places, -1) * signs
-        else:
-            halves = self._sums(0.25 - 0.25 * nonzero / size)  # ½ for each negative factor
-            flips = 1 - 4 * (halves - xp.floor(halves))
-            products = xp.exp(self._sums(xp.log(size))) * flips * signs
-
-        def backward(gradient: Array) -> Array:
-            shares = self._spread(gradient * products)
-            return like(shares.cumsum(-1) if self._wide else shares, factors) / nonzero
-
-        return products, backward
+    nodes: np.ndarray
+    terms: np.ndarray
+    outputs: int
 
 
-def _plan(factors: Sequence[np.ndarray], count: int) -> tuple[Constants, Constants]:
-    """Where each product will be found, the short ones' factors, and the others' chains.
+def prefix_tree(terms: Sequence[Term], outputs: int) -> Tree:
+    """With the commonest factors first, the tree of a chain of CNOTs is linear in the qubits."""
+    last = np.zeros(0, int)
+    uses = np.bincount(np.concatenate([last, *(factors for _, _, factors in terms)]))
+    ordered = [own[np.argsort(-uses[own], kind="stable")] for _, _, own in terms]
+    nodes, path, size = [np.zeros((1, 2), int)], np.zeros(1, int), 1
+    table = np.zeros((len(terms), 3), int)
+    for k in sorted(range(len(terms)), key=lambda k: ordered[k].tobytes()):
+        own, common = ordered[k], min(len(ordered[k]), len(last))
+        shared = int(np.append(own[:common] == last[:common], False).argmin())
+        path = np.append(path[: shared + 1], size + np.arange(len(own) - shared))
+        nodes.append(np.column_stack([path[shared:-1], own[shared:]]))
+        table[k], last, size = (*terms[k][:2], path[-1]), own, size + len(own) - shared
+    return Tree(np.concatenate(nodes), table, outputs)
 
-    A chain is an order of factors whose running product passes through several products.
+
+@kernel
+def sum_products(
+    table: Table, tree: Tree, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, mode: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each chain turns (0, 0, 1), and the tree multiplies the components.
+
+    ``VALUES`` writes the sums into ``means``. ``SLOPES`` reads a gradient at them there, and
+    returns those at the inputs and weights. ``DROPS`` returns in their place how far the value
+    falls, on average, when one angle moves a quarter turn either way.
     """
-    short = [k for k, own in enumerate(factors) if len(own) <= _SHORT]
-    table = np.full((max([1, *(len(factors[k]) for k in short)]), len(short)), count)
-    for column, k in enumerate(short):
-        table[: len(factors[k]), column] = factors[k]
-    places, chains, before = np.zeros(len(factors), int), [np.zeros(0, int)], len(short)
-    places[short] = range(len(short))
-    for k in np.argsort(list(map(len, factors)), kind="stable")[len(short) :]:
-        new = factors[k][~np.isin(factors[k], chains[-1], kind="table")]
-        if len(chains[-1]) + len(new) == len(factors[k]):
-            chains[-1] = np.r_[chains[-1], new]
-        else:
-            before += len(chains[-1])
-            chains.append(factors[k])
-        places[k] = before + len(chains[-1]) - 1
-    return Constants(places, *table), Constants(*(chain for chain in chains if len(chain)))
+    by_input, by_weight = np.zeros(inputs.shape), np.zeros(weights.shape)
+    chains, nodes, terms = len(table.starts) - 1, tree.nodes, tree.terms
+    work, sums = workspace(table, inputs, weights), vectors(tree.outputs)
+    bloch, by_bloch = vectors(3 * chains), vectors(3 * chains)
+    products, by_product = vectors(len(nodes)), vectors(len(nodes))
+    store(products, 0, 1.0)
+    for member in range(len(inputs)):
+        for first in range(0, inputs.shape[1], DOUBLES):
+            compose(table, inputs[member], weights[member], first, work)
+            for chain in range(chains):
+                w, x, y, z = quaternion(work, chain)
+                store(bloch, 3 * chain, 2 * (x * z + w * y))
+                store(bloch, 3 * chain + 1, 2 * (y * z - w * x))
+                store(bloch, 3 * chain + 2, 1 - 2 * (x * x + y * y))
+            for k in range(1, len(nodes)):
+                store(products, k, load(products, nodes[k, 0]) * load(bloch, nodes[k, 1]))
+            if mode == VALUES:
+                for k in range(tree.outputs):
+                    store(sums, k, 0.0)
+                for k in range(len(terms)):
+                    term = terms[k, 1] * load(products, terms[k, 2])
+                    store(sums, terms[k, 0], load(sums, terms[k, 0]) + term)
+                lanes_to_rows(sums, first, means[member])
+                continue
+
+            rows_to_lanes(means[member], first, sums)
+            for k in range(len(terms)):
+                term = terms[k, 1] * load(sums, terms[k, 0])
+                store(by_product, terms[k, 2], load(by_product, terms[k, 2]) + term)
+            for k in range(len(nodes) - 1, 0, -1):
+                parent, factor, own = nodes[k, 0], nodes[k, 1], load(by_product, k)
+                store(by_product, parent, load(by_product, parent) + own * load(bloch, factor))
+                store(by_bloch, factor, load(by_bloch, factor) + own * load(products, parent))
+                store(by_product, k, 0.0)
+            for chain in range(chains):
+                k = 3 * chain
+                x, y, z = load(bloch, k), load(bloch, k + 1), load(bloch, k + 2)
+                a, b, c = load(by_bloch, k), load(by_bloch, k + 1), load(by_bloch, k + 2)
+                for component in range(3):
+                    store(by_bloch, k + component, 0.0)
+                if mode == SLOPES:
+                    add_torque(table, chain, y * c - z * b, z * a - x * c, x * b - y * a, work)
+                    continue
+                for k in range(table.starts[chain], table.starts[chain + 1]):
+                    kept = along_axis(work, k, x, y, z) * along_axis(work, k, a, b, c)
+                    store(work.gradient, table.columns[k], x * a + y * b + z * c - kept)
+            collect(work, first, by_input[member], by_weight[member])
+    return by_input, by_weight

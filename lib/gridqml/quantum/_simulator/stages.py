@@ -62,32 +62,3 @@ def split_stages(circuit: QuantumCircuit) -> Stages:
         for qubit in qubits:
             reached[qubit] = place
     return Stages(n, circuit.num_parameters, chains, entanglers)
-
-
-def fold(
-    chains: list[list[tuple[np.ndarray, int | None]]], size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Multiply each chain's fixed gates into its rotations, and pad the chains to one length.
-
-    A gate is ``(matrix, None)``, or ``(terms, angle)`` for a matrix that is a sum of ``terms``
-    (3, size, size) with the factors 1, cos and sin of (a multiple of) that angle.
-
-    Returns:
-        The terms (slots, chains, 3, size, size), and each slot's angle (slots, chains), -1 where
-        the slot is padding.
-    """
-    slots = max(1, *(sum(angle is not None for _, angle in chain) for chain in chains))
-    dtype = complex if size == 2 else float
-    terms = np.zeros((slots, len(chains), 3, size, size), dtype)
-    terms[:, :, 0] = np.eye(size)
-    angles = np.full((slots, len(chains)), -1)
-    for k, chain in enumerate(chains):
-        slot, pending = 0, np.eye(size)
-        for gate, angle in chain:
-            if angle is None:
-                pending = gate @ pending
-            else:
-                terms[slot, k], angles[slot, k] = gate @ pending, angle
-                slot, pending = slot + 1, np.eye(size)
-        terms[-1, k] = pending @ terms[-1, k]
-    return terms, angles

@@ -1,0 +1,119 @@
+"""A stack's dense layers and its Adam step, in compiled code and single precision.
+
+BLAS takes one matrix at a time and leaves the bias and the ReLU to further passes. At these sizes
+that costs more than the arithmetic.
+"""
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+from gridqml.runtime.lanes import (
+    SINGLES,
+    Lanes,
+    above,
+    filled,
+    helper,
+    kernel,
+    larger,
+    load,
+    load_from,
+    root,
+    store,
+    store_from,
+)
+
+_ROWS = 8 if get_host_cpu_features().get("avx512f") else 4  # whose sums fit in the registers
+BETAS, EPSILON = (0.9, 0.999), 1e-8
+
+
+@helper
+def _put(out: np.ndarray, row: int, column: int, value: Lanes, relu: bool) -> None:
+    width = out.shape[1]
+    store_from(out, row * width + column, larger(0, value) if relu else value, width - column)
+
+
+@helper
+def _multiply(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray) -> None:
+    """out = a b + bias, for a of any layout. An empty bias is zero."""
+    (rows, width), last = out.shape, len(out) - 1
+    for i0 in range(0, rows, _ROWS):
+        i1, i2, i3, i4 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last), min(i0 + 4, last)
+        i5, i6, i7 = min(i0 + 5, last), min(i0 + 6, last), min(i0 + 7, last)
+        for j in range(0, width, SINGLES):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load_from(bias, j)
+            for k in range(len(b)):
+                own = load_from(b, k * width + j)
+                s0, s1 = s0 + a[i0, k] * own, s1 + a[i1, k] * own
+                s2, s3 = s2 + a[i2, k] * own, s3 + a[i3, k] * own
+                if _ROWS > 4:
+                    s4, s5 = s4 + a[i4, k] * own, s5 + a[i5, k] * own
+                    s6, s7 = s6 + a[i6, k] * own, s7 + a[i7, k] * own
+            _put(out, i0, j, s0, relu)
+            _put(out, i1, j, s1, relu)
+            _put(out, i2, j, s2, relu)
+            _put(out, i3, j, s3, relu)
+            if _ROWS > 4:
+                _put(out, i4, j, s4, relu)
+                _put(out, i5, j, s5, relu)
+                _put(out, i6, j, s6, relu)
+                _put(out, i7, j, s7, relu)
+
+
+@kernel
+def dense(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
+    """x W + b for each member, and its ReLU if asked."""
+    y = np.empty((len(x), x.shape[1], weight.shape[2]), np.float32)
+    for member in range(len(x)):
+        _multiply(x[member], weight[member], bias[member], relu, y[member])
+    return y
+
+
+@kernel
+def dense_backward(
+    x: np.ndarray,
+    weight: np.ndarray,
+    y: np.ndarray,
+    relu: bool,
+    gradient: np.ndarray,
+    by_weight: np.ndarray,
+    by_bias: np.ndarray,
+    to_input: bool,
+) -> np.ndarray:
+    """From a gradient at ``dense``'s y, fill in those at W and b. Returns that at x, if asked."""
+    (members, n_in, n_out), rows = weight.shape, x.shape[1]
+    by_input = np.empty((members, rows, n_in * to_input), np.float32)
+    inner, turned = np.empty((rows, n_out), np.float32), np.empty((n_out, n_in), np.float32)
+    no_bias = np.empty((0, 0), np.float32)
+    for member in range(members):
+        for j in range(0, n_out, SINGLES):
+            total = filled(np.float32(0))
+            for row in range(rows):
+                place = (member * rows + row) * n_out + j
+                own = load_from(gradient, place)
+                if relu:
+                    own *= above(load_from(y, place), 0)
+                total += own
+                _put(inner, row, j, own, False)
+            _put(by_bias[member], 0, j, total, False)
+        _multiply(x[member].T, inner, no_bias, False, by_weight[member])
+        if to_input:
+            for j in range(n_out):
+                for i in range(n_in):
+                    turned[j, i] = weight[member, i, j]
+            _multiply(inner, turned, no_bias, False, by_input[member])
+    return by_input
+
+
+@kernel
+def adam(state: np.ndarray, step_size: float, correction: float) -> None:
+    """One step on the rows of ``state``: weights, gradient, both averages, rates and decays."""
+    n = state.shape[1] // SINGLES
+    for k in range(n):
+        weight = load(state, k)
+        gradient = load(state, n + k) + load(state, 5 * n + k) * weight
+        mean = BETAS[0] * load(state, 2 * n + k) + (1 - BETAS[0]) * gradient
+        square = BETAS[1] * load(state, 3 * n + k) + (1 - BETAS[1]) * gradient * gradient
+        step = step_size * load(state, 4 * n + k) * mean / (root(square) * correction + EPSILON)
+        store(state, k, weight - step)
+        store(state, 2 * n + k, mean)
+        store(state, 3 * n + k, square)
