@@ -62,7 +62,11 @@ def _against_all(work: str, target: float, circuit: Circuit) -> Race:
     gates = {"h": qml.H, "rx": qml.RX, "ry": qml.RY, "rz": qml.RZ, "cx": qml.CNOT}
     places = {p: k for k, p in enumerate([*circuit.input_params, *circuit.weight_params])}
     program = [
-        (g.name, [places[p] for p in g.params], [circuit.circuit.find_bit(q).index for q in g.qubits])
+        (
+            g.name,
+            [places[p] for p in g.params],
+            [circuit.circuit.find_bit(q).index for q in g.qubits],
+        )
         for g in circuit.circuit.data
         if g.name != "barrier"
     ]

@@ -56,7 +56,7 @@ def tensorcircuit(program: Program, qubits: int) -> dict[str, Callable]:
     def means(read: Callable, row: jax.Array, weight: jax.Array) -> jax.Array:
         circuit, values = tc.Circuit(qubits), jnp.concatenate([row, weight])
         for name, angles, wires in program:
-            getattr(circuit, name)(*wires, **{"theta": values[k] for k in angles})
+            getattr(circuit, name)(*wires, **({"theta": values[angles[0]]} if angles else {}))
         return read(circuit)
 
     readers = {
@@ -64,7 +64,9 @@ def tensorcircuit(program: Program, qubits: int) -> dict[str, Callable]:
         "probabilities": lambda c: c.probability() @ signs,
     }
     return {
-        f"TensorCircuit-NG, jax.jit, {name}": partial(step, jax.vmap(partial(means, read), (0, None)))
+        f"TensorCircuit-NG, jax.jit, {name}": partial(
+            step, jax.vmap(partial(means, read), (0, None))
+        )
         for name, read in readers.items()
     }
 

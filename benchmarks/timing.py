@@ -29,7 +29,11 @@ class Race:
         """Against the fastest peer: the median seconds, and each round's ratio. All take turns."""
         heat = {name: seconds(job, 0.2) for name, job in self.peers.items()}
         for name, taken in heat.items() if len(heat) > 1 else ():
-            first = f", first call {self.first_seconds[name]:.3g} s" if name in self.first_seconds else ""
+            first = (
+                f", first call {self.first_seconds[name]:.3g} s"
+                if name in self.first_seconds
+                else ""
+            )
             print(f"    {name}: {taken / self.peer_share:.3g} s{first}", flush=True)
         finalists = [name for name in heat if heat[name] < 1.3 * min(heat.values())]
         ours, theirs = [], {name: [] for name in finalists}

@@ -25,7 +25,9 @@ def stack() -> Race:
     seeds, model = [run.dataset.seed for run in runs], runs[0].model
     rate, decay = model.learning_rate, model.weight_decay
     first = initial_weights(model.layers(6, 6), seeds)
-    x, y = (np.array(each, np.float32) for each in zip(*(r.dataset.train for r in runs), strict=True))
+    x, y = (
+        np.array(each, np.float32) for each in zip(*(r.dataset.train for r in runs), strict=True)
+    )
     orders = Schedule(epochs, 16).orders(seeds, [x.shape[1]] * len(runs))
     batches = np.hstack(list(orders)).reshape(len(runs), -1, 16)  # drawn outside the peers' time
 

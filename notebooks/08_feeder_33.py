@@ -415,9 +415,7 @@ if failed.any():
     shares = ", ".join(
         f"{name} {number(100 * share)}%" for name, share in failed[failed > 0].items()
     )
-    say(
-        f"Some starts fail on a share of the rows, where the solver had to begin again: {shares}."
-    )
+    say(f"Some starts fail on a share of the rows, where the solver had to begin again: {shares}.")
 
 # %% [markdown]
 # The claim compares the QCNN with the top row, the flat start. The harder test is the second row, since a model is worth training only if it beats a start that costs nothing.

@@ -37,7 +37,9 @@ def test_values_and_gradients(seed, blocks, rows, random_circuit, monkeypatch):
             np.testing.assert_allclose(ours, torchs, atol=1e-11)
 
 
-@pytest.mark.parametrize(("x", "w"), [((1, 2, 4), (1, 6)), ((1, 2, 3), (1, 5)), ((2, 2, 3), (1, 6))])
+@pytest.mark.parametrize(
+    ("x", "w"), [((1, 2, 4), (1, 6)), ((1, 2, 3), (1, 5)), ((2, 2, 3), (1, 6))]
+)
 def test_arrays_of_the_wrong_shape_never_reach_a_kernel(x, w):
     with pytest.raises(ValueError, match=r"takes 3 inputs|must have the shape"):
         CompiledCircuit(power_flow_circuit(3), ExactEngine()).with_backward(np.ones(x), np.ones(w))

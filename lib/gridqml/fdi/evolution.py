@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gridqml.fdi.geometry import MAX_POINTS, RIDGE, top_direction, waveform_difference
-from gridqml.fdi.kernels import projected_gram, rbf_gram
+from gridqml.fdi.kernels import lower_projected_gram, projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
 from gridqml.runtime import Stream
@@ -50,8 +50,7 @@ class Fitness:
         """g, to about 1e-6. G^Q is never inverted, so it can be in single precision."""
         rows = self.family.rows(theta)
         features = self._features(to_tensor(rows, self._features.device))
-        quantum = to_numpy(projected_gram(features.float()))
-        return waveform_difference(rows, quantum, self._ridge, self._gamma)
+        return waveform_difference(rows, lower_projected_gram(features), self._ridge, self._gamma)
 
     def with_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """g and its gradient. That of u is not needed: dg² = uᵀ (dG^Q − g² dG^C) u."""

@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import linalg
@@ -126,12 +125,16 @@ def _banded_cholesky(rows: np.ndarray, ridge: float) -> Solve:
 def waveform_difference(
     rows: np.ndarray, quantum: np.ndarray, ridge: float, gamma: float = 1.0
 ) -> float:
-    """g against RBF, for samples (x, y) at even steps of x. It forms only the band."""
+    """g against RBF, for samples (x, y) at even steps of x.
+
+    It forms only the band of entries that matter beside the ridge, and reads only the lower
+    triangle of ``quantum``.
+    """
     x, y = gamma**0.5 * rows.T
-    lags = x[(x - x[0]) ** 2 < -np.log(_NEGLIGIBLE)] - x[0]
-    exponent = sliding_window_view(np.pad(y, (0, len(lags) - 1)), len(lags)) - y[:, None]
-    band = torch.from_numpy(exponent).square_().add_(torch.from_numpy(lags**2)).neg_().exp_()
-    return _top_direction(_banded_cholesky(band.numpy(), ridge), quantum, 1e-4)[0]
+    lags = x[(x - x[0]) ** 2 < -np.log(max(_NEGLIGIBLE, 1e-7 * min(ridge, 1e-3)))] - x[0]
+    band = sliding_window_view(np.pad(y, (0, len(lags) - 1)), len(lags)) - y[:, None]
+    np.exp(np.subtract(-(lags**2), np.square(band, out=band), out=band), out=band)
+    return _top_direction(_banded_cholesky(band, ridge), quantum, 1e-4)[0]
 
 
 def _checked(

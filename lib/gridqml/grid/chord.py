@@ -1,21 +1,11 @@
-"""Newton's method on the base case's Jacobian alone, in compiled code, with a lane for each case."""
+"""Newton's method on the base case's Jacobian alone, compiled, with a lane for each case."""
 
 import numpy as np
 
 from gridqml.grid.equations import Network
 from gridqml.grid.factor import Factor, substitute
-from gridqml.runtime.lanes import (
-    DOUBLES,
-    absolute,
-    cos_sin,
-    filled,
-    helper,
-    kernel,
-    larger,
-    load,
-    store,
-    vectors,
-)
+from gridqml.runtime.kernels import cos_sin, helper, kernel, vectors
+from gridqml.runtime.lanes import DOUBLES, absolute, filled, larger, load, store
 
 
 @helper
@@ -31,7 +21,11 @@ def _mismatch(
     for node in range(network.n_free):
         real, imag = filled(0.0), filled(0.0)
         for k in range(starts[node], starts[node + 1]):
-            y, e, f = admittance[k], load(voltage, 2 * columns[k]), load(voltage, 2 * columns[k] + 1)
+            y, e, f = (
+                admittance[k],
+                load(voltage, 2 * columns[k]),
+                load(voltage, 2 * columns[k] + 1),
+            )
             real, imag = real + y.real * e - y.imag * f, imag + y.real * f + y.imag * e
         e, f, vm = load(voltage, 2 * node), load(voltage, 2 * node + 1), load(state, node)
         shares, generation = network.zip_shares, network.generation[node]
@@ -102,7 +96,7 @@ def iterate(
                     continue
                 case, size, last = first + lane, sizes[0, lane], sizes[1, lane]
                 steps[case] += iteration > 0 or size > tolerance
-                # Steps shrink by a steady factor, so the next would be size² / last. 30 is a margin.
+                # Steps shrink by a steady factor, so the next is size² / last. 30 is a margin.
                 solved[case] = size < tolerance or 30 * size * size < tolerance * last
                 going[lane] = not solved[case] and size < (last if iteration > 2 else diverged)
                 for k in range(0 if going[lane] else width):

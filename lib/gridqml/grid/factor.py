@@ -7,17 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from gridqml.runtime.lanes import (
-    DOUBLES,
-    Lanes,
-    helper,
-    kernel,
-    lanes_to_rows,
-    load,
-    rows_to_lanes,
-    store,
-    vectors,
-)
+from gridqml.runtime.kernels import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.lanes import DOUBLES, Lanes, load, store
 
 
 class Rows(NamedTuple):

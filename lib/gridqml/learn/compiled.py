@@ -7,22 +7,22 @@ that costs more than the arithmetic.
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
+from gridqml.runtime.kernels import aligned, helper, kernel
 from gridqml.runtime.lanes import (
     SINGLES,
     Lanes,
     above,
-    filled,
-    helper,
-    kernel,
     larger,
     load,
     load_from,
     root,
     store,
     store_from,
+    zero_singles,
 )
 
-_ROWS = 8 if get_host_cpu_features().get("avx512f") else 4  # whose sums fit in the registers
+# A tile of the product stays in the registers: 8 rows of two vectors with AVX-512, else 4 of one.
+_ROWS = 8 if get_host_cpu_features().get("avx512f") else 4
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
 
@@ -33,16 +33,23 @@ def _put(out: np.ndarray, row: int, column: int, value: Lanes, relu: bool) -> No
 
 
 @helper
-def _multiply(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray) -> None:
-    """out = a b + bias, for a of any layout. An empty bias is zero."""
+def _tiles(
+    a: np.ndarray,
+    b: np.ndarray,
+    bias: np.ndarray,
+    relu: bool,
+    out: np.ndarray,
+    tile: Lanes,
+    step: int,
+) -> None:
     (rows, width), last = out.shape, len(out) - 1
     for i0 in range(0, rows, _ROWS):
         i1, i2, i3, i4 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last), min(i0 + 4, last)
         i5, i6, i7 = min(i0 + 5, last), min(i0 + 6, last), min(i0 + 7, last)
-        for j in range(0, width, SINGLES):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load_from(bias, j)
+        for j in range(0, width, step):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load_from(bias, j, tile)
             for k in range(len(b)):
-                own = load_from(b, k * width + j)
+                own = load_from(b, k * width + j, tile)
                 s0, s1 = s0 + a[i0, k] * own, s1 + a[i1, k] * own
                 s2, s3 = s2 + a[i2, k] * own, s3 + a[i3, k] * own
                 if _ROWS > 4:
@@ -59,10 +66,37 @@ def _multiply(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool, out: n
                 _put(out, i7, j, s7, relu)
 
 
+@helper
+def _multiply(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray) -> None:
+    """out = a b + bias, for a of any layout. An empty bias is zero."""
+    if _ROWS > 4 and out.shape[1] > SINGLES:
+        _tiles(a, b, bias, relu, out, zero_singles(2), 2 * SINGLES)
+    else:
+        _tiles(a, b, bias, relu, out, zero_singles(1), SINGLES)
+
+
+@helper
+def _empty(members: int, rows: int, columns: int) -> np.ndarray:
+    return aligned(members * rows * columns, np.float32).reshape(members, rows, columns)
+
+
+@helper
+def _transpose(matrix: np.ndarray, out: np.ndarray) -> None:
+    """In strips of rows, which stay in the cache while they are read."""
+    rows, whole = len(matrix), len(matrix) - len(matrix) % 8
+    for first in range(0, whole, 8):
+        for j in range(matrix.shape[1]):
+            for k in range(8):
+                out[j, np.uintp(first + k)] = matrix[np.uintp(first + k), j]
+    for i in range(whole, rows):
+        for j in range(matrix.shape[1]):
+            out[j, i] = matrix[i, j]
+
+
 @kernel
 def dense(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
     """x W + b for each member, and its ReLU if asked."""
-    y = np.empty((len(x), x.shape[1], weight.shape[2]), np.float32)
+    y = _empty(len(x), x.shape[1], weight.shape[2])
     for member in range(len(x)):
         _multiply(x[member], weight[member], bias[member], relu, y[member])
     return y
@@ -81,25 +115,24 @@ def dense_backward(
 ) -> np.ndarray:
     """From a gradient at ``dense``'s y, fill in those at W and b. Returns that at x, if asked."""
     (members, n_in, n_out), rows = weight.shape, x.shape[1]
-    by_input = np.empty((members, rows, n_in * to_input), np.float32)
-    inner, turned = np.empty((rows, n_out), np.float32), np.empty((n_out, n_in), np.float32)
-    no_bias = np.empty((0, 0), np.float32)
+    by_input = _empty(members, rows, n_in * to_input)
+    inner, turned = _empty(1, rows, n_out)[0], _empty(1, n_out, n_in)[0]
+    totals, no_bias, one = aligned(n_out + SINGLES, np.float32), inner[:0], zero_singles(1)
     for member in range(members):
-        for j in range(0, n_out, SINGLES):
-            total = filled(np.float32(0))
-            for row in range(rows):
+        totals[:] = 0
+        for row in range(rows):
+            for j in range(0, n_out, SINGLES):
                 place = (member * rows + row) * n_out + j
-                own = load_from(gradient, place)
+                own = load_from(gradient, place, one)
                 if relu:
-                    own *= above(load_from(y, place), 0)
-                total += own
+                    own *= above(load_from(y, place, one), 0)
+                store(totals, j // SINGLES, load(totals, j // SINGLES) + own)
                 _put(inner, row, j, own, False)
-            _put(by_bias[member], 0, j, total, False)
+        for j in range(0, n_out, SINGLES):
+            _put(by_bias[member], 0, j, load(totals, j // SINGLES), False)
         _multiply(x[member].T, inner, no_bias, False, by_weight[member])
         if to_input:
-            for j in range(n_out):
-                for i in range(n_in):
-                    turned[j, i] = weight[member, i, j]
+            _transpose(weight[member], turned)
             _multiply(inner, turned, no_bias, False, by_input[member])
     return by_input
 

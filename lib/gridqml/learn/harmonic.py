@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from gridqml.learn.periodic import WRONG_LABELS, bins
 
 _GRID = (256, 128)
-"""Steps of the phase, and of the value."""
+"""Steps of the phase, and of the value: powers of two, so that a mask gives the remainder."""
 _PADDING = 1.5
 """The value's grid over its range, so that its two ends do not meet."""
 _DIVISORS = np.array([1, 2, 3, 4, 5, 6, 8, 10])
@@ -46,7 +46,7 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
         cells, lags = self._cells(x, self.frequency_)
         spectrum, targets, noise = _scaled(_envelope(15, 10)), sign, np.full(len(x), 0.5)
         for step in range(self.rounds):
-            factor = _cholesky(_kernel(spectrum)[lags], noise)
+            factor = _cholesky(_kernel(spectrum).take(lags), noise)
             inverse = lapack.spotri(factor, lower=1, overwrite_c=1)[0]  # its lower triangle
             weights, diagonal = blas.ssymv(1, inverse, targets, lower=1), inverse.diagonal()
             found = abs(_transform(cells, weights)) ** 2
@@ -58,7 +58,9 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
                 precision = 0.7 * precision + 0.3 / noise  # damped, so that the rounds settle
                 targets, noise = (0.7 * pull + 0.3 * targets / noise) / precision, 1 / precision
         self.kernel_ = _kernel(spectrum)
-        self.weights_ = lapack.spotrs(_cholesky(self.kernel_[lags], noise), targets, lower=1)[0]
+        self.weights_ = lapack.spotrs(_cholesky(self.kernel_.take(lags), noise), targets, lower=1)[
+            0
+        ]
         return self
 
     def decision_function(self, x: np.ndarray) -> np.ndarray:
@@ -74,7 +76,7 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
         for held in folds == np.arange(4)[:, None]:
             power = abs(_transform(cells[~held], sign[~held])) ** 2 / np.sum(~held)
             above_noise = (gaussian_filter(power, (0.5, 2), mode="wrap") - 1).clip(1e-12)
-            gram = _kernel(_scaled(above_noise * _envelope(30, 20)))[lags[:, ~held]]
+            gram = _kernel(_scaled(above_noise * _envelope(30, 20))).take(lags.compress(~held, 1))
             weights = lapack.spotrs(_cholesky(gram[~held], 0.5), sign[~held], lower=1)[0]
             predicted[held] = gram[held] @ weights
         return np.cov(predicted, sign)[0, 1] / (predicted.std() or 1)
@@ -87,7 +89,9 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
             return (np.rint(turns * _GRID) % _GRID).astype(np.int32).T
 
         (phase, value), (phases, values), (along, across) = places(x), places(self.x_), _GRID
-        lags = (phase[:, None] - phases) % along * across + (value[:, None] - values) % across
+        lags = (phase[:, None] - phases & along - 1) * across + (
+            value[:, None] - values & across - 1
+        )
         return phase * across + value, lags
 
 

@@ -5,7 +5,6 @@ A small network's step is nearly all overhead, and a stack pays that once.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
@@ -15,6 +14,7 @@ from gridqml.learn.compiled import BETAS, EPSILON, adam
 from gridqml.learn.layers import Dense, Draws, Layer, Weights, forward, initial_weights
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, take, to_device, to_numpy
+from gridqml.runtime.kernels import aligned
 from gridqml.runtime.lanes import SINGLES
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
@@ -148,15 +148,16 @@ class _Adam:
 
     def __init__(self, first: Weights, members: Sequence[Member], device: str) -> None:
         arrays = [array for own in first for array in own]
-        ends = np.cumsum([0, *(array.size for array in arrays)]).tolist()
-        state = np.zeros((6, ends[-1] + -ends[-1] % SINGLES), np.float32)
+        *starts, size = np.cumsum([0, *(a.size + -a.size % SINGLES for a in arrays)]).tolist()
+        spans = [slice(start, start + a.size) for start, a in zip(starts, arrays, strict=True)]
+        state = aligned(6 * size, np.float32).reshape(6, size)
+        state[:] = 0
         settings = np.array([(member.learning_rate, member.weight_decay) for member in members]).T
-        for array, (start, end) in zip(arrays, pairwise(ends), strict=True):
-            state[0, start:end] = array.ravel()
-            state[4:, start:end] = np.repeat(settings, array[0].size, 1)
+        for array, span in zip(arrays, spans, strict=True):
+            state[0, span], state[4:, span] = array.ravel(), np.repeat(settings, array[0].size, 1)
 
         def views(whole: Array) -> Weights:
-            pieces = (whole[start:end] for start, end in pairwise(ends))
+            pieces = (whole[span] for span in spans)
             return [[next(pieces).reshape(array.shape) for array in own] for own in first]
 
         self._state, self._steps = to_device(state, device), 0
@@ -165,7 +166,10 @@ class _Adam:
     def step(self, share: float) -> None:
         """One step, at this share of each member's learning rate."""
         self._steps += 1
-        size, correction = share / (1 - BETAS[0] ** self._steps), (1 - BETAS[1] ** self._steps) ** -0.5
+        size, correction = (
+            share / (1 - BETAS[0] ** self._steps),
+            (1 - BETAS[1] ** self._steps) ** -0.5,
+        )
         if isinstance(self._state, np.ndarray):
             return adam(self._state, size, correction)
         weights, gradient, mean, square, rates, decays = self._state

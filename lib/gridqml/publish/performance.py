@@ -37,7 +37,14 @@ def _races(races: pd.DataFrame) -> str:
         ratio = f"{number(race.ratio)}× ({number(race.lowest)} to {number(race.highest)})"
         target = f"{race.target:,g}×{', missed' * (race.ratio < race.target)}" * (race.target > 0)
         ours = timed(race.our_seconds, race.our_first_seconds)
-        return race.work, race.peer, ours, timed(race.peer_seconds, race.peer_first_seconds), ratio, target
+        return (
+            race.work,
+            race.peer,
+            ours,
+            timed(race.peer_seconds, race.peer_first_seconds),
+            ratio,
+            target,
+        )
 
     def timed(seconds: float, first: float) -> str:
         return f"{number(1e3 * seconds)} ms" + (f" (first: {number(first)} s)" if first > 0 else "")

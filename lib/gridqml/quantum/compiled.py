@@ -70,7 +70,9 @@ class CompiledCircuit:
         if inputs.shape[-1] != self.n_inputs:
             raise ValueError(f"The circuit takes {self.n_inputs} inputs, not {inputs.shape[-1]}.")
         if weights.shape != (needed := (*inputs.shape[:-2], self.n_weights)):
-            raise ValueError(f"The weights must have the shape {needed}, not {tuple(weights.shape)}.")
+            raise ValueError(
+                f"The weights must have the shape {needed}, not {tuple(weights.shape)}."
+            )
 
     def circuits_per_row(self, by_weights: bool = False, by_inputs: bool = False) -> int:
         """How many circuits hardware runs for one row's outputs, and for these gradients too.

@@ -14,7 +14,12 @@ from torch import Tensor
 
 from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.autograd import by_autograd
-from gridqml.quantum._simulator.closed_form import ClosedForm, ShiftMoments, has_closed_form, is_each_qubit
+from gridqml.quantum._simulator.closed_form import (
+    ClosedForm,
+    ShiftMoments,
+    has_closed_form,
+    is_each_qubit,
+)
 from gridqml.quantum._simulator.stages import BASIS, ZProducts, split_stages
 from gridqml.quantum._simulator.statevector import StateVector, check_width
 from gridqml.quantum.aer import aer_sampler

@@ -1,55 +1,35 @@
-"""Compiled loops, and the vector type that they compute with.
+"""The vector type that compiled code computes with.
 
 ``Lanes`` is 64 bytes of numbers, 8 in double precision or 16 in single, which the processor adds
 or multiplies at once. LLVM splits it where registers are narrower, so it runs on any machine. Lanes
 never mix, so a row's result does not depend on the rows beside it.
 """
 
-import inspect
-import math
 import operator
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numba
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-
-from gridqml.runtime.fingerprint import digest
 
 DOUBLES, SINGLES = 8, 16
 
 Lanes = Any
 """In compiled code: a vector that takes + − × ÷ with another, or with a number."""
 
-helper = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)
-"""Compiles a function into each kernel that calls it."""
-
-
-def kernel(function: Callable) -> Callable:
-    """Compile a function at its first call, and keep it on disk if any cache folder is writable."""
-    # numba notices an edit only to the function's own file, so name its cache after the helpers'.
-    used = (each.py_func for each in function.__globals__.values() if extending.is_jitted(each))
-    files = sorted({__file__, *map(inspect.getfile, used)})
-    function.__qualname__ += f"_{digest(*map(Path, files))[:8]}"
-    try:
-        return numba.njit(error_model="numpy", cache=True)(function)
-    except RuntimeError:
-        return numba.njit(error_model="numpy")(function)
+_intrinsic: Any = extending.intrinsic  # whose first argument is numba's, and not the caller's
 
 
 class _Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Float, vectors: int = 1) -> None:
+        self.dtype, self.count = dtype, vectors * 512 // dtype.bitwidth
+        super().__init__(f"Lanes({self.count} x {dtype})")
 
 
 def _vector(lanes: _Lanes) -> ir.VectorType:
-    double = lanes.dtype == types.float64
-    return ir.VectorType(*((ir.DoubleType(), DOUBLES) if double else (ir.FloatType(), SINGLES)))
+    number = ir.DoubleType() if lanes.dtype == types.float64 else ir.FloatType()
+    return ir.VectorType(number, lanes.count)
 
 
 @extending.register_model(_Lanes)
@@ -124,7 +104,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(vectors, [context.cast(builder, values[1], index, types.intp)], True)
 
 
-@extending.intrinsic
+@_intrinsic
 def load(_context: Any, array: Any, index: Any) -> Any:
     """The vector of this number in a contiguous array. Nothing checks its bounds."""
 
@@ -134,7 +114,7 @@ def load(_context: Any, array: Any, index: Any) -> Any:
     return (_Lanes(array.dtype)(array, index), emit) if array.layout == "C" else None
 
 
-@extending.intrinsic
+@_intrinsic
 def store(_context: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, or a number into every lane, where ``load`` reads."""
 
@@ -143,6 +123,17 @@ def store(_context: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(lanes, _address(context, builder, signature, values), align=4)
 
     return (types.void(array, index, value), emit) if array.layout == "C" else None
+
+
+def _holds_singles(array: types.Array) -> bool:
+    return array.layout == "C" and array.dtype == types.float32
+
+
+@_intrinsic(prefer_literal=True)
+def zero_singles(_context: Any, vectors: Any) -> Any:
+    """Zeros in single precision, as wide as a constant number of vectors."""
+    lanes = _Lanes(types.float32, vectors.literal_value)
+    return lanes(vectors), lambda *_: _vector(lanes)(None)
 
 
 def _partial(builder: Any, name: str, pointer: Any, count: Any, value: Any) -> Any:
@@ -155,46 +146,54 @@ def _partial(builder: Any, name: str, pointer: Any, count: Any, value: Any) -> A
     loads = name == "load"
     arguments = [pointer, word(4), mask, value] if loads else [value, pointer, word(4), mask]
     kind = ir.FunctionType(vector if loads else ir.VoidType(), [each.type for each in arguments])
-    full = f"llvm.masked.{name}.v{vector.count}f{512 // vector.count}.p0"
+    full = f"llvm.masked.{name}.v{vector.count}f32.p0"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, full), arguments)
 
 
-@extending.intrinsic
-def load_from(_context: Any, array: Any, place: Any) -> Any:
-    """Lanes from any place in a contiguous array, with zeros past its end."""
+@_intrinsic
+def load_from(_context: Any, array: Any, place: Any, lanes: Any) -> Any:
+    """As many singles as ``lanes`` has, from any place in a contiguous array. Zeros follow it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         own, vector = context.make_array(array)(context, builder, values[0]), _vector(lanes)
         pointer = builder.bitcast(builder.gep(own.data, [values[1]]), vector.as_pointer())
         left, result = builder.sub(own.nitems, values[1]), cgutils.alloca_once(builder, vector)
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(vector.count)), True) as ways:
+        with builder.if_else(
+            builder.icmp_signed(">=", left, left.type(vector.count)), True
+        ) as ways:
             with ways[0]:
                 builder.store(builder.load(pointer, align=4), result)
             with ways[1]:
                 builder.store(_partial(builder, "load", pointer, left, vector(None)), result)
         return builder.load(result)
 
-    lanes = _Lanes(array.dtype)
-    return (lanes(array, types.intp), emit) if array.layout == "C" else None
+    return (lanes(array, types.intp, lanes), emit) if _holds_singles(array) else None
 
 
-@extending.intrinsic
+@_intrinsic
 def store_from(_context: Any, array: Any, place: Any, value: Any, count: Any) -> Any:
     """Write at most the first ``count`` lanes, from any place in a contiguous array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data, (place, lanes, count) = context.make_array(array)(context, builder, values[0]).data, values[1:]
+        data, (place, lanes, count) = (
+            context.make_array(array)(context, builder, values[0]).data,
+            values[1:],
+        )
         pointer = builder.bitcast(builder.gep(data, [place]), lanes.type.as_pointer())
-        with builder.if_else(builder.icmp_signed(">=", count, count.type(lanes.type.count))) as ways:
+        with builder.if_else(
+            builder.icmp_signed(">=", count, count.type(lanes.type.count))
+        ) as ways:
             with ways[0]:
                 builder.store(lanes, pointer, align=4)
             with ways[1]:
                 _partial(builder, "store", pointer, count, lanes)
 
-    return (types.void(array, types.intp, value, types.intp), emit) if array.layout == "C" else None
+    return (
+        (types.void(array, types.intp, value, types.intp), emit) if _holds_singles(array) else None
+    )
 
 
-@extending.intrinsic
+@_intrinsic
 def filled(_context: Any, number: Any) -> Any:
     """Lanes that all hold this number, in its precision."""
 
@@ -202,45 +201,3 @@ def filled(_context: Any, number: Any) -> Any:
         return _widened(context, builder, values[0], number, signature.return_type)
 
     return _Lanes(number)(number), emit
-
-
-@numba.njit(no_cpython_wrapper=True)
-def vectors(count: int) -> np.ndarray:
-    """Zeros (count, ``DOUBLES``), with each vector on one cache line."""
-    padded = np.zeros((count + 1) * DOUBLES)
-    first = -np.int64(padded.ctypes.data) % 64 // 8
-    return padded[first : first + count * DOUBLES].reshape(count, DOUBLES)
-
-
-@helper
-def rows_to_lanes(rows: np.ndarray, first: int, into: np.ndarray) -> None:
-    """Put each of the rows from ``first`` on into a lane. Past the last row, lanes hold zeros."""
-    for lane in range(into.shape[1]):
-        for column in range(rows.shape[1]):
-            into[column, lane] = rows[first + lane, column] if first + lane < len(rows) else 0
-
-
-@helper
-def lanes_to_rows(lanes: np.ndarray, first: int, rows: np.ndarray) -> None:
-    """The reverse of ``rows_to_lanes``."""
-    for lane in range(min(lanes.shape[1], len(rows) - first)):
-        for column in range(rows.shape[1]):
-            rows[first + lane, column] = lanes[column, lane]
-
-
-_COS, _SIN = (
-    tuple((-1) ** k * math.pi**n / math.factorial(n) for k, n in enumerate(range(odd, 22, 2)))[::-1]
-    for odd in (0, 1)
-)
-
-
-@helper
-def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """Both, to the rounding of the angle itself, from Taylor series at half the angle."""
-    turns = angle * (0.5 / math.pi)
-    turns -= nearest(turns)
-    cos, sin, square = filled(_COS[0]), filled(_SIN[0]), turns * turns
-    for k in range(1, len(_COS)):
-        cos, sin = cos * square + _COS[k], sin * square + _SIN[k]
-    sin *= turns
-    return 1 - 2 * sin * sin, 2 * sin * cos

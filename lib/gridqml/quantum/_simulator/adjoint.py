@@ -16,18 +16,8 @@ from gridqml.quantum._simulator.chains import (
     quaternion,
     workspace,
 )
-from gridqml.runtime.lanes import (
-    DOUBLES,
-    Lanes,
-    filled,
-    helper,
-    kernel,
-    lanes_to_rows,
-    load,
-    rows_to_lanes,
-    store,
-    vectors,
-)
+from gridqml.runtime.kernels import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.lanes import DOUBLES, Lanes, filled, load, store
 
 AMPLITUDES, MEANS, SLOPES = range(3)
 _CACHED = 128  # amplitudes that stay in the first cache while all their qubits' gates are applied

@@ -48,7 +48,10 @@ class Angles:
 
     @cached_property
     def _back(self) -> Callable[[Array], Array]:
-        places, shape = (self.columns, np.arange(len(self.columns))), (self.width, len(self.columns))
+        places, shape = (
+            (self.columns, np.arange(len(self.columns))),
+            (self.width, len(self.columns)),
+        )
         return linear_map(sparse.csr_array((self.coefficients, places), shape))
 
 

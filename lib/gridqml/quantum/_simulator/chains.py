@@ -13,17 +13,8 @@ import numpy as np
 
 from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.stages import PAULI, Chain, Rotation
-from gridqml.runtime.lanes import (
-    Lanes,
-    cos_sin,
-    filled,
-    helper,
-    lanes_to_rows,
-    load,
-    rows_to_lanes,
-    store,
-    vectors,
-)
+from gridqml.runtime.kernels import cos_sin, helper, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.lanes import Lanes, filled, load, store
 
 
 class Table(NamedTuple):
@@ -80,7 +71,11 @@ def workspace(table: Table, inputs: np.ndarray, weights: np.ndarray) -> Work:
     width, count = inputs.shape[2] + weights.shape[1] + 1, len(table.columns)
     sizes = width, width, 2 * count, 3 * count, 4 * len(table.starts)
     return Work(
-        vectors(sizes[0]), vectors(sizes[1]), vectors(sizes[2]), vectors(sizes[3]), vectors(sizes[4])
+        vectors(sizes[0]),
+        vectors(sizes[1]),
+        vectors(sizes[2]),
+        vectors(sizes[3]),
+        vectors(sizes[4]),
     )
 
 
@@ -109,7 +104,12 @@ def compose(table: Table, rows: np.ndarray, weights: np.ndarray, first: int, wor
             store(work.axes, 3 * k, dot * x + w * u + y * t - z * v)
             store(work.axes, 3 * k + 1, dot * y + w * v + z * u - x * t)
             store(work.axes, 3 * k + 2, dot * z + w * t + x * v - y * u)
-            w, x, y, z = cos * w - sin * dot, cos * x + sin * u, cos * y + sin * v, cos * z + sin * t
+            w, x, y, z = (
+                cos * w - sin * dot,
+                cos * x + sin * u,
+                cos * y + sin * v,
+                cos * z + sin * t,
+            )
         for k, part in enumerate((w, x, y, z)):
             store(work.quaternions, 4 * chain + k, part)
 

@@ -75,7 +75,7 @@ def _terms(stages: Stages, products: ZProducts) -> Iterator[Term]:
 
     identity = Pauli((np.zeros(n, bool), np.zeros(n, bool)))
     for output, qubits in enumerate(products):
-        for axes in product(*(np.flatnonzero(live[n + qubit]) for qubit in qubits)):
+        for axes in product(*(np.flatnonzero(live[n + qubit]).tolist() for qubit in qubits)):
             joined = reduce(Pauli.dot, map(string, qubits, axes)) if qubits else identity
             acted = np.flatnonzero(joined.x | joined.z)
             letters = np.where(joined.x, joined.z, 2)[acted]

@@ -14,15 +14,8 @@ from gridqml.quantum._simulator.chains import (
     quaternion,
     workspace,
 )
-from gridqml.runtime.lanes import (
-    DOUBLES,
-    kernel,
-    lanes_to_rows,
-    load,
-    rows_to_lanes,
-    store,
-    vectors,
-)
+from gridqml.runtime.kernels import kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.lanes import DOUBLES, load, store
 
 Term = tuple[int, int, np.ndarray]
 """The output that it adds to, its sign, and its factors: 3 · chain + 0, 1 or 2 for X, Y or Z."""

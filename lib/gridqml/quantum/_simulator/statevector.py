@@ -85,7 +85,7 @@ class StateVector:
     def in_torch(self, inputs: Tensor, weights: Tensor) -> Tensor:
         """The exact means, within autograd. Many rows run in chunks, which bounds the memory."""
         stages = self._stages
-        states = 4 + len(stages.entanglers) + sum(map(bool, sum(stages.chains, [])))
+        states = 3 + sum(1 + sum(map(bool, chains)) for chains in stages.chains)
         row_bytes = 16 * 2**stages.qubits * states
         _check_bytes(stages, row_bytes, "for one row on a GPU or for higher derivatives")
         parities = Parities(stages.qubits, self._products)
@@ -153,7 +153,9 @@ class Parities:
     def means(self, shares: Array) -> Array:
         """From the outcomes' shares (rows, 2**qubits) to the products' means (rows, products)."""
         low, high = self._signs.like(shares)
-        return ((shares.reshape(-1, len(low)) @ low).reshape(len(shares), *high.shape) * high).sum(1)
+        return ((shares.reshape(-1, len(low)) @ low).reshape(len(shares), *high.shape) * high).sum(
+            1
+        )
 
 
 def _shuffle(entangler: QuantumCircuit) -> np.ndarray:
