@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np
@@ -13,7 +14,9 @@ from gridqml.runtime import lanes
 from gridqml.runtime.fingerprint import digest
 from gridqml.runtime.lanes import DOUBLES, SINGLES, Lanes, filled, nearest
 
-helper = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}  # division by zero gives inf, as in numpy
+
+helper = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 """Compiles a function into each kernel that calls it."""
 
 
@@ -24,9 +27,9 @@ def kernel(function: Callable) -> Callable:
     files = sorted({__file__, lanes.__file__, *map(inspect.getfile, used)})
     function.__qualname__ += f"_{digest(*map(Path, files))[:8]}"
     try:
-        return numba.njit(error_model="numpy", cache=True)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
-        return numba.njit(error_model="numpy")(function)
+        return numba.njit(**_OPTIONS)(function)
 
 
 @extending.register_jitable
@@ -37,7 +40,7 @@ def aligned(size: int, dtype: type) -> np.ndarray:
     return padded[first : first + size]
 
 
-@numba.njit(no_cpython_wrapper=True)
+@numba.njit
 def vectors(count: int) -> np.ndarray:
     """Zeros (count, ``DOUBLES``)."""
     zeros = aligned(count * DOUBLES, np.float64)
