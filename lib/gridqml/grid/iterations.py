@@ -8,7 +8,6 @@ from scipy.sparse.linalg import splu
 
 from gridqml.grid.chord import iterate
 from gridqml.grid.equations import Equations
-from gridqml.runtime.arrays import doubles
 
 TOLERANCE = 1e-10
 """A case has converged when the base Jacobian puts it this near a solution, in pu and radians."""
@@ -33,7 +32,7 @@ def chord(equations: Equations, vm: np.ndarray, va: np.ndarray, demand: np.ndarr
     """
     state = np.empty(demand.shape)
     state[0], state[1] = vm, va
-    flat = (each.reshape(-1, demand.shape[2]) for each in (state, doubles(demand)))
+    flat = (each.reshape(-1, demand.shape[2]) for each in (state, np.ascontiguousarray(demand)))
     limits = TOLERANCE, _DIVERGED, _MAX_ITERATIONS
     return Attempt(*state, *iterate(equations.network, equations.base_factor, *flat, *limits))
 

@@ -14,9 +14,9 @@ from gridqml.runtime import lanes
 from gridqml.runtime.fingerprint import digest
 from gridqml.runtime.lanes import DOUBLES, SINGLES, Lanes, filled, nearest
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy"}  # division by zero gives inf, as in numpy
+_OPTIONS: Any = {"error_model": "numpy"}  # division by zero gives inf, as in numpy
 
-helper = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+helper = numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
 """Compiles a function into each kernel that calls it."""
 
 
