@@ -220,7 +220,7 @@ def newton_raphson(admittance: np.ndarray, injected: np.ndarray, steps: int = 6)
 convergence, gaps = [], []
 for name in ["4-bus", "33-bus"]:
     net, equations = grids[name].net, grids[name].equations
-    injected = -equations.load_to_node @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
+    injected = -equations.to_node["load"] @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
     v, delta, mismatches = newton_raphson(equations.admittance.toarray(), injected)
     gaps.append(abs(v[equations.node_of_bus] - net.res_bus.vm_pu).max())
     convergence += [(name, step, mismatch) for step, mismatch in enumerate(mismatches)]

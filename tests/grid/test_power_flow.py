@@ -163,7 +163,7 @@ def test_a_start_changes_the_steps_and_not_the_answer(method):
         np.testing.assert_allclose(flow.va_degree, cold.va_degree, atol=1e-7)
 
 
-@pytest.mark.parametrize("wrong", ["generation", "load_to_node"])
+@pytest.mark.parametrize("wrong", ["generation", "to_node"])
 def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wrong):
     real = networks.read_equations
 
@@ -171,9 +171,9 @@ def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wr
         ours = real(net)
         if wrong == "generation":
             return replace(ours, generation=ours.generation * np.nan)
-        loads = ours.load_to_node @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
+        loads = ours.to_node["load"] @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
         fixed = ours.other_demand + loads[:, None]  # right in the base case alone
-        return replace(ours, load_to_node=0 * ours.load_to_node, other_demand=fixed)
+        return replace(ours, to_node=ours.to_node | {"load": 0 * ours.to_node["load"]}, other_demand=fixed)
 
     monkeypatch.setattr(networks, "read_equations", spoiled)
     grid = load_grid("case9")

@@ -33,7 +33,7 @@ def read(grid, tmp_path, text, encoding="utf-8"):
 
 def test_the_power_that_flows_is_the_power_that_was_measured(grid, year, tmp_path):
     profiles = read(grid, tmp_path, year.to_csv(index=False))
-    net, (p, q, sgen_p, sgen_q) = profiles.grid.net, profiles.cases
+    net, (p, q, sgen_p, sgen_q) = profiles.grid.net, profiles.cases[:4]
     flow = solve(profiles.grid, p, q, sgen_p_mw=sgen_p, sgen_q_mvar=sgen_q)
     net.load["p_mw"], net.load["q_mvar"] = p[-1], q[-1]
     net.sgen["p_mw"], net.sgen["q_mvar"] = sgen_p[-1], sgen_q[-1]
@@ -76,8 +76,8 @@ GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M", "lineterm
     ids=["german", "title", "utf-16", "american", "reversed", "no time", "kW", "units"],
 )
 def test_a_file_reads_the_same_however_it_is_saved(grid, year, tmp_path, save, encoding):
-    clean = read(grid, tmp_path, year.to_csv(index=False)).cases
-    for ours, expected in zip(read(grid, tmp_path, save(year), encoding).cases, clean, strict=True):
+    clean = read(grid, tmp_path, year.to_csv(index=False)).cases[:4]
+    for ours, expected in zip(read(grid, tmp_path, save(year), encoding).cases[:4], clean, strict=True):
         np.testing.assert_allclose(ours, expected, rtol=1e-12)
 
 

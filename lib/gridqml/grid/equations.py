@@ -19,6 +19,7 @@ from scipy.sparse.linalg import spsolve
 
 from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.factor import Factor, Rows, by_rows, determinant_sign, factorise
+from gridqml.grid.quantities import DRAWS, QUANTITIES, Cases
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
 
@@ -42,8 +43,9 @@ class Equations:
     n_free: int  # the PQ and PV nodes: their angle is unknown
     generation: np.ndarray  # (nodes, 1), of the generators that hold a voltage
     other_demand: np.ndarray  # (nodes, 1), of all else but the loads and static generators
-    load_to_node: sparse.csr_array  # (nodes, loads), from MW to per unit, with each load's scaling
-    sgen_to_node: sparse.csr_array  # (nodes, static generators), likewise
+    to_node: dict[str, sparse.csr_array]  # by table: (nodes, elements), from MW to per unit drawn
+    held_node: dict[str, np.ndarray]  # by set point of a voltage: each element's node, or -1
+    base_values: dict[str, np.ndarray]  # by quantity
     line_loading: sparse.csr_array  # (2 · lines, nodes), from voltages to each end's current in %
     line_currents: sparse.csr_array  # (lines, nodes), from voltages to the current at its start
     line_starts: np.ndarray  # (lines,), the node there
@@ -52,19 +54,41 @@ class Equations:
     flat_angle: np.ndarray  # (nodes, 1): the slack's angle, turned by the transformers' shifts
     node_of_bus: np.ndarray  # (rows of net.bus,), -1 without supply
 
-    def demand(
-        self, p_mw: np.ndarray, q_mvar: np.ndarray, sgen_p_mw: np.ndarray, sgen_q_mvar: np.ndarray
-    ) -> np.ndarray:
-        """From each element's power (elements, cases) to each node's P and Q (2, nodes, cases)."""
-        others = np.ones((1, p_mw.shape[1]))
-        powers = np.concatenate([p_mw, sgen_p_mw, q_mvar, sgen_q_mvar, others])
-        return (self._to_demand @ powers).reshape(2, len(self.base), -1)
+    def operating_point(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+        """What the powers and set points of some cases mean at the nodes.
 
-    @cached_property
-    def _to_demand(self) -> sparse.csr_array:
-        both = sparse.hstack([self.load_to_node, -self.sgen_to_node])
-        others = parts(self.other_demand).reshape(-1, 1)
-        return sparse.hstack([sparse.block_diag([both, both]), sparse.csr_array(others)], "csr")
+        Returns:
+            The base case's magnitudes with the set points put in (nodes, cases or 1), and each
+            node's P and Q (2, nodes, cases). A generator's change in power counts as demand.
+        """
+        vm, given = self._magnitudes(cases), cases.given("power", "set point")
+        demand = np.repeat(parts(self.other_demand), len(cases.p_mw), 2)
+        for name, values in given.items():
+            table, column, _ = QUANTITIES[name]
+            if column == "vm_pu" or not values.size:
+                continue
+            change = values if table in ("load", "sgen") else values - self.base_values[name]
+            drawn = self.to_node[table] @ change.T
+            if table == "gen" and self.zip_shares is not None:  # undo what the voltage does to it
+                current, impedance = self.zip_shares[:, 0]
+                drawn /= 1 + current * (vm - 1) + impedance * (vm**2 - 1)
+            demand[int(column == "q_mvar")] += drawn
+        return vm, demand
+
+    def _magnitudes(self, cases: Cases) -> np.ndarray:
+        given = cases.given("set point")
+        if not given.keys() & self.held_node.keys():
+            return abs(self.base)
+        vm = np.repeat(abs(self.base), len(cases.p_mw), 1)
+        held = [
+            (nodes[nodes >= 0], given.get(name, self.base_values[name][None])[:, nodes >= 0].T)
+            for name, nodes in self.held_node.items()
+        ]
+        for nodes, values in held:
+            vm[nodes] = values
+        if not all(np.allclose(vm[nodes], values) for nodes, values in held):
+            raise ValueError("Generators or external grids on one bus have different set points.")
+        return vm
 
     def mismatch(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
         """ΔP at the PQ and PV nodes, then ΔQ at the PQ nodes: (unknowns, cases)."""
@@ -154,16 +178,20 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     node_of = np.full(nodes, -1)
     node_of[order] = np.arange(len(order))
 
-    def to_node(name: str) -> tuple[sparse.csr_array, np.ndarray]:
-        """The map from a table's MW to the nodes' per unit, and what it gives in the base case."""
-        table = net[name]
-        nodes = node_of[lookup[table.bus.to_numpy(int)]]
-        live = np.flatnonzero((nodes >= 0) & table.in_service.to_numpy(bool))
-        scale = table.scaling.to_numpy(float)[live] / base_mva
-        matrix = sparse.csr_array((scale, (nodes[live], live)), (len(order), len(table)))
-        return matrix, matrix @ (table.p_mw.to_numpy(float) + 1j * table.q_mvar.to_numpy(float))
+    def nodes_of(name: str) -> np.ndarray:
+        nodes = node_of[lookup[net[name].bus.to_numpy(int)]]
+        return np.where(net[name].in_service.to_numpy(bool), nodes, -1)
 
-    (load_to_node, loads), (sgen_to_node, sgens) = to_node("load"), to_node("sgen")
+    def to_node(name: str) -> sparse.csr_array:
+        live = np.flatnonzero((nodes := nodes_of(name)) >= 0)
+        scale = DRAWS[name] * net[name].scaling.to_numpy(float)[live] / base_mva
+        return sparse.csr_array((scale, (nodes[live], live)), (len(order), len(nodes)))
+
+    maps = {name: to_node(name) for name in DRAWS}
+    replaced = sum(
+        maps[name] @ (net[name].p_mw.to_numpy(float) + 1j * net[name].q_mvar.to_numpy(float))
+        for name in ("load", "sgen")
+    )
 
     # The solved case holds each PV node's reactive power and the slack's power. No equation
     # uses those, and they are NaN for a generator with infinite limits.
@@ -186,9 +214,10 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         n_pq=len(case["pq"]),
         n_free=n_free,
         generation=generation[order, None],
-        other_demand=(demand[order] - loads + sgens)[:, None],
-        load_to_node=load_to_node,
-        sgen_to_node=sgen_to_node,
+        other_demand=(demand[order] - replaced)[:, None],
+        to_node=maps,
+        held_node={f"{name}_vm_pu": nodes_of(name) for name in ("gen", "ext_grid")},
+        base_values={name: quantity.base(net).copy() for name, quantity in QUANTITIES.items()},
         line_loading=_line_loading(net)[:, order],
         line_currents=sparse.csr_array(case["Yf"])[lines][:, order],
         line_starts=node_of[case["branch"][lines, 0].real.astype(int)],

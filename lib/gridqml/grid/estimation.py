@@ -4,7 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from gridqml.grid.cases import Cases, Physics, state_rows
+from gridqml.grid.cases import state_rows
+from gridqml.grid.physics import Physics
+from gridqml.grid.quantities import Cases
 from gridqml.grid.equations import polar
 from gridqml.grid.networks import Grid
 

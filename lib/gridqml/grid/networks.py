@@ -18,8 +18,10 @@ import pandas as pd
 from pandapower.auxiliary import pandapowerNet
 
 from gridqml.grid import pandapower_internals as internals
+from gridqml.grid import simbench
 from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.iterations import newton
+from gridqml.grid.quantities import QUANTITIES, Cases
 from gridqml.io.networks import read_net
 
 MAX_BUSES = 10_000
@@ -58,6 +60,12 @@ class Grid:
     scales: Scales | None = None
     numbered_from: int = 0
     _as_loaded: dict[str, Any] = field(default_factory=dict, repr=False)
+    _variants: dict[tuple, "Grid"] = field(default_factory=dict, repr=False)  # other topologies
+
+    @property
+    def carries_profiles(self) -> bool:
+        """Whether ``read_profiles`` needs no file, as for a SimBench net."""
+        return simbench.carries_profiles(self.net)
 
     @property
     def edited(self) -> bool:
@@ -147,12 +155,29 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
 
     Args:
         source: ``"4-bus"``, ``"4-bus-generator"``, ``"33-bus"``, a name from
-            ``pandapower.networks``, a net, which is copied, or a file: pandapower's ``.json`` or
-            ``.xlsx``, MATPOWER's ``.m`` or ``.mat``.
+            ``pandapower.networks``, a SimBench code, a net, which is copied, or a file:
+            pandapower's ``.json`` or ``.xlsx``, MATPOWER's ``.m`` or ``.mat``.
 
     Raises:
         ValueError: Says why the source is no grid that we can solve.
     """
+    name, net = open_net(source)
+    try:
+        fault = _fault(net)
+    except Exception as error:  # pandapower raises nearly anything on inconsistent tables
+        fault = f"cannot be solved by pandapower: {type(error).__name__}: {error}"
+    if fault:
+        raise ValueError(f"The grid {name!r} {fault}.")
+    grid = _with_equations(name, net)
+    if isinstance(source, str) and source in _PAPERS_GRIDS:
+        grid = replace(grid, scales=_PAPERS_GRIDS[source][1], numbered_from=1)
+    if len(grid.load_rows) == 0:
+        raise ValueError(f"The grid {name!r} has no loads with supply.")
+    return grid
+
+
+def open_net(source: str | os.PathLike | pandapowerNet) -> tuple[str, pandapowerNet]:
+    """The name and the net of one of ``load_grid``'s sources, with no power flow."""
     if isinstance(source, pandapowerNet):
         name, net = source.name or "unnamed grid", copy.deepcopy(source)
     elif source in _NAMED:
@@ -161,27 +186,31 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
             name, net = str(source), _NAMED[str(source)]()
     elif os.path.isfile(path := Path(source).expanduser()):  # noqa: PTH113 (any text is safe here)
         name, net = path.name, read_net(path)
+    elif simbench.CODE.fullmatch(str(source)):
+        name, net = str(source), simbench.simbench_net(str(source))
     elif path.suffix or len(path.parts) > 1:
         raise ValueError(f"There is no file {path.absolute()}.")
     else:
         (nearest,) = difflib.get_close_matches(str(source), _NAMED, n=1, cutoff=0)
         raise ValueError(f"There is no grid named {str(source)!r}. Did you mean {nearest!r}?")
+    if simbench.carries_profiles(net):
+        simbench.enable_taps(net)
+    return name, net
 
-    try:
-        fault = _fault(net)
-    except Exception as error:  # pandapower raises nearly anything on inconsistent tables
-        fault = f"cannot be solved by pandapower: {type(error).__name__}: {error}"
-    if fault:
-        raise ValueError(f"The grid {name!r} {fault}.")
+
+def solved_grid(name: str, net: pandapowerNet) -> Grid:
+    """A grid in another topology. If its base case has no solution, pandapower tries each case."""
+    if _solve_base_case(net):
+        return _with_equations(name, net)
+    net.res_bus[["vm_pu", "va_degree"]] = np.nan
+    return Grid(name, net, None, _as_loaded=copy.deepcopy(_inputs(net)))
+
+
+def _with_equations(name: str, net: pandapowerNet) -> Grid:
     equations = read_equations(net)
     if equations and not _agrees_with_pandapower(net, equations):
         equations = None
-    grid = Grid(name, net, equations, _as_loaded=copy.deepcopy(_inputs(net)))
-    if isinstance(source, str) and source in _PAPERS_GRIDS:
-        grid = replace(grid, scales=_PAPERS_GRIDS[source][1], numbered_from=1)
-    if len(grid.load_rows) == 0:
-        raise ValueError(f"The grid {name!r} has no loads with supply.")
-    return grid
+    return Grid(name, net, equations, _as_loaded=copy.deepcopy(_inputs(net)))
 
 
 def _fault(net: pandapowerNet) -> str | None:
@@ -220,16 +249,18 @@ def _solve_base_case(net: pandapowerNet) -> bool:
 def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
     """Whether the equations give pandapower's voltages, in the base case and in a disturbed one."""
     disturbed, rng = copy.deepcopy(net), np.random.default_rng(0)
-    columns = [(table, column) for table in ("load", "sgen") for column in ("p_mw", "q_mvar")]
-    for table, column in columns:
-        disturbed[table][column] *= rng.uniform(0.96, 1.02, len(net[table]))
+    moved = {name: q for name, q in QUANTITIES.items() if q.kind != "topology"}
+    for table, column, _ in moved.values():  # set points that share a bus must stay equal
+        factors = 1.001 if column == "vm_pu" else rng.uniform(0.96, 1.02, len(net[table]))
+        disturbed[table][column] *= 1.002 if (table, column) == ("gen", "p_mw") else factors
     supplied = equations.node_of_bus >= 0
     for case in [net, disturbed] if run_pandapower(disturbed) else [net]:
-        demand = equations.demand(*(case[table][[c]].to_numpy(float) for table, c in columns))
+        cases = Cases(**{name: quantity.base(case)[None] for name, quantity in moved.items()})
         try:
             with np.errstate(all="ignore"):
-                ours = newton(equations, abs(equations.base), np.angle(equations.base), demand)
-        except RuntimeError:  # our Jacobian is singular in the base case
+                vm, demand = equations.operating_point(cases)
+                ours = newton(equations, vm, np.angle(equations.base), demand)
+        except (RuntimeError, ValueError):  # a singular Jacobian, or set points that disagree
             return False
         vm, va = case.res_bus.loc[net.bus.index[supplied], ["vm_pu", "va_degree"]].to_numpy(float).T
         error = polar(ours.vm, ours.va)[equations.node_of_bus[supplied], 0] - polar(

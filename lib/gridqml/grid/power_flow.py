@@ -12,6 +12,8 @@ from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar
 from gridqml.grid.iterations import Attempt, chord, newton
 from gridqml.grid.networks import Grid, load_grid, run_pandapower
+from gridqml.grid.quantities import QUANTITIES, Cases, checked, put
+from gridqml.grid.topologies import by_topology
 
 _FEWEST_CASES = 64
 _SAME = 1e-4  # pu between two results that are one solution; at the nose they converge slowly
@@ -48,8 +50,23 @@ def solve(
     method: Literal["auto", "newton"] = "auto",
     sgen_p_mw: ArrayLike | None = None,
     sgen_q_mvar: ArrayLike | None = None,
+    *,
+    storage_p_mw: ArrayLike | None = None,
+    storage_q_mvar: ArrayLike | None = None,
+    gen_p_mw: ArrayLike | None = None,
+    gen_vm_pu: ArrayLike | None = None,
+    ext_grid_vm_pu: ArrayLike | None = None,
+    trafo_tap_pos: ArrayLike | None = None,
+    trafo3w_tap_pos: ArrayLike | None = None,
+    line_in_service: ArrayLike | None = None,
+    trafo_in_service: ArrayLike | None = None,
+    switch_closed: ArrayLike | None = None,
 ) -> PowerFlow:
     """Solve the AC power flow for each row of loads.
+
+    Each argument from ``sgen_p_mw`` on is named after a table of ``grid.net`` and its column, has a
+    row for each case and a column for each element, and keeps its base values unless it is given.
+    Cases with the same taps, lines and switches share one factorisation.
 
     Args:
         grid: From ``load_grid``.
@@ -61,21 +78,40 @@ def solve(
             is given. ``auto`` starts at the base case, reuses its Jacobian for all cases, and
             hands those that stall to ``newton``. Where a ``start`` fails or leads to a low-voltage
             solution, it starts again from the base case.
-        sgen_p_mw, sgen_q_mvar: (cases, rows of ``grid.net.sgen``), positive for generation. By
-            default the static generators keep their base values.
+        sgen_p_mw, sgen_q_mvar, gen_p_mw: Positive for generation.
+        storage_p_mw, storage_q_mvar: Positive for charging.
+        gen_vm_pu, ext_grid_vm_pu: The voltages that they hold.
+        trafo_tap_pos, trafo3w_tap_pos: The positions of the tap changers.
+        line_in_service, trafo_in_service, switch_closed: True or false, or 1 or 0.
     """
+    arguments = locals()
     if method not in ("auto", "newton"):
         raise ValueError(f"Unknown method {method!r}. The methods are: auto, newton.")
     if grid.edited:
         grid = load_grid(grid.net)
-    p = _powers(grid, "load", "p_mw", p_mw)
-    powers = (
-        p,
-        _powers(grid, "load", "q_mvar", q_mvar, len(p)),
-        _powers(grid, "sgen", "p_mw", sgen_p_mw, len(p)),
-        _powers(grid, "sgen", "q_mvar", sgen_q_mvar, len(p)),
-    )
-    given = None if start is None else _start(start, (len(p), len(grid.net.bus)))
+    cases = checked(grid.net, {name: arguments[name] for name in QUANTITIES})
+    shape = len(cases.p_mw), len(grid.net.bus)
+    given, flow = None if start is None else _start(start, shape), None
+    for rows, own in by_topology(grid, cases):
+        if len(rows) == shape[0]:
+            return _on_one_topology(own, cases, method, given)
+        flow = flow or _unsolved(shape)
+        some = _on_one_topology(own, cases.take(rows), method, given and tuple(g[rows] for g in given))
+        for name, values in vars(some).items():
+            getattr(flow, name)[rows] = values
+    assert flow
+    return flow
+
+
+def _unsolved(shape: tuple[int, int]) -> PowerFlow:
+    vm_pu, va_degree = np.full((2, *shape), np.nan)
+    converged, normal = np.zeros((2, shape[0]), bool)
+    return PowerFlow(vm_pu, va_degree, converged, np.zeros(shape[0], int), normal)
+
+
+def _on_one_topology(
+    grid: Grid, powers: Cases, method: str, given: tuple[np.ndarray, ...] | None
+) -> PowerFlow:
     from_base = _solve(grid, powers, [(chord, False), (newton, False)], None)
     if method == "auto" and not given:
         return _only_normal(from_base)
@@ -101,7 +137,7 @@ def _only_normal(flow: PowerFlow) -> PowerFlow:
 
 def _solve(
     grid: Grid,
-    powers: Sequence[np.ndarray],
+    powers: Cases,
     attempts: Sequence[tuple[Callable[..., Attempt], bool]],
     given: tuple[np.ndarray, ...] | None,
     from_base: PowerFlow | None = None,
@@ -111,10 +147,8 @@ def _solve(
     A solution is normal if the base case's Jacobian leads to it from the base case, or if it is
     the normal one in ``from_base``. Where neither settles it, its own Jacobian does.
     """
-    count, shape = len(powers[0]), (len(powers[0]), len(grid.net.bus))
-    vm_pu, va_degree = np.full((2, *shape), np.nan)
-    converged, normal = np.zeros((2, count), bool)
-    flow = PowerFlow(vm_pu, va_degree, converged, np.zeros(count, int), normal)
+    flow = _unsolved((count := len(powers.p_mw), len(grid.net.bus)))
+    converged, normal = flow.converged, flow.normal
     if (equations := grid.equations) is None:
         if from_base and not given:
             return from_base
@@ -126,9 +160,9 @@ def _solve(
     for iterate, flat in attempts:
         pending = np.flatnonzero(~converged)
         for cases in (pending[k : k + per_chunk] for k in range(0, len(pending), per_chunk)):
-            vm, va = _first_guess(equations, flat, [part[cases] for part in given or ()])
+            held, demand = equations.operating_point(powers.take(cases))
+            vm, va = _first_guess(equations, held, flat, [part[cases] for part in given or ()])
             with np.errstate(all="ignore"):  # cases with no solution overflow
-                demand = equations.demand(*(part[cases].T for part in powers))
                 attempt = iterate(equations, vm, va, demand)
                 _record(flow, cases, attempt, equations.node_of_bus)
             if from_base:
@@ -148,11 +182,11 @@ def _same(flow: PowerFlow, other: PowerFlow, cases: np.ndarray) -> np.ndarray:
 
 
 def _first_guess(
-    equations: Equations, flat: bool, given: Sequence[np.ndarray]
+    equations: Equations, held: np.ndarray, flat: bool, given: Sequence[np.ndarray]
 ) -> Sequence[np.ndarray]:
     """Magnitudes and angles at the nodes: those given by bus, a flat start, or the base case's."""
-    base = np.repeat(equations.base, len(given[0]) if given else 1, 1)
-    vm, va = abs(base), np.angle(base)
+    shape = len(held), len(given[0]) if given else held.shape[1]
+    vm, va = (np.broadcast_to(part, shape).copy() for part in (held, np.angle(equations.base)))
     free_vm, free_va = vm[: equations.n_pq], va[: equations.n_free]
     if flat:
         free_vm[:], free_va[:] = 1, equations.flat_angle[: equations.n_free]
@@ -175,11 +209,12 @@ def _record(flow: PowerFlow, cases: np.ndarray, attempt: Attempt, nodes: np.ndar
 
 
 def _through_pandapower(
-    grid: Grid, powers: Sequence[np.ndarray], start: tuple[np.ndarray, ...] | None, flow: PowerFlow
+    grid: Grid, powers: Cases, start: tuple[np.ndarray, ...] | None, flow: PowerFlow
 ) -> None:
     net = copy.deepcopy(grid.net)
-    for case, own in enumerate(zip(*powers, strict=True)):
-        net.load["p_mw"], net.load["q_mvar"], net.sgen["p_mw"], net.sgen["q_mvar"] = own
+    for case in range(len(powers.p_mw)):
+        for name, values in powers.given("power", "set point").items():
+            put(net, name, values[case])
         options = {}
         if start:
             options = {"init_vm_pu": start[0][case], "init_va_degree": np.degrees(start[1][case])}
@@ -188,26 +223,6 @@ def _through_pandapower(
         if flow.converged[case]:
             result = net.res_bus.loc[net.bus.index]
             flow.vm_pu[case], flow.va_degree[case] = result.vm_pu, result.va_degree
-
-
-def _powers(
-    grid: Grid, table: str, column: str, values: ArrayLike | None, cases: int | None = None
-) -> np.ndarray:
-    name, base = column if table == "load" else f"sgen_{column}", grid.net[table][column]
-    if values is None and table == "sgen":
-        return np.broadcast_to(base.to_numpy(float), (cases or 0, len(base)))
-    array = np.atleast_2d(np.asarray(values, float))
-    if array.ndim != 2 or array.shape[1] != len(base):
-        raise ValueError(
-            f"{name} must have the shape (cases, {len(base)}), a column for each row of "
-            f"grid.net.{table}, not {np.asarray(values).shape}."
-        )
-    if cases not in (None, len(array)):
-        raise ValueError(f"p_mw holds {cases} cases, but {name} holds {len(array)}.")
-    if not np.isfinite(array).all():
-        case, load = np.argwhere(~np.isfinite(array))[0]
-        raise ValueError(f"{name}[{case}, {load}] is {array[case, load]}, not a finite number.")
-    return array
 
 
 def _start(start: Start, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:

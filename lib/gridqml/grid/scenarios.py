@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gridqml.grid.layout import Layout
 from gridqml.grid.networks import Grid
 from gridqml.grid.power_flow import PowerFlow, solve
 from gridqml.runtime import Stream
@@ -32,6 +33,8 @@ class Dataset:
     Attributes:
         unsolved: How many scenarios were drawn and left out, because they have no solution.
         labels: How the training rows were made. They become columns of a table of results.
+        layout: What the columns mean, if the rows cover the whole grid.
+        test_times: Those of the test rows, if they come from profiles.
     """
 
     grid: Grid
@@ -41,6 +44,8 @@ class Dataset:
     test: Rows
     unsolved: int
     labels: dict[str, object] = field(default_factory=dict)
+    layout: Layout | None = None
+    test_times: np.ndarray | None = None
 
 
 def sample_loads(
@@ -123,13 +128,14 @@ def corrupt(
     rng = Stream.CORRUPTION.rng(dataset.seed)
     x, y = dataset.train
     clean = np.hstack([x, y])
+    widths = x.shape[1], y.shape[1]
     if scales := dataset.grid.scales:
-        size = np.repeat(scales.corruption, x.shape[1])
+        size = np.repeat(scales.corruption, widths)
     else:
-        size = 3 * np.repeat([1, 0.1], x.shape[1]) * clean.std(0)
+        size = 3 * np.repeat([1, 0.1], widths) * clean.std(0)
     errors = rng.uniform(-1, 1, clean.shape)
     errors *= size
     rank = rng.permutation(len(x) if share_of == "rows" else clean.size).reshape(len(x), -1)
     dirty = np.add(clean, errors, out=clean, where=rank < round(level * rank.size))
     labels = dataset.labels | {"corruption": level, "share_of": share_of}
-    return replace(dataset, train=row_major(*np.hsplit(dirty, 2)), labels=labels)
+    return replace(dataset, train=row_major(*np.hsplit(dirty, widths[:1])), labels=labels)

@@ -2,25 +2,47 @@
 
 import numpy as np
 
-from gridqml.grid.cases import Cases, sample_cases, state_rows
+from gridqml.grid.cases import sample_cases, state_rows
+from gridqml.grid.layout import Layout
 from gridqml.grid.networks import Grid
+from gridqml.grid.power_flow import solve
 from gridqml.grid.profiles import Profiles
-from gridqml.grid.scenarios import Dataset, Rows
+from gridqml.grid.quantities import Cases
+from gridqml.grid.scenarios import Dataset, Rows, row_major, voltages
 from gridqml.runtime import Stream
+
+SAMPLE = 256
+"""How many test cases are drawn at random, or picked for a check that is costly."""
 
 
 def draw_cases(source: Grid | Profiles, rng: np.random.Generator, n_train: int) -> list[Cases]:
     """Cases to train on, 128 to validate on, and 256 to test on.
 
-    Profiles are split by time, into their first 60%, their next 20% and their last 20%. The cases
-    are picked from within those blocks, and are fewer where a block is short.
+    Profiles are split by time. The first two sets are picked from their first 60% and their next
+    20%, and are fewer where a block is short. The test cases are all of the last 20%.
     """
-    counts = [n_train, 128, 256]
     if isinstance(source, Grid):
-        return [sample_cases(source, count, rng) for count in counts]
-    times = np.arange(len(source.cases.p_mw))
-    blocks = np.split(times, [len(times) * 3 // 5, len(times) * 4 // 5])
-    return [source.cases.take(rng.permutation(b)[:k]) for b, k in zip(blocks, counts, strict=True)]
+        return [sample_cases(source, count, rng) for count in (n_train, 128, SAMPLE)]
+    train, validation, test = _blocks(source)
+    picked = rng.permutation(train)[:n_train], rng.permutation(validation)[:128], test
+    return [source.cases.take(rows) for rows in picked]
+
+
+def _blocks(profiles: Profiles) -> list[np.ndarray]:
+    count = len(profiles.times)
+    return np.split(np.arange(count), [count * 3 // 5, count * 4 // 5])
+
+
+def evenly(count: int, most: int = SAMPLE) -> np.ndarray:
+    """The positions of at most so many of ``count`` rows, spread over all of them."""
+    return np.arange(min(count, most)) * count // min(count, most) if count else np.arange(0)
+
+
+def trial_layout(source: Grid | Profiles) -> Layout:
+    """What the columns of the trial's rows mean."""
+    if isinstance(source, Grid):
+        return Layout.of(source)
+    return Layout.of(source.grid, source.cases, len(_blocks(source)[0]))
 
 
 def largest_overload(source: Grid | Profiles, seed: int, n_train: int = 512) -> float:
@@ -36,16 +58,26 @@ def largest_overload(source: Grid | Profiles, seed: int, n_train: int = 512) -> 
 def trial_rows(
     source: Grid | Profiles, seed: int, n_train: int = 512, overload: float | None = None
 ) -> tuple[Dataset, Rows]:
-    """One seed's dataset, and its test cases under heavier loads. Unsolvable cases are left out.
+    """One seed's dataset, and up to 256 of its test cases under heavier loads.
+
+    A case is left out if it has no solution, or if a bus loses its supply in it.
 
     Args:
         overload: The factor on those loads. By default it is the ``largest_overload``.
     """
-    grid = source if isinstance(source, Grid) else source.grid
+    grid, layout = source if isinstance(source, Grid) else source.grid, trial_layout(source)
     cases = draw_cases(source, Stream.LOADS.rng(seed), n_train)
-    cases.append(cases[2].take(np.s_[:], overload or largest_overload(source, seed, n_train)))
-    train, validation, test, stress = rows = [state_rows(grid, part) for part in cases]
-    unsolved = sum(len(c.p_mw) - len(r.x) for c, r in zip(cases, rows, strict=True))
+    overload = overload or largest_overload(source, seed, n_train)
+    cases.append(cases[2].take(evenly(len(cases[2].p_mw)), overload))
+    rows, kept = [], []
+    for part in cases:
+        flow = solve(grid, **part._asdict())
+        kept.append(np.isfinite(flow.vm_pu[:, grid.state_buses]).all(1))
+        y = voltages(grid, flow, grid.state_buses)[kept[-1][flow.converged]]
+        rows.append(row_major(layout.features(part)[kept[-1]], y))
+    train, validation, test, stress = rows
+    unsolved = sum(int((~own).sum()) for own in kept)
     if min(len(split.x) for split in (train, validation, test)) < 10:
-        raise ValueError(f"Too few scenarios are left: {unsolved} have no solution.")
-    return Dataset(grid, seed, train, validation, test, unsolved), stress
+        raise ValueError(f"Too few scenarios are left: {unsolved} have no solution or lose a bus.")
+    times = None if isinstance(source, Grid) else source.times.to_numpy()[_blocks(source)[2][kept[2]]]
+    return Dataset(grid, seed, train, validation, test, unsolved, {}, layout, times), stress

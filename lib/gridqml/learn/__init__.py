@@ -34,10 +34,14 @@ from gridqml.learn.rivals import (
     standard_contenders,
 )
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
+from gridqml.learn.saving.export import NotSaveable
+from gridqml.learn.saving.files import SavedModel, load_model, save_model
+from gridqml.learn.saving.ranges import TrainingRange
 from gridqml.learn.scaling import Scale
-from gridqml.learn.scores import choose, choose_once, learned, relative_error, score, voltage_errors
+from gridqml.learn.scores import choose, choose_once, learned, relative_error, score, shortfall, voltage_errors
 from gridqml.learn.torch_modules import TorchRegressor
 from gridqml.learn.trial import Outcome, Rules, run_trial
+from gridqml.learn.validity import Limits
 from gridqml.runtime.parallel import use_cluster
 
 __all__ = [
@@ -63,6 +67,13 @@ __all__ = [
     "KernelRegressor",
     "Layer",
     "LayeredModel",
+    "Limits",
+    "NotSaveable",
+    "SavedModel",
+    "TrainingRange",
+    "load_model",
+    "save_model",
+    "shortfall",
     "Network",
     "Outcome",
     "Preprocessed",

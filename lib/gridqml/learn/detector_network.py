@@ -47,6 +47,7 @@ class DetectorNetwork(ClassifierMixin, LayeredModel):
         if (count := len(self.classes_)) != 2:
             found = "one class" if count == 1 else f"{count} classes"
             raise ValueError(f"Only binary classification is supported. The labels hold {found}.")
+        self.feature_range_ = np.array([x.min(0), x.max(0)])
         self.input_scale_ = input_scale(x, "standardised")
         return self.input_scale_.apply(x), labels[:, None], np.ones((1, 1))
 

@@ -60,6 +60,7 @@ class KernelModel(BaseEstimator):
     def _fit_gram(self, x: np.ndarray) -> np.ndarray:
         """Fit the scaling, and give the training rows' Gram matrix."""
         check_ablation(self.ablation)
+        self.feature_range_ = np.array([x.min(0), x.max(0)])
         kernel: Any = rbf if self.kernel is None else self.kernel
         kernel = FidelityKernel(kernel) if isinstance(kernel, Circuit | QuantumCircuit) else kernel
         self.input_scale_, self.axes_ = input_scale(x, self.inputs), None

@@ -34,6 +34,7 @@ class Huber(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         x, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self.feature_range_ = np.array([x.min(0), x.max(0)])
         self.varies_ = np.ptp(x, axis=0) > 0
         self.varies_[0] = True  # so that there is always a column
         x, few = x[:, self.varies_], mixtures((y / y.std(0).clip(1e-9)).reshape(len(y), -1))

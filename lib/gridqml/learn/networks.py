@@ -108,6 +108,7 @@ class ScaledRegressor(MultiOutputMixin, RegressorMixin):
         """The inputs, the targets, and the factor (1, targets) on the outputs before the loss."""
         x, y = validate_data(self, x, y, dtype=float, multi_output=True, y_numeric=True)
         self._target_shape, y = y.shape[1:], np.asarray(y, float).reshape(len(y), -1)
+        self.feature_range_ = np.array([x.min(0), x.max(0)])
         self.scaling_ = scaling = self.scaling(x, y)
         factor = np.broadcast_to(scaling.y.scale, (1, y.shape[1]))
         if scaling.scaled_loss:

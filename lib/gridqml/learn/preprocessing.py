@@ -124,6 +124,7 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         x, y = validate_data(self, *rows, dtype=float, multi_output=True, y_numeric=True)
         if not isinstance(rows, TrainingSet):
             rows = TrainingSet(x, y.reshape(len(y), -1))
+        self.feature_range_ = np.array([x.min(0), x.max(0)])
         self.regressor_, self.output_scale_ = configured(self.regressor), rows.outputs
         self.input_scale_, self.axes_ = rows.inputs[self.scaling], None
         # A network's layers depend on its width. Others are spared the buses that draw no power.

@@ -8,7 +8,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from gridqml.grid import Grid, Physics
+from gridqml.grid import Grid, Linearised, Profiles
+from gridqml.grid.splits import trial_layout
 from gridqml.learn.contenders import Contender
 from gridqml.learn.kernels import KernelRegressor
 from gridqml.learn.layers import Dense, Layer, hidden
@@ -18,14 +19,15 @@ from gridqml.learn.networks import CircuitRegressor
 from gridqml.quantum import Circuit, FidelityKernel
 
 
-def classical_contenders(grid: Grid, components: int = 6) -> list[Contender]:
+def classical_contenders(source: Grid | Profiles, components: int = 6) -> list[Contender]:
     """The mean, the linearised power flow, two linear fits, and three models of the residuals."""
 
     def two_layers(n_in: int, n_out: int) -> list[Layer]:
         return [*hidden(n_in, 64, 64), Dense(64, n_out, hidden=False)]
 
     quadratic = make_pipeline(PolynomialFeatures(2), Ridge())
-    linearised = Physics(grid).linearised if grid.equations else None
+    grid = source if isinstance(source, Grid) else source.grid
+    linearised = Linearised(grid, trial_layout(source)) if grid.equations else None
     return [
         Contender("Mean", "classical", DummyRegressor()),
         *([Contender("Linearised", "classical", formula=linearised)] if linearised else []),
@@ -70,6 +72,6 @@ def quantum_contenders(components: int = 6, device: str = "cpu") -> list[Contend
     ]
 
 
-def standard_contenders(grid: Grid, components: int = 6, device: str = "cpu") -> list[Contender]:
+def standard_contenders(source: Grid | Profiles, components: int = 6, device: str = "cpu") -> list[Contender]:
     """The classical contenders and the quantum ones."""
-    return classical_contenders(grid, components) + quantum_contenders(components, device)
+    return classical_contenders(source, components) + quantum_contenders(components, device)

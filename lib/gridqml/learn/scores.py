@@ -34,6 +34,22 @@ def relative_error(predicted: np.ndarray, truth: np.ndarray, train: np.ndarray) 
     return float(np.nan_to_num(100 * np.mean(shares) ** 0.5, nan=np.inf, posinf=np.inf))
 
 
+def shortfall(predicted: np.ndarray, truth: np.ndarray, limits: Sequence[float]) -> dict[str, float]:
+    """What an operator fears of predicted voltages (rows, 2n). A bus without supply is left out.
+
+    Returns:
+        ``worst_pu``, the largest error in a magnitude, and counts over buses and rows: the ``real``
+        violations of the band ``limits``, those ``missed``, and the ``cases``.
+    """
+    supplied = np.isfinite(true_vm := np.hsplit(truth, 2)[0])
+    both = np.stack([np.hsplit(predicted, 2)[0][supplied], true_vm[supplied]])
+    rounded = both.round(8)  # a set point may lie on a limit
+    raised, real = (rounded < limits[0]) | (rounded > limits[-1])
+    errors = np.nan_to_num(abs(both[0] - both[1]), nan=np.inf, posinf=np.inf)
+    row = {"worst_pu": errors.max() if len(truth) else np.nan, "cases": len(truth)}
+    return row | {"real": int(real.sum()), "missed": int((real & ~raised).sum())}
+
+
 def score(fits: Iterable[Fit]) -> pd.DataFrame:
     """A row for each fit, indexed by its place in ``fits``: its run's columns, then its errors.
 

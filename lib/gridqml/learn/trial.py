@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from gridqml.grid import Dataset, Physics, Rows, corrupt
+from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
 from gridqml.learn.contenders import Contender, circuit_cost
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import fit_in_turn, tune
 from gridqml.learn.preprocessing import TrainingSet
-from gridqml.learn.scores import relative_error, voltage_errors
+from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 
 _BATCH = 16
+_TIMED, _VALUES_TIMED = 2048, 2**20  # the most rows, and targets, in the batch that is timed
 _VALUES_IN_MEMORY = 6 * 2**20  # targets, over all the training sets that are held at once
 
 
@@ -44,6 +45,11 @@ class Rules:
     voltage_limits: Sequence[float] = (0.95, 1.05)
     device: str = "cpu"
 
+    def candidates(self, contender: Contender, seed: int) -> list[BaseEstimator]:
+        """A contender's unfitted model at each of its settings."""
+        training = {"steps": self.steps, "batch_size": _BATCH, "anneal": True, "device": self.device}
+        return [contender.model(*each, seed=seed, **training) for each in contender.settings(self.budget)]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -52,63 +58,76 @@ class Outcome:
     Attributes:
         scores: A row for each contender, on the main trial.
         curves: A row for each contender, condition and number of training rows.
-        predictions: Each contender's, on the test rows.
+        predictions: Each contender's, on up to 256 test rows that are picked ``evenly``.
+        limits: A row for each contender and condition, with the columns of ``shortfall``.
     """
 
     scores: pd.DataFrame
     curves: pd.DataFrame
     predictions: dict[str, np.ndarray]
+    limits: pd.DataFrame
 
 
 def run_trial(
-    contenders: Sequence[Contender], rules: Rules, data: Dataset, stress: Rows, keep: bool = True
+    contenders: Sequence[Contender], rules: Rules, data: Dataset, stress: Rows, keep: bool = True, conditions: Mapping[str, Rows] | None = None
 ) -> Outcome:
     """Tune each contender on one seed's validation rows, and test it.
 
     ``data.train`` holds the rows for the largest size, and ``stress`` lies outside their range.
     On a wide grid the predictions take a hundred megabytes, so they need ``keep``.
+    ``conditions`` are further rows to test on, by name.
     """
     for name, count in Counter(contender.name for contender in contenders).items():
         if count > 1:
             raise ValueError(f"{count} contenders are named {name!r}. Give each its own name.")
     n_train, width = (main_y := data.train.y[: rules.n_train]).shape
     sizes = sorted({min(size, len(data.train.x)) for size in rules.sizes})
-    training = {"steps": rules.steps, "batch_size": _BATCH, "anneal": True, "device": rules.device}
+    sample = Rows(*(part[evenly(len(part))] for part in data.test))  # for the learning curves
+    tests = {"Test rows": data.test, "Heavier loads": stress} | dict(conditions or {})
+    timed = np.resize(data.test.x, (min(_TIMED, _VALUES_TIMED // width), data.test.x.shape[1]))
 
     def training_set(condition: str, size: int) -> TrainingSet:
         some = replace(data, train=Rows(data.train.x[:size], data.train.y[:size]))
         x, y = (some if condition == "clean" else corrupt(some, rules.corruption)).train
-        return TrainingSet(x, y, [data.validation.x, data.test.x, stress.x])
+        return TrainingSet(x, y, [data.validation.x, data.test.x, sample.x, stress.x])
 
     def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
         return relative_error(model.predict(x), y, main_y) if len(x) else np.nan
 
     def points(model: BaseEstimator, condition: str, size: int) -> list[dict[str, object]]:
-        tests = {condition: data.test} | ({"out of range": stress} if condition == "clean" else {})
+        sets = {condition: sample} | ({"out of range": stress} if condition == "clean" else {})
         return [
             {"condition": name, "n_train": size, "error": error(model, *rows)}
-            for name, rows in tests.items()
+            for name, rows in sets.items()
         ]
 
     main = training_set("clean", n_train)
     check = _engineers_checks(data, stress, rules.voltage_limits)
-    scores, curves, predictions, chosen = [], [], dict[str, np.ndarray](), list[tuple]()
+    scores, curves, limits = [], [], []
+    predictions, chosen = dict[str, np.ndarray](), list[tuple]()
     for contender in contenders:
         about = {"model": contender.name, "side": contender.side, "seed": data.seed}
         with naming_faults(f"The model {contender.name!r}", contender.defined_at):
-            settings = contender.settings(rules.budget)
-            candidates = [contender.model(*each, seed=data.seed, **training) for each in settings]
+            candidates = rules.candidates(contender, data.seed)
             best, model, validation = tune(candidates, main, data.validation, error)  # type: ignore[arg-type]
 
-            unseen, started = data.test.x.copy(), time.perf_counter()  # so that nothing is recalled
-            predicted = model.predict(unseen)
-            row = dict(zip(["scaling", "knob"], settings[best], strict=True))
-            row["seconds_per_case"] = (time.perf_counter() - started) / len(unseen)
-            row |= {"validation_error": validation, "test_error": error(model, *data.test)}
-            row |= {"stress_error": error(model, *stress)} | check(model)
+            predicted = {name: model.predict(x) if len(x) else y for name, (x, y) in tests.items()}
+            on_test, on_stress = predicted["Test rows"], predicted["Heavier loads"]
+            started = time.perf_counter()
+            model.predict(timed)
+            row = {"seconds_per_case": (time.perf_counter() - started) / len(timed)}
+            row |= dict(zip(["scaling", "knob"], contender.settings(rules.budget)[best], strict=True))
+            row["validation_error"] = validation
+            row["test_error"] = relative_error(on_test, data.test.y, main_y)
+            row |= {"stress_error": error(model, *stress)} | check(np.vstack([on_test, on_stress]))
+            limits += [
+                {"model": contender.name, "seed": data.seed, "condition": name}
+                | shortfall(predicted[name], rows.y, rules.voltage_limits)
+                for name, rows in tests.items()
+            ]
             row["circuits_to_train"], row["circuits_per_case"] = circuit_cost(model)
             scores.append(about | row)
-            predictions |= {contender.name: predicted} if keep else {}
+            predictions |= {contender.name: on_test[evenly(len(on_test))]} if keep else {}
             if contender.curves:
                 chosen.append((contender, about, candidates[best]))
                 if n_train in sizes:
@@ -127,14 +146,16 @@ def run_trial(
         del sets
     names = [contender.name for contender in contenders]
     curves.sort(key=lambda point: (names.index(str(point["model"])), point["n_train"]))
-    return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions)
+    return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions, pd.DataFrame(limits))
 
 
 def _engineers_checks(
     data: Dataset, stress: Rows, limits: Sequence[float]
-) -> Callable[[BaseEstimator], dict[str, float]]:
+) -> Callable[[np.ndarray], dict[str, float]]:
     """Errors on the test rows. Violations also on the stressed rows, where there are more."""
-    physics = Physics(data.grid) if data.grid.equations else None
+    settings = data.layout.settings if data.layout else []
+    one_network = all(name.startswith("gen_") for name, _ in settings)  # and one slack voltage
+    physics = Physics(data.grid) if data.grid.equations and one_network else None
     y = np.vstack([data.test.y, stress.y])
     ordinary, n = np.s_[: len(data.test.x)], y.shape[1] // 2
 
@@ -145,8 +166,7 @@ def _engineers_checks(
 
     real = violations(y)
 
-    def check(model: BaseEstimator) -> dict[str, float]:
-        state = np.vstack([model.predict(rows.x) for rows in (data.test, stress) if len(rows.x)])
+    def check(state: np.ndarray) -> dict[str, float]:
         errors, row = voltage_errors(state[ordinary], data.test.y), dict[str, float]()
         for name in ("vm", "va"):
             row |= {f"{name}_mean": errors[f"{name}_mae"], f"{name}_worst": errors[f"{name}_worst"]}

@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -142,6 +143,45 @@ def show_claims(out: Path | None, against: Path | None) -> None:
     click.echo("\n".join(lines))
     if faults or failures:
         raise BookError("\n".join(faults + failures))
+
+
+def _voltage_options(command: Callable) -> Callable:
+    limits = {"type": click.FloatRange(0, 2), "nargs": 2, "default": (0.95, 1.05), "metavar": "LOW HIGH"}
+    options = [
+        click.option("--out", type=Path, default="voltages.csv", metavar="FILE", show_default=True),
+        click.option("--voltage-limits", "limits", show_default=True, help="In pu.", **limits),
+        click.option("--encoding", help="Of the profiles' text, such as cp1251."),
+    ]
+    return reduce(lambda wrapped, option: option(wrapped), options[::-1], command)
+
+
+@main.command("solve")
+@click.argument("network")
+@click.argument("profiles", required=False)
+@_voltage_options
+def solve_network(
+    network: str, profiles: str | None, out: Path, limits: tuple[float, float], encoding: str | None
+) -> None:
+    """Write the exact voltages at each time of the profiles, and print the violations.
+
+    A SimBench grid carries profiles of its own, and needs no file of them.
+    """
+    from gridqml.publish.voltages import write_solved
+
+    write_solved(network, profiles, out, sorted(limits), encoding)
+
+
+@main.command("predict")
+@click.argument("model")
+@click.argument("profiles")
+@_voltage_options
+def predict_voltages(
+    model: str, profiles: str, out: Path, limits: tuple[float, float], encoding: str | None
+) -> None:
+    """Write the same table from a saved model, such as the fair trial's best.model."""
+    from gridqml.publish.voltages import write_predicted
+
+    write_predicted(model, profiles, out, sorted(limits), encoding)
 
 
 @main.command("init")

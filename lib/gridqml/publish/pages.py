@@ -23,6 +23,7 @@ numbers mean nothing, and it gives no verdicts.
 _FOLDED = {"solution": "solution", "parameters": "parameters"}
 _FOLDED |= {"injected-parameters": "parameters of this build", "claims": "claims and their rules"}
 _FILES = {"csv": (".csv", "Data"), "table": (".table.csv", "Table"), "pdf": (".pdf", "PDF")}
+_FILES |= {"model": (".model", "Download the model")}
 """What an output may carry, with its file's suffix and its link's text."""
 _LINK = re.compile(r"\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md)(?:#[\w-]+)?)\)")
 _ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
@@ -45,7 +46,7 @@ def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[s
         for kind in data.keys() & _FILES:
             if (path := folder / f"{data['name']}{_FILES[kind][0]}").exists():
                 raise BookError(f"{name} shows two results named {data['name']!r}.")
-            path.write_bytes(b64decode(data[kind]) if kind == "pdf" else data[kind].encode())
+            path.write_bytes(b64decode(data[kind]) if kind in ("pdf", "model") else data[kind].encode())
     return claims
 
 

@@ -5,6 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterExpression
 from scipy import sparse
 from torch import Tensor
 
@@ -12,7 +14,7 @@ from gridqml.quantum._simulator.angles import read_angles, with_formulas
 from gridqml.quantum._simulator.autograd import WithAutograd, by_autograd
 from gridqml.quantum._simulator.lowering import check_circuit, lower, own_qubits
 from gridqml.quantum.circuits import Circuit
-from gridqml.quantum.engines import Engine
+from gridqml.quantum.engines import BASIS, Engine
 from gridqml.quantum.observables import Observable, plan_measurements
 from gridqml.runtime.arrays import Array, ByHand, Generators, library, like, linear_map
 
@@ -91,6 +93,11 @@ class CompiledCircuit:
 
     def __reduce__(self) -> tuple[type, tuple]:
         return CompiledCircuit, (self.circuit, self.engine, self.observables)
+
+
+def basic_gates(circuit: QuantumCircuit) -> tuple[QuantumCircuit, Sequence[ParameterExpression]]:
+    """A circuit on its own qubits, in the simulator's gates, and the expression of each free angle."""
+    return lower(own_qubits(circuit)[0], BASIS)
 
 
 class _Summed:

@@ -4,10 +4,11 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from gridqml.quantum._simulator.angles import read_angles, with_formulas
-from gridqml.quantum._simulator.lowering import check_circuit, lower, own_qubits
-from gridqml.quantum._simulator.stages import BASIS, split_stages
+from gridqml.quantum._simulator.lowering import check_circuit
+from gridqml.quantum._simulator.stages import split_stages
 from gridqml.quantum._simulator.statevector import StateVector, probabilities
 from gridqml.quantum.circuits import Circuit
+from gridqml.quantum.compiled import basic_gates
 from gridqml.runtime.arrays import Array, to_device, to_numpy, to_tensor
 
 
@@ -27,7 +28,7 @@ class FidelityKernel:
         if not self.n_inputs:
             raise ValueError("A feature map needs parameters, through which the rows enter.")
         check_circuit(feature_map.circuit, feature_map.input_params, [])
-        gates, expressions = lower(own_qubits(feature_map.circuit)[0], BASIS)
+        gates, expressions = basic_gates(feature_map.circuit)
         angles, self._formulas = read_angles(expressions, feature_map.input_params, [])
         self._simulator = StateVector(split_stages(gates), angles)
 

@@ -18,6 +18,7 @@ from gridqml.report.intervals import (
 )
 from gridqml.report.output import (
     offer,
+    offer_model,
     say,
     show_answer,
     show_figure,
@@ -52,6 +53,7 @@ __all__ = [
     "median_interval",
     "number",
     "offer",
+    "offer_model",
     "palette",
     "percent_interval",
     "rate_interval",

@@ -142,6 +142,11 @@ def offer(data: pd.DataFrame, name: str, caption: str) -> None:
     _caption(name, caption, text.getvalue())
 
 
+def offer_model(content: bytes, name: str, caption: str) -> None:
+    """Save what ``save_model`` wrote as ``name``.model, and show only its caption and the link."""
+    _caption(name, caption, None, model=base64.b64encode(content).decode())
+
+
 def _caption(name: str, caption: str, data: pd.DataFrame | str | None, **files: str) -> None:
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"A result's name may hold letters, digits, _ and - only, not {name!r}.")

@@ -27,6 +27,8 @@ class Stream(IntEnum):
     BLOCKS = 14
     ATTACKS = 15
     SNAPSHOTS = 16
+    OUTAGES = 17
+    WRONG_DATA = 18
     EXTREMES = 33
 
     def rng(self, seed: int, *more: int) -> np.random.Generator:

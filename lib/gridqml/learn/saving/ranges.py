@@ -1,0 +1,48 @@
+"""Whether a row is like those that a model was trained on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+_ROUNDING = 1e-5  # of a feature's size, as a file with six digits has
+_ASIDE = 0.02  # of a feature's range
+
+
+class TrainingRange(NamedTuple):
+    """Each feature's lowest and highest value, and the ways in which the features moved together.
+
+    Loads that always kept their power factor, say, taught a model nothing about another one.
+
+    Attributes:
+        centre, directions: The training rows' mean, and the orthonormal directions (count,
+            features) that they span, with each feature in units of its range. Both are None if
+            they span all, or are unknown.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    centre: np.ndarray | None = None
+    directions: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, x: np.ndarray) -> "TrainingRange":
+        bounds = cls(x.min(0), x.max(0), x.mean(0))
+        _, sizes, directions = linalg.svd(bounds._scaled(x), full_matrices=False)
+        spanned = directions[sizes > 1e-4 * len(x) ** 0.5].astype(np.float32)
+        if len(spanned) == (bounds.high > bounds.low).sum():
+            return cls(bounds.low, bounds.high)
+        return bounds._replace(directions=spanned)
+
+    def outside(self, x: np.ndarray) -> np.ndarray:
+        """For each row, whether a feature is out of its bounds, or the row off those directions."""
+        slack = _ROUNDING * np.maximum(abs(self.low), abs(self.high)) + 1e-12
+        beyond = (x < self.low - slack) | (x > self.high + slack)
+        if self.directions is not None:
+            scaled = self._scaled(x)
+            beyond |= abs(scaled - scaled @ self.directions.T @ self.directions) > _ASIDE
+        return beyond.any(1)
+
+    def _scaled(self, x: np.ndarray) -> np.ndarray:
+        spread = self.high - self.low
+        return (x - self.centre) / np.where(spread > 1e-12, spread, np.inf)

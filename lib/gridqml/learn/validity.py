@@ -1,0 +1,180 @@
+"""Where a model stops being valid: under stress, after switching, and on wrong grid data."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import Ridge
+from torch.nn import Module
+
+from gridqml.grid import Cases, Grid, Linearised, Profiles, Rows, draw_cases, evenly, solve
+from gridqml.grid import conditions as change
+from gridqml.grid.layout import Layout
+from gridqml.grid.scenarios import voltages
+from gridqml.grid.splits import trial_layout
+from gridqml.learn.contenders import Contender
+from gridqml.learn.faults import naming_faults
+from gridqml.learn.fitting import tune
+from gridqml.learn.preprocessing import TrainingSet
+from gridqml.learn.scores import relative_error, shortfall
+from gridqml.learn.trial import Rules
+from gridqml.runtime import Stream
+
+SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
+_OUTAGES, _CASES = 12, 128
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """One seed's tests beyond the rows of its trial.
+
+    Its tables have a row for each model and ``condition``, with the columns of ``shortfall``.
+    """
+
+    source: Grid | Profiles
+    seed: int
+    rules: Rules
+
+    @cached_property
+    def outages(self) -> dict[str, list[change.Outage]]:
+        """Up to 12 different lines, dealt whole to ``train``, ``validation`` and ``test``."""
+        drawn = change.draw_outages(self._grid, _OUTAGES, Stream.OUTAGES.rng(self.seed))
+        tested, checked = -(-len(drawn) // 3), -(-len(drawn) // 2)
+        return {"test": drawn[:tested], "validation": drawn[tested:checked], "train": drawn[checked:]}
+
+    def conditions(self) -> dict[str, Rows]:
+        """Changed test cases, for the models as they were trained."""
+        grid, test = self._grid, self._cases[2]
+        cases = {
+            "High generation": change.high_generation(grid, test),
+            "Near the nose": change.near_the_nose(grid, test.take(evenly(len(test.p_mw), 32))),
+            "One tap step": change.with_tap_steps(grid, test, [1, -1]),
+        }
+        if lost := self.outages["test"]:
+            cases["A line out"] = change.with_outages(grid, test, lost)
+        rows = {name: Rows(self._layout.features(own), self._solved(own)) for name, own in cases.items()}
+        return {name: _with_voltages(*own) for name, own in rows.items()}
+
+    def after_switching(self, contenders: Sequence[Contender]) -> pd.DataFrame:
+        """Train anew on some topologies, and test on others.
+
+        A learner sees the flow linearised for the case's own topology, and the taps, lines and
+        switches that change in training. It learns what that linearised flow gets wrong.
+        """
+        grid, (train, validation, test), linearised = self._grid, self._cases, Linearised(self._grid)
+
+        def switched(cases: Cases, outages: Sequence[change.Outage]) -> Cases:
+            stepped = change.with_tap_steps(grid, cases, [1, -1, 0, *[0] * len(outages)])
+            return change.with_outages(grid, stepped, [None, None, None, *outages])
+
+        cases = {"train": switched(train, self.outages["train"])}
+        cases["validation"] = switched(validation, self.outages["validation"])
+        cases["Two tap steps"] = change.with_tap_steps(grid, test, [2, -2])
+        if lost := self.outages["test"]:
+            cases["Unseen outages"] = change.with_outages(grid, test, lost)
+        layout, truths, guesses, rows = Layout.of(grid, cases["train"]), {}, {}, {}
+        for name, own in cases.items():
+            truths[name], guesses[name] = self._solved(own), linearised.of_cases(own)
+            guess = np.where(np.isnan(guesses[name]), self._base, guesses[name])
+            x = np.c_[guess, layout.features(own)[:, len(self._base) :]]
+            solved = np.isfinite(truths[name]).any(1)
+            rows[name] = Rows(x[solved], np.nan_to_num(truths[name] - guess)[solved])
+            truths[name], guesses[name] = truths[name][solved], guess[solved]
+            cases[name] = own.take(solved)
+        learning = rows.pop("train"), rows.pop("validation")
+        found = [(SOLVER, name, truths[name]) for name in rows]
+        for own in (c for c in contenders if c.formula):
+            for name in (name for name in rows if len(rows[name].x)):
+                blind = self._layout.features(cases[name])
+                is_ours = isinstance(own.formula, Linearised)
+                found.append((own.name, name, guesses[name] if is_ours else own.formula(blind)))  # type: ignore[misc]
+        # A module that was given ready-made cannot take the further inputs.
+        learners = [c for c in contenders if not isinstance(c.module, Module)]
+        for model, name, correction in self._retrained(learners, *learning, rows):
+            found.append((model, name, guesses[name] + correction))
+        return self._table(found, truths)
+
+    def on_wrong_data(
+        self, contenders: Sequence[Contender], impedance_error: float, meter_noise_pu: float
+    ) -> pd.DataFrame:
+        """Train anew on noisy measurements of a grid that is not quite the one on file.
+
+        Args:
+            impedance_error: The largest share by which each real impedance differs.
+            meter_noise_pu: The standard deviation of a measured magnitude, and in radians that of
+                an angle. The test is against the real voltages.
+        """
+        rng, name = Stream.WRONG_DATA.rng(self.seed), "Wrong grid data"
+        real = change.with_other_impedances(self._grid, impedance_error, rng)
+        noise = meter_noise_pu * np.repeat([1, 180 / np.pi], len(self._base) // 2)
+        measured, errors = [], []
+        for cases in self._cases:
+            truth, solver = self._solved(cases, real), self._solved(cases)
+            known = np.isfinite(truth + solver).all(1)
+            x, truth, solver = self._layout.features(cases)[known], truth[known], solver[known]
+            measured.append(Rows(x, truth + noise * rng.standard_normal(truth.shape)))
+            errors.append(Rows(x, measured[-1].y - solver))
+        found = [(SOLVER, name, solver)]
+        found += [(c.name, name, c.formula(x)) for c in contenders if c.formula and len(x)]
+        found += self._retrained(contenders, measured[0], measured[1], {name: measured[2]})
+        ridge = Contender(CORRECTED, "classical", Ridge(), parameter="alpha", knob=(1, 1e5))
+        for model, _, correction in self._retrained([ridge], errors[0], errors[1], {name: errors[2]}):
+            found.append((model, name, solver + correction))
+        return self._table(found, {name: truth})
+
+    def _retrained(
+        self, contenders: Sequence[Contender], train: Rows, validation: Rows, tests: Mapping[str, Rows]
+    ) -> Iterator[tuple[str, str, np.ndarray]]:
+        """Each learner's predictions for each test, after the same tuning as in the main trial."""
+        if min(len(train.x), len(validation.x)) < 10:
+            return
+        rows = TrainingSet(*train, [validation.x, *(own.x for own in tests.values())])
+
+        def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
+            return relative_error(model.predict(x), y, train.y)
+
+        for own in (c for c in contenders if not c.formula):
+            with naming_faults(f"The model {own.name!r}", own.defined_at):
+                candidates = self.rules.candidates(own, self.seed)
+                model = tune(candidates, rows, validation, error)[1]  # type: ignore[arg-type]
+                yield from [(own.name, k, model.predict(x)) for k, (x, _) in tests.items() if len(x)]
+
+    def _table(self, found: Sequence[tuple], truths: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"model": model, "seed": self.seed, "condition": name}
+            | shortfall(predicted, truths[name], self.rules.voltage_limits)
+            for model, name, predicted in found
+        )
+
+    def _solved(self, cases: Cases, grid: Grid | None = None) -> np.ndarray:
+        """The voltages, with a row of NaN for a case with no solution."""
+        flow = solve(grid or self._grid, **cases._asdict())
+        y = np.full((len(cases.p_mw), len(self._base)), np.nan)
+        y[flow.converged] = voltages(self._grid, flow, self._grid.state_buses)
+        return y
+
+    @property
+    def _grid(self) -> Grid:
+        return self.source if isinstance(self.source, Grid) else self.source.grid
+
+    @cached_property
+    def _base(self) -> np.ndarray:
+        return self._grid.base_voltage[:, self._grid.state_buses].ravel()
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return trial_layout(self.source)
+
+    @cached_property
+    def _cases(self) -> list[Cases]:
+        """To train on, to validate on, and to test on."""
+        *learning, test = draw_cases(self.source, Stream.LOADS.rng(self.seed), self.rules.n_train)
+        return [*learning, test.take(evenly(len(test.p_mw), _CASES))]
+
+
+def _with_voltages(x: np.ndarray, y: np.ndarray) -> Rows:
+    solved = np.isfinite(y).any(1)
+    return Rows(x[solved], y[solved])
