@@ -49,10 +49,11 @@
       {% set fair = gap["the same on unseen time, t = 1"] %}
       {% set longer = gap["the same on unseen time, t = 10"] %}
       {% macro outcome(gain) %}{{ gain.against(0, "lose to", "beat", "show no clear lead on") }}{% endmacro %}
-      At detecting false data, on labels that were built to suit them, quantum features
+      At detecting false data in a waveform, on labels that were built to suit them, quantum features
       {{ outcome(gap.default) }} the paper's classical network. They {{ outcome(fair) }} the best
-      tuned classical learner, at the paper's shortest wavelength and on a stretch of time that
-      neither has seen. If the circuit runs ten times as long, they {{ outcome(longer) }} that learner.
+      tuned classical learner, on the paper's fastest-changing waveforms and a stretch of time that
+      neither has seen. If the circuit runs ten times as long as our default, they
+      {{ outcome(longer) }} that learner.
   picture:
     title: "False data: points of accuracy gained"
     rows:

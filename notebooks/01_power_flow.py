@@ -353,9 +353,9 @@ show_figure(
 def answer(steps: int, name: str, limit: float, three: np.ndarray) -> str:
     """`three` holds the weakest bus's voltage at 0.7, 1 and 1.3 times the base load."""
     text = (
-        f"**The standard method, Newton–Raphson, solves the paper's grids in {steps} steps, to nine "
-        f"decimal places.** On the {escape(name)} grid it finds a solution up to "
-        f"{number(limit)} times the usual demand, or *base load*. "
+        f"**The standard method, Newton–Raphson, solves the paper's grids in {steps} steps at "
+        "their usual demand, to nine decimal places.** That demand is the *base load*. On the "
+        f"{escape(name)} grid there is a solution up to {number(limit)} times as much. "
     )
     if not np.isfinite(three).all():
         return text + "It cannot solve every load within 30% of the base load."
@@ -385,7 +385,7 @@ say(
 show_answer(answer(steps, network, limit, three), figure="nose_curve")
 
 # %% [markdown]
-# The [next chapter](02_datasets.ipynb) draws its data from that stretch, so how straight it is decides how hard the learning task is.
+# The [next chapter](02_datasets.ipynb) draws most of its data from that stretch, so how straight it is decides how hard the learning task is.
 #
 # ## What this means for an engineer
 #
@@ -399,7 +399,7 @@ show_answer(answer(steps, network, limit, three), figure="nose_curve")
 #
 # ## Exercises
 #
-# **1.** The lines of the 33-bus feeder lose the difference between what the slack bus supplies and what the loads draw. Compute that loss from the solved voltages and $Y$.
+# **1.** The lines of the 33-bus feeder lose the difference between what the slack bus supplies and what the loads draw. Use $Y$ and the solved voltages to compute that loss.
 
 # %% tags=["solution"]
 feeder = grids["33-bus"]

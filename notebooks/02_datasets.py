@@ -168,8 +168,8 @@ unsolved = sum(dataset.unsolved for dataset in clean)
 show_table(
     table,
     "split",
-    f"The first seed's split. Over all {n_seeds} seeds, {unsolved} drawn scenarios had no solution "
-    "and were replaced.",
+    f"The first seed's split. A scenario with no solution is replaced; over all {n_seeds} seeds, "
+    f"that happened to {unsolved or 'none'}.",
 )
 
 # %% [markdown]
@@ -179,11 +179,11 @@ show_table(
 #
 # Real records hold faulty readings: a meter drifts, or a message arrives damaged. The paper imitates them by picking some of the training data and adding an error of either sign. The error's size is drawn evenly from 0 to 1 for a feature, and from 0 to 0.1 for a label.
 #
+# Those sizes suit the two 4-bus systems only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
+#
 # The paper gives the level of corruption as a percentage, without saying of what. We read it as a share of the *rows*, so that a row is either clean or wrong in every entry. [The comparison](07_comparison.ipynb#the-experiment) also tries a share of the entries, which spreads the errors over more rows.
 #
 # The paper's headline results name no level, so by default we take 10%, the highest that it studies. Validation and test rows stay clean. The question is whether a model can learn the true grid from faulty records.
-#
-# Those sizes suit the two 4-bus systems only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
 
 # %%
 noisy = [corrupt(dataset, corruption) for dataset in clean]
@@ -258,7 +258,7 @@ show_figure(
 # %% [markdown]
 # Read each panel from the top. The axis is logarithmic, so equal distances are equal ratios, and the distance from *Mean* is what a model has learned. Then compare the panels, to see how far corruption moves each model.
 #
-# The whole book draws errors in this way. It averages errors and ratios geometrically, so that a doubling and a halving cancel. A range in brackets after a number is its 95% interval over the seeds.
+# The whole book draws errors in this way. Unless it names a median, it averages errors and ratios geometrically, so that a doubling and a halving cancel. A range in brackets after a number is its 95% interval over the seeds.
 
 
 # %% tags=["hide-input"]

@@ -140,7 +140,7 @@ show_figure(
 # \end{aligned}
 # $$
 #
-# With $n$ loads there are $2n$ inputs and $2n$ outputs. The first and last hidden layers have $2n$ units, and the others $4n$. On a grid larger than the paper's we stop at 64 and 128.
+# With $n$ loads there are $2n$ inputs and $2n$ outputs. The first and last hidden layers have $2n$ units, and the others $4n$. On a grid larger than the paper's we stop at 64 and 128 units.
 #
 # ### How it learns
 #
@@ -164,9 +164,9 @@ show_figure(
 #
 # ## What we test
 #
-# The paper makes four claims about this network. Each gets its statistic and its tolerance here, before anything is trained. A verdict rests on the 95% interval over several *seeds*: repeats with fresh data and fresh starting weights. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
+# The paper makes four claims about this network. The folded cell gives each its statistic and its tolerance, before anything is trained. A verdict rests on the 95% interval over several *seeds*: repeats with fresh data and fresh starting weights. [How a claim is judged](../book/reference/claims.md) gives the rule in full.
 
-# %% tags=["hide-input"]
+# %% tags=["claims"]
 paper = {"network": "4-bus", "epochs": 1000, "corruption": 0.1}
 decades = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]
 claims = {
@@ -276,9 +276,9 @@ for ax, column, name in zip(axes, ["train_mse", "test_mse"], ["Training", "Test"
 show_figure(
     figure,
     "depth",
-    "Training and test error against depth, after the paper's Fig. 8. The paper divides by the "
-    f"test MSE at seven layers, here {interval(seven.test_mse)}. Small dots are seeds, and bars are "
-    "95% intervals. The training rows hold the corruption, and the test rows do not.",
+    "Training and test error against depth, after the paper's Fig. 8. For that figure's scale, "
+    f"divide by the test MSE at seven layers, {interval(seven.test_mse)}. Small dots are seeds, and "
+    "bars are 95% intervals. The training rows hold the corruption, and the test rows do not.",
     scores,
 )
 
@@ -490,8 +490,8 @@ when = f", between epochs {min(passed)} and {max(passed)}" if passed else ""
 show_figure(
     figure,
     "training",
-    f"The seven-layer network's training error. {len(passed)} of {n_seeds} seeds pass the paper's "
-    f"final 2.41{when}. Ignoring the loads and predicting the mean gives {number(mean_level)}.",
+    f"The seven-layer network's training error. In {len(passed)} of {n_seeds} seeds it falls below "
+    f"the paper's final 2.41{when}. Ignoring the loads and predicting the mean gives {number(mean_level)}.",
     curves.reset_index().assign(**{"The paper's final error": 2.41, "Mean": mean_level}),
 )
 
@@ -523,8 +523,8 @@ show_figure(
     "How well three neural networks and two simple baselines predict a grid's voltages; further "
     "left is better. The axis is the mean squared error (MSE) on unseen cases, over magnitudes in "
     "per unit (pu) and angles in degrees. *Standardised* data are rescaled to a mean of 0 and a "
-    "spread of 1. A small dot is one random repeat, and a diamond and its bar are the mean and "
-    "its 95% interval.",
+    "spread of 1. A small dot is one random repeat, and a diamond and its bar are the geometric "
+    "mean and its 95% interval.",
     summary,
 )
 

@@ -438,7 +438,7 @@ show_explorer(
 )
 
 # %% [markdown]
-# Outputs 0 to 2 hold $\bar X_2$, and outputs 2 and 3 hold $\bar Z_2$. Outputs 4 and 5 hold neither, and never move. Now change the sign of the input angle: the point crosses the sphere, but no output changes.
+# Outputs 0 to 2 depend on $\bar X_2$, and outputs 2 and 3 on $\bar Z_2$. Outputs 4 and 5 depend on neither, and never move. Now change the sign of the input angle: the point crosses the sphere, but no output changes.
 #
 # The formula says three things about this QNN.
 #
@@ -658,7 +658,7 @@ show_figure(
 )
 
 # %% [markdown]
-# A level cloud means that the model gives much the same angle whatever the loads. A cloud that slopes against the line is the reversed trend that the formula predicts. And no weights can give an angle outside the output range.
+# A level cloud means that the model gives much the same angle whatever the loads. A cloud that slopes against the line is the reversed trend that the formula predicts for a range centred on 0°. And no weights can give an angle outside the output range.
 #
 # ## What this means for an engineer
 #

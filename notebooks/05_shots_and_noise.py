@@ -121,7 +121,7 @@ show_figure(
 #
 # The paper says that the sampling error settles by 1,024 shots, and trains with that number. It also plots the QNN's error under four kinds of hardware error. We measure both by the mean squared error (MSE) of the predicted voltages.
 
-# %% tags=["hide-input"]
+# %% tags=["claims"]
 paper = {"epochs": 1000, "corruption": 0.1, "test_rows": 256}
 enough_shots = Claim(
     "pf-shots",
@@ -244,7 +244,7 @@ for ax, log in zip(axes, [False, True], strict=True):
     ax.set_xscale("log", base=2)
     ticks = law.index[:: -(-len(law) // 6)]
     ax.set_xticks(ticks, [f"{count:,}" for count in ticks], size=8)
-    ax.set(xlabel="Shots $S$", ylabel="RMS sampling error (pu and degrees)")
+    ax.set(xlabel="Shots $S$", ylabel="RMS error (pu and degrees)")
 axes[0].legend()
 slope = np.polyfit(np.log(shown.shots), np.log(shown.rms), 1)[0]
 show_figure(
@@ -256,14 +256,14 @@ show_figure(
     sampling,
 )
 note = (
-    "The sampling law makes this true of any circuit, and the error never stops falling. At 1,024 "
-    f"shots the sampling MSE alone is {number(interval(by_shots[1024] / mse['linear']).value)} "
+    "The error never stops falling. At 1,024 shots "
+    f"the sampling MSE alone is {number(interval(by_shots[1024] / mse['linear']).value)} "
     "times linear regression's whole test MSE."
 )
 _ = show_verdict(enough_shots, by_shots[1024] / by_shots[16], parameters, note=note)
 
 # %% [markdown]
-# Both panels hold the same numbers. On the linear axis a $1/\sqrt{S}$ curve seems to level off, wherever it is cut. On the logarithmic axis it is a straight line, with no special point. So the number of shots has to come from the accuracy that you need, as in the first exercise.
+# Both panels hold the same numbers, and differ in their vertical axis. On the linear one a $1/\sqrt{S}$ curve seems to level off, wherever it is cut. On the logarithmic one it is a straight line, with no special point. So the number of shots has to come from the accuracy that you need, as in the first exercise.
 #
 # ## Training with shots
 #
@@ -461,7 +461,7 @@ show_answer(
 #
 # The chapter does not show what a particular quantum computer would do. Our errors are simulated, one kind at a time, and alike on every qubit and gate. A real machine has them all at once, at different levels. Nor did we train under hardware errors, which might let the weights absorb some of the bias.
 #
-# From here on Part I keeps the shots and leaves the hardware errors out, which favours the quantum models. The [next chapter](06_qcnn.ipynb) builds the second of them.
+# From here on Part I leaves the hardware errors out, which favours the quantum models. Its main comparisons keep the shots, and its wide searches use exact values. The [next chapter](06_qcnn.ipynb) builds the second of them.
 #
 # ## Exercises
 #

@@ -104,7 +104,7 @@ use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "QCNN": 
 #
 # The paper tries circuits of one to seven qubits, and selects six. We call that number the circuit's *width*. If six is best, then no other width that we could have chosen should predict clearly better. We measure that by the mean squared error (MSE) of the voltages, on load cases, or *rows*, that were kept out of training.
 
-# %% tags=["hide-input"]
+# %% tags=["claims"]
 claim = Claim(
     "pf-qubits",
     "Paper 1, V-C3, Fig. 12",
@@ -323,8 +323,8 @@ six = once[once.qubits == 6].test_mse
 show_figure(
     figure,
     "qubits",
-    "Error against the number of qubits, in pu² and degrees², after the paper's Fig. 12. The paper "
-    f"divides by the test MSE at six qubits, here {median_interval(six)}. Small dots are seeds, "
+    "Error against the number of qubits, in pu² and degrees², after the paper's Fig. 12. For that figure's scale, "
+    f"divide by the test MSE at six qubits, {median_interval(six)}. Small dots are seeds, "
     "diamonds are medians, and bars are their 95% intervals.",
     scores,
 )
@@ -518,14 +518,14 @@ def what_helps(effects: dict[str, Interval]) -> str:
 
 say(
     f"Unchanged, the QCNN stalls in {rate_interval(stalled['nothing changed'])}% of the seeds. {what_helps(effects)} "
-    f"Kept off the flat point altogether, it stalls in {rate_interval(stalled['no ReLU, and flat point moved'])}%, "
+    f"With no ReLU and the flat point moved, it stalls in {rate_interval(stalled['no ReLU, and flat point moved'])}%, "
     f"and the NN in {rate_interval(stalled['the NN, for comparison'])}%."
 )
 
 # %% [markdown]
 # A change that helps lies left of the dotted line. Compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it.
 #
-# Removing one cause can even do harm: the labels' mean is also the strongest pull on the first weights, so with centred labels the decay may erase them.
+# Removing one cause can even do harm: early in training, the labels' mean is also the strongest pull on the weights, so with centred labels the decay may erase them.
 #
 # The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
 #
@@ -578,10 +578,11 @@ def answer(tried: int, chosen: int, ratio: Interval, stalled: pd.DataFrame) -> s
     )
     return (
         f"**The training signal gets through the circuit, {finding}.** {detail}"
-        f"With six qubits, {plain.mean():.0%} of {len(plain)} trainings stall, which means that they "
+        f"In a separate test with six qubits, {plain.mean():.0%} of {len(plain)} trainings stall: they "
         "fail to halve the error of always predicting the mean; of the classical network's, "
-        f"{stalled['the NN, for comparison'].mean():.0%} do. Moving the circuit's inputs away from "
-        f"zero, where it does not respond to them, {effect}: {moved.mean():.0%} then stall."
+        f"{stalled['the NN, for comparison'].mean():.0%} do. The circuit does not respond to inputs "
+        "near zero. Shifting them, and no longer clipping them at zero, "
+        f"{effect}: {moved.mean():.0%} then stall."
     )
 
 

@@ -202,7 +202,7 @@ declare(claims.values())
 # - **Huber regression** does the same, but gives little weight to outliers.
 # - **Standardised NN** is a small network as a practitioner would set it up. Its inputs and outputs are rescaled, and its learning rate and weight decay are chosen on validation rows, which serve for neither training nor testing.
 #
-# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. Whichever of them is the `network`, the other runs beside it. Below, `sweep` lists a run for each model, dataset and setting, and `choose` keeps the run with the lowest validation error.
+# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. The `network` parameter picks the *first grid*, on which the verdicts rest, and the other version runs beside it. Below, `sweep` lists a run for each model, dataset and setting, and `choose` keeps the run with the lowest validation error.
 
 # %%
 pair = ["4-bus", "4-bus-generator"]
@@ -288,7 +288,8 @@ columns = ["Grid", "NN stalls (%)", "QCNN stalls (%)", "Seeds where both learn",
 show_table(
     pd.DataFrame(table, columns=columns),
     "stalls",
-    f"Stalls in {n_seeds} seeds at the paper's settings, and the median ratio of test errors without them.",
+    f"Stalls in {n_seeds} seeds at the paper's settings, and the median ratio of test errors without "
+    "them. Dashes mean that too few seeds are left to give it.",
 )
 
 # %% [markdown]
@@ -620,7 +621,7 @@ def count_leads(curve: pd.DataFrame) -> str:
 at_home = curve[curve.grid == home].groupby("nn_settings", sort=False)
 same, papers = (count_leads(rows) for _, rows in at_home)
 say(
-    f"On the first grid, against an NN with the same settings, {same}. Against the NN with the "
+    f"On `{home}`, against an NN with the same settings, {same}. Against the NN with the "
     f"paper's settings, {papers}. Each interval is for one combination, so among many a few may "
     "be clear by chance."
 )
@@ -691,7 +692,12 @@ typical_lead = {
     name: {way: summaries[name](own.ratio) for way, own in rows.groupby("comparison", sort=False)}
     for name, rows in leads.groupby("model")
 }
-say(" ".join(f"With {way}, {who_leads(ratio)}." for way, ratio in typical_lead["QCNN"].items()))
+say(
+    " ".join(
+        f"**{way.capitalize()}:** {who_leads(ratio)}."
+        for way, ratio in typical_lead["QCNN"].items()
+    )
+)
 verdicts("test-qnn", "test-qcnn", "qcnn-best")
 
 # %% tags=["hide-input"]
@@ -724,12 +730,13 @@ def answer(grid: str, hybrid: list[Interval], pure: list[Interval], over_huber: 
         for ratio in hybrid
     )
     linear = over_huber.against(1, "less accurate than", "more accurate than", "not clearly different from")  # fmt: skip
+    loses = ": it is clearly worse in each" if all(ratio.low > 1 for ratio in pure) else ""
     return (
         f"**On the {escape(grid)} grid, the hybrid network {when_it_wins(hybrid)}.** The paper puts "
         f"its test error at 0.48 times the classical network's; we find {plain} with the paper's "
         f"settings, {alone} with only the quantum models tuned, and {alike} with all tuned. The "
-        f"paper's pure quantum network {when_it_wins(pure)}. A linear fit that discounts outliers is "
-        f"{linear} the tuned hybrid, whose error is {number(over_huber.value)} times the fit's."
+        f"paper's pure quantum network {when_it_wins(pure)}{loses}. A linear fit that discounts "
+        f"outliers is {linear} the tuned hybrid, whose error is {number(over_huber.value)} times the fit's."
     )
 
 
@@ -786,7 +793,7 @@ show_explorer(
     "headline_readings",
     "The QCNN's test error against the NN's, seed by seed, under each reading. Below the solid line "
     "the QCNN is better, and on the dotted line it is as much better as the paper says. The title "
-    "gives the median ratio and its 95% interval. A reading that names no grid is on the first.",
+    "gives the median ratio and its 95% interval. A reading that names no grid is on the first grid.",
     behind.reset_index().assign(no_difference=1, paper_ratio=0.48),
 )
 
@@ -829,8 +836,8 @@ at_ten = default[(default.model == "QNN") & (default.corruption == 0.1)].test_ms
 show_figure(
     figure,
     "robustness",
-    "The median test error against corruption, after the paper's Fig. 6. The paper divides by the QNN's error "
-    f"at 10%, here {median_interval(at_ten)}. A flat line is a virtue only if it is also low.",
+    "The median test error against corruption, after the paper's Fig. 6. For that figure's scale, "
+    f"divide by the QNN's error at 10%, {median_interval(at_ten)}. A flat line is a virtue only if it is also low.",
     default,
 )
 controls["robust-qcnn"] = {
@@ -1029,7 +1036,7 @@ show_figure(
 
 def nearest(typical: pd.Series, value: float) -> str:
     name = abs(np.log(typical / value)).idxmin()
-    return f"{value:.2f} is nearest to *{name}*, at {number(typical[name])}"
+    return f"{value:.2f} is nearest to our *{name}* row, at {number(typical[name])}"
 
 
 for grid in (grid for grid in grids if grid.scales):

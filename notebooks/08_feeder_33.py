@@ -230,12 +230,16 @@ for ax, column, label in zip(
     ax.set_xlabel(f"Test MSE: {label.lower()}")
 mse = scores.pivot(index="seed", columns="model", values="test_mse")
 learners = learned(scores, scores[scores.model == "Mean"]).groupby(scores.model, sort=False).sum()
-counted = ", ".join(f"{name} {count}" for name, count in learners.drop("Mean").items())
+counted = "; ".join(
+    f"in {count} of {n_seeds} seeds for {', '.join(models.index)}"
+    for count, models in learners.drop("Mean").groupby(learners, sort=False)
+)
 show_figure(
     figure,
     "ordinary",
-    "Test error on ordinary rows, like those that the models were trained on. Seeds, of "
-    f"{n_seeds}, that at least halve the mean predictor's error: {counted}.",
+    "Test error on ordinary rows, like those that the models were trained on. Dots are seeds, "
+    "and diamonds are their geometric means, with 95% intervals. "
+    f"The error is at most half the mean predictor's {counted}.",
     scores,
 )
 say(
@@ -252,8 +256,8 @@ say(
 #
 # So far the test rows were like the training rows. Now the models must *extrapolate*, to loads unlike any that they have seen. The sum above shows two ways to leave the usual band of voltages, commonly 0.95 to 1.05 pu.
 #
-# - **Under-voltage.** Heavy loads deepen every drop, as on a cold evening. We multiply the loads by `heavy_load`.
-# - **Over-voltage.** A negative load is generation, such as rooftop solar at noon. Power then flows back to the substation, and each drop becomes a rise. We multiply the loads by `reverse_flow`.
+# - **Under-voltage.** Heavy loads deepen every drop, as on a cold evening. We multiply the loads by `heavy_load`, which is 2 by default.
+# - **Over-voltage.** A negative load is generation, such as rooftop solar at noon. Power then flows back to the substation, and each drop becomes a rise. We multiply the loads by `reverse_flow`, which is −1 by default.
 #
 # The paper does not say how it made its extremes, so these two are our reading. Each seed draws 128 cases of each kind, with the usual spread, and cases with no solution are left out. No model is trained again. For each case we take the MSE of the magnitudes over the buses, and we keep each model's worst case.
 
@@ -312,8 +316,8 @@ show_figure(
     "profiles",
     "The exact voltage at each bus (black) and the models' predictions, in one extreme case of each "
     "kind, after the paper's Fig. 13. Circles are the classical network (NN) and crosses the hybrid "
-    "(QCNN). The lower panels train them on rescaled data. A cross inside a circle means that "
-    "the two coincide: in the upper panels they differ by at most "
+    "(QCNN). The lower panels train them on rescaled data, and add linear regression. A cross "
+    "inside a circle means that the two coincide: in the upper panels they differ by at most "
     f"{number(abs(profiles['NN'] - profiles['QCNN']).max())} pu, where 1 pu is the nominal voltage. "
     "*Mean* is a constant guess that ignores the loads.",
     profiles,
