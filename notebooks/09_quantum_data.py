@@ -170,7 +170,7 @@ show_figure(
 )
 
 # %% [markdown]
-# The two qubits trade places, as two coupled resonant circuits pass their energy to and fro. Two swaps undo each other, so $\mathrm{SWAP}^2 = I$, and Euler's formula holds for it as for a number:
+# The two qubits trade places, as two coupled resonators pass their energy to and fro. Two swaps undo each other, so $\mathrm{SWAP}^2 = I$, and Euler's formula holds for it as for a number:
 #
 # $$
 # e^{-\mathrm{j} t \mathcal{H}_k} = e^{\mathrm{j} t} \left( I \cos 2t - \mathrm{j}\, \mathrm{SWAP} \sin 2t \right).
@@ -267,7 +267,7 @@ show_figure(
 #
 # ## What the device does to time
 #
-# The exchange of two qubits explains the loops. A coupling of strength $x$ that acts for a time $t$ does what one of strength 1 does in a time $tx$. So it returns qubits 0 and 1 whenever $tx$ has grown by $\pi/2$. The device winds the time axis up like a coil, with a period of $\pi / 2t$.
+# The exchange of two qubits explains the loops. A coupling of strength $x$ that acts for a time $t$ does what one of strength 1 does in a time $tx$. So it returns qubits 0 and 1 whenever $tx$ has grown by $\pi/2$. The device winds the time axis up like a coil, with a period of $\pi / (2t)$.
 #
 # That is exact only where $y$ is zero, since the second coupling disturbs the first. To see how much of it survives on a waveform, we take all pairs of samples a given time apart, and average the distance between their nine features.
 
@@ -376,7 +376,7 @@ say(
 )
 
 # %% [markdown]
-# **2.** How far are ten Trotter steps from letting both interactions act at once?
+# **2.** How far are ten Trotter steps from letting both couplings act at once?
 
 # %% tags=["solution"]
 error = bloch - QuantumFeatures(2, seed, time, steps=2000)(rows)

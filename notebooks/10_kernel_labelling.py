@@ -267,7 +267,7 @@ show_figure(
 #
 # ## The mirror
 #
-# Nothing in the recipe is quantum. It takes any two kernels, and favours whichever is named second. Swap them, and it makes labels that favour the classical one. We call those the *mirror* labels. They are a control: if the advantage changes sides with them, it came from the labelling.
+# Nothing in the recipe is quantum. It takes any two kernels, and favours whichever is named second. Swap them, and it makes labels that favour the classical one. We call those the *mirror labels*. They are a control: if the advantage changes sides with them, it came from the labelling.
 #
 # Nine features cannot be drawn on a page. So the figure shows their first two *principal components*, the two directions in which they vary most.
 
@@ -304,7 +304,7 @@ show_figure(
 #
 # ## What we test
 #
-# The paper says that its labels look random to a classical eye, while samples with the same label lie close together among the quantum features. It shows a picture, and gives no number. We turn that into a claim that can be measured, and fix its rule before the experiment.
+# The paper says that its labels look random to a classical eye, while samples with the same label lie close together among the quantum features. It shows a picture, and gives no number. We turn that into a claim that can be measured, and state its rule here.
 
 # %% tags=["hide-input"]
 claim = Claim(
@@ -350,7 +350,7 @@ def trial(each: int, count: int = samples, unit: float = 1, swap: bool = False) 
 
 
 # %% [markdown]
-# Three other settings test the result. In seconds the time spans only 0.2, so both kernels see little but $y$, and one setting counts time in cycles of the wave. Another takes more samples, which gives every sample closer neighbours. The last takes the mirror labels.
+# Three other settings test the result. The first counts time in cycles of the wave, because in seconds it spans only 0.2, and both kernels see little but $y$. The second takes more samples, which gives every sample closer neighbours. The last takes the mirror labels.
 
 # %%
 settings = {

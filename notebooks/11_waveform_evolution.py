@@ -174,8 +174,8 @@ one, two, three, mutant, member, trial = spots.values()
 for start, end, dashes in [
     (three, two, "-"),
     (one, mutant, "-"),
-    (mutant, trial, ":"),
-    (member, trial, ":"),
+    (mutant, trial, (0, (4, 4))),
+    (member, trial, (0, (4, 4))),
 ]:
     arrow = {"arrowstyle": "-|>", "color": "0.3", "linestyle": dashes, "shrinkA": 6, "shrinkB": 6}
     ax.annotate("", end, start, arrowprops=arrow)
@@ -189,7 +189,7 @@ show_figure(
     figure,
     "evolution_diagram",
     "One step of differential evolution. Each dot is a waveform. The solid arrows make the mutant, "
-    "and the dotted ones show where this trial gets each of its entries.",
+    "and the dashed ones show where this trial gets each of its entries.",
 )
 
 # %% [markdown]
@@ -298,7 +298,7 @@ curves = pd.DataFrame(
     ],
     columns=["method", "seed", "evaluations", "g"],
 )
-figure, ax = plt.subplots(figsize=(7.4, 3.3))
+figure, ax = plt.subplots(figsize=(6.8, 3.6))
 curves["relative"] = curves.g / curves.seed.map(
     dict(zip(seeds, best("random search"), strict=True))
 )
@@ -313,7 +313,7 @@ ax.set(
     xlabel="Waveforms scored (evaluations of $g$)",
     ylabel="Best $g$ ÷ random search's final",
 )
-figure.legend(loc="outside right center")
+figure.legend(loc="outside lower center", ncols=2)
 climbs = curves[curves.method == "gradient ascent"].pivot(
     index="evaluations", columns="seed", values="g"
 )
@@ -324,7 +324,8 @@ show_figure(
     "Four searches for a waveform with a large geometric difference $g$, the room for a quantum "
     "learner's advantage. Each line is the best $g$ so far, as a multiple of what random search ends "
     f"at: the geometric mean of {n_seeds} repeats, in a band for its 95% interval. Evolution and random search "
-    "start from the same 50 waveforms, so their lines coincide at first.",
+    "start from the same 50 waveforms, so their lines coincide at first. One lucky repeat can lift "
+    "a line above the median repeat.",
     curves,
 )
 

@@ -256,7 +256,7 @@ show_figure(
 # %% [markdown]
 # The false samples lie on the same curve as the normal ones, because labelling alters no reading. Look at how the two kinds alternate along the curve: that is the pattern to be learnt.
 #
-# Both networks have hidden layers of 128, 64, 32 and 16 units, and end in a sigmoid that gives the chance $\hat{l}$ of false data. The label $l^b$ is 1 for a false sample and 0 for a normal one. Training lowers the *cross-entropy*, which is minus the logarithm of the chance that the network gave to the right label:
+# Both networks have hidden layers of 128, 64, 32 and 16 units, and end in a *sigmoid*, an S-shaped curve from 0 to 1, that gives the chance $\hat{l}$ of false data. The label $l^b$ is 1 for a false sample and 0 for a normal one. Training lowers the *cross-entropy*, which is minus the logarithm of the chance that the network gave to the right label:
 #
 # $$
 # -l^b \ln \hat{l} - (1 - l^b) \ln(1 - \hat{l}) .
@@ -284,7 +284,7 @@ in_tables = pd.concat([folded, tuned(in_folds, yours)])
 # %% [markdown]
 # ## The paper's tables
 #
-# *Precision* is the share of alarms that are right, *recall* is the share of false samples that are caught, and F1 is their harmonic mean. The paper inverts 5% of the labels at random, which caps any detector's accuracy near 95%. Our copy of the paper lacks its tables, so their values are second hand, from a [public reproduction](../book/bibliography.md).
+# *Precision* is the share of alarms that are right, *recall* is the share of false samples that are caught, and F1 combines the two: twice their product, divided by their sum. The paper inverts 5% of the labels at random, which caps any detector's accuracy near 95%. Our copy of the paper lacks its tables, so their values are second hand, from a [public reproduction](../book/bibliography.md).
 
 # %% tags=["hide-input"]
 metrics = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -307,7 +307,9 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
     for model in in_tables.model.unique():
         mean, *spreads = summary.loc[wavelength, model].to_numpy().reshape(len(metrics), 3).T
         rows = {model: mean, "… in the paper": printed.get((wavelength, model))}
-        rows |= dict(zip(["… standard deviation", "… median deviation"], spreads, strict=True))
+        rows |= dict(
+            zip(["… our standard deviation", "… our median deviation"], spreads, strict=True)
+        )
         table += [[k, *(f"{v:.3f}" for v in row)] for k, row in rows.items() if row is not None]
     show_table(
         pd.DataFrame(table, columns=[f"λ = {wavelength}", *metrics.values()]),
@@ -362,7 +364,7 @@ show_table(
 # The other three can, because they look for periods. They see the training labels alone, and know nothing of the device.
 #
 # - The **periodic SVM** finds the frequency $\omega$ at which the labels vary most strongly in time. It then learns on $(\cos \omega x, \sin \omega x, x, y)$, so that samples one period apart are neighbours. Since $\omega$ may be a harmonic, it also tries a half, a third and a quarter of it.
-# - The **sum of sinusoids** writes the log-odds of false data as $b + \sum_k a_k \cos(\omega_k x + \nu_k y + \phi_k)$. Each term is a wave, with an amplitude $a_k$, frequencies $\omega_k$ and $\nu_k$ along the two axes, and a phase $\phi_k$; $b$ is a constant. It adds two terms at a time, at the peaks of its errors' spectrum, and then adjusts all the terms together, up to 16 of them.
+# - The **sum of sinusoids** writes the *log-odds* of false data, $\ln(\hat{l} / (1 - \hat{l}))$, as $b + \sum_k a_k \cos(\omega_k x + \nu_k y + \phi_k)$. Each term is a wave, with an amplitude $a_k$, frequencies $\omega_k$ and $\nu_k$ along the two axes, and a phase $\phi_k$; $b$ is a constant. It adds two terms at a time, at the peaks of its errors' spectrum, and then adjusts all the terms together, up to 16 of them.
 # - The **periodic Gaussian process** is a kernel method that learns its kernel. It finds the period whose harmonics stand out most, and uses the kernel $\sum_{k, \nu} S(k, \nu) \cos(k \omega \Delta x + \nu \Delta y)$, over whole numbers $k$, where $\Delta x$ and $\Delta y$ are the differences between two samples. The weights $S$ of its thousands of frequencies are fitted to the training labels.
 #
 # A fifth of the training rows chooses each learner's settings, and which of the six is *best*. Where the test rows are a stretch of time, so is that fifth. We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the next section](#is-there-a-gap-that-survives).
@@ -448,7 +450,9 @@ columns += [f"Over {name}{', on unseen time' * unseen}" for name, unseen in cont
 show_table(
     pd.DataFrame(table, columns=columns),
     "fair_gap",
-    "The median lead of the quantum features, in points, with 95% intervals.",
+    "The median lead of the quantum features, in points, with 95% intervals. Each seed has one "
+    "test set here, so the lead over the network can differ from the gap in the verdicts, which "
+    "averages all the scored folds.",
 )
 
 # %% [markdown]
@@ -486,7 +490,7 @@ show_table(
     ),
     "smallest_g",
     "The geometric difference against one classical kernel, and against the best of ten. In "
-    f"Huang's form the smallest is most often that of this kernel: {stiffest}.",
+    f"Huang's form the kernel that most often gives the smallest is *{stiffest}*.",
     family.reset_index(),
 )
 
@@ -528,10 +532,10 @@ def what_survives(leads: dict[float, Interval]) -> str:
 
 
 leads = {time: lead(everyone, "Best classical", True, time=time) for time in all_times}
-say(f"{what_survives(leads)} A learner that we have not tried could narrow it further.")
+say(f"{what_survives(leads)} A learner that we have not tried could do better than these.")
 
 # %% [markdown]
-# A line that falls to the right is a learner that loses track of the faster pattern. The network with quantum features has the device to follow that pattern for it.
+# In the figure above the table, a line that falls to the right is a learner that loses track of the faster pattern. The network with quantum features has the device to follow that pattern for it.
 
 # %% tags=["hide-input"]
 shown = [CLASSICAL, "Best classical", QUANTUM, *(detector.name for detector in yours)]
@@ -559,7 +563,7 @@ show_figure(
 #
 # ### With measured features
 #
-# A real device gives no exact features. Each is an average over a limited number of runs, or *shots*, and the gates make errors. So at the longest time we also give the network *measured* features: from shots alone, and from the simulator Aer with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors) after every gate. The labels still come from the exact device.
+# A real device gives no exact features. Each is an average over a limited number of runs, or *shots*, and the gates make errors. So at the longest time we also give the network *measured* features: from shots alone, and from the simulator Aer with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors) after every gate. The network is trained and tested on those features, and the labels still come from the exact device.
 
 # %% tags=["hide-input"]
 longest = all_times[-1]
@@ -611,7 +615,8 @@ ax.set(xlabel=f"Accuracy at $t$ = {longest:g} (%)")
 show_figure(
     figure,
     "measured",
-    "Accuracy on a shuffled fold with exact and with measured features. Small dots are seeds.",
+    "Accuracy on a shuffled fold with exact and with measured features. Small dots are seeds, and "
+    "diamonds are means with 95% intervals.",
     conditions,
 )
 
@@ -623,7 +628,7 @@ show_figure(
 #
 # We now return to the paper's own two networks. Its text leaves five things open that could change their gap. Each way of settling them is a *reading*, and we rerun the experiment under each.
 #
-# - [Where $\varepsilon$ stands](11_waveform_evolution.ipynb#a-family-of-waveforms) in Eq. 4, where it is the waveform's noise, and whether $1/(2m+1)$ is the standard deviation or the variance of the waveform's random coefficients.
+# - [Where $\varepsilon$ stands](11_waveform_evolution.ipynb#a-family-of-waveforms) in Eq. 4, where it is the waveform's noise, and whether $1/(2m+1)$ is the standard deviation or the variance of the random coefficients of its $m$ harmonics.
 # - The [ridge](10_kernel_labelling.ipynb#the-hardest-labels) on the classical kernel, a number that is added to its matrix's diagonal to keep the inverse stable. Ours is small. The tutorial of TensorFlow Quantum, whose notation the paper follows, uses 1.1 in a related formula.
 # - That kernel's width. We take $\gamma = 1$, and also try a much wider kernel, $\gamma = 0.03$.
 # - How far the search got. The paper gives its length in hours, so we try the ridges and widths both after a search and on the first random draw.
@@ -692,7 +697,8 @@ show_figure(
     figure,
     "gap",
     "Both networks' accuracy, and the gap between them, against the wavelength. Lines are medians "
-    "over seeds, bands are their 95% intervals, and crosses are the paper's values.",
+    "over seeds, bands are their 95% intervals, and crosses are the paper's values. The right panel "
+    "adds one other reading to our default.",
     gaps.join(both_networks, on=["reading", "seed", "wavelength"]).assign(
         paper_gap=gaps.wavelength.map({5: 7, 2.5: 20, 1: 25}),
         paper_classical=gaps.wavelength.map(
@@ -850,7 +856,7 @@ show_figure(
 )
 
 # %% [markdown]
-# A verdict that holds under every reading does not depend on how we settled what the paper leaves open.
+# Read along each row. Where its colour changes, the verdict depends on how we settle what the paper leaves open, or on that reading's fewer seeds.
 
 
 # %% tags=["hide-input"]

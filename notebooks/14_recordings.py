@@ -185,14 +185,18 @@ for text in figure.legend(
 ).texts:
     text.set_parse_math(False)
 source = f"The file {escape(Path(recording).name)}" if recording else "The generated recording"
+missing = whole[names].isna().sum().sum()
+gaps = (
+    f" Missing values in those channels: {missing:,}. Samples left out of the window for that "
+    f"reason: {len(part) - len(samples):,}."
+)
 show_figure(
     figure,
     "recording",
     "The recording's first channel with the window shaded, and the window itself. "
     f"{source} has {len(whole):,} samples. The window holds {len(samples):,} of them, from "
-    f"{samples.index[0]:.4g} to {samples.index[-1]:.4g} s, for {', '.join(map(escape, names))}. "
-    f"Missing values in those channels: {whole[names].isna().sum().sum():,}. Samples left out of the "
-    f"window for that reason: {len(part) - len(samples):,}.",
+    f"{samples.index[0]:.4g} to {samples.index[-1]:.4g} s, for {', '.join(map(escape, names))}."
+    f"{gaps if missing else ''}",
     samples.reset_index(allow_duplicates=True),
 )
 offer(
@@ -395,14 +399,17 @@ below.set_title(f"At {100 * false_alarms:g}% false alarms")
 below.grid(False, axis="x")
 figure.legend(loc="outside lower center", ncols=3)
 fewest = min(truth.sum() for truth in rare.truth)
+left_out = (
+    " Pairs of a seed and a share that were left out, because their false samples fell into fewer "
+    f"than three blocks: {clustered}."
+)
 show_figure(
     figure,
     "rare",
-    "Precision against recall at the largest and the smallest share, with a thin line for each seed, "
-    "and the share that is caught, with 95% intervals. Curves coincide where detectors are equally "
+    "Precision against recall at the largest and the smallest share, with a thin line for each seed "
+    "and a thick one for their mean. Below is the share that is caught, with 95% intervals. Curves coincide where detectors are equally "
     f"precise. A test set holds as few as {fewest} false samples, so the rare "
-    "end is noisy. Pairs of a seed and a share that were left out, because their false samples fell "
-    f"into fewer than three blocks: {clustered}.",
+    f"end is noisy.{left_out if clustered else ''}",
     rare.drop(columns=["truth", "scores"]),
 )
 offer(
@@ -505,7 +512,8 @@ else:
     figure.supxlabel("Time in the window (s)", size="medium")
     caption = (
         "Each attack in black over the true samples in grey, and below it the difference. Here it "
-        "covers the whole stretch, and in the experiment only the bursts."
+        "covers the whole stretch, and in the experiment only the bursts. The ramp starts again "
+        f"with each burst. The size $a$ is {attack_size:g}."
     )
 show_figure(figure, "attack_shapes", caption, shapes)
 
@@ -618,7 +626,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Further right is better. Where several rows are shaded, the seeds cannot rank those detectors. The tables give the same result in numbers.
+# Further right is better. Where several rows are shaded, the seeds cannot rank those detectors. Even a row with a low mean is shaded if its distance from the others varies widely between seeds. The tables give the same result in numbers.
 
 # %% tags=["hide-input"]
 means = pd.DataFrame({attack: scores.mean() for attack, scores in judged.items()})

@@ -111,7 +111,7 @@ use_style({
 #
 # Operators act on what they believe the grid is doing. If false readings show an overloaded line as safe, nobody relieves it. Their defence is that readings have to agree with each other: the power that flows into a *bus*, a node of the grid, must also flow out.
 #
-# No meter is exact, so the control room installs more than it needs. We give every bus meters for its voltage magnitude and its active and reactive power, and every line meters for its flow.
+# No meter is exact, so the control room installs more than it needs. We meter the voltage magnitude and the active and reactive power at every bus, and the flow on every line.
 #
 # The *state* $V$ is the magnitude and angle of the voltage at every bus. It fixes every flow, so the grid's equations give $h_k(V)$, what meter $k$ would read if it were exact. The real reading $z_k$ has an error with a standard deviation of $\sigma_k$. We divide each disagreement by that deviation, so that a poor meter counts for less, and sum the squares into the *misfit* $J$. The *estimate* $\hat{V}$ is the state with the smallest misfit:
 #
@@ -286,6 +286,7 @@ for row, (quantity, label) in zip(axes, labels.items(), strict=True):
         "vmax": 1.3 * pd.concat(maps)[quantity].max(),
         "cmap": "Oranges",
         "edgecolors": "0.3",
+        "linewidths": np.where(shown == target, 3, 1),
     }
     for ax, values in zip(row, maps, strict=True):
         nx.draw_networkx_edges(graph, places, ax=ax, edge_color="0.5")
@@ -299,8 +300,8 @@ show_figure(
     figure,
     "network",
     "Maps of the buses around the target under a crude and a stealthy attack on one snapshot. The "
-    "numbers are the buses' ids. The top row shows what the attacker gains, and the bottom row "
-    "what the control room can see.",
+    "numbers are the buses' ids, and the target has a thick ring. The top row shows what the "
+    "attacker gains, and the bottom row what the control room can see.",
     pd.concat(maps),
 )
 
@@ -359,7 +360,7 @@ def summarise(z: np.ndarray, labels: np.ndarray, train: np.ndarray) -> tuple[np.
 # - The **projected kernel** measures each qubit, and applies the RBF to the averages of those measurements.
 # - The **fidelity kernel** compares the two whole quantum states. It is 1 if they are the same, and 0 if a measurement could always tell them apart.
 #
-# Each learner has nine settings to try. For the kernels those are three *widths*, which scale the inputs, and three penalties on training errors. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
+# Each learner has nine settings to try. For the kernels those are three *widths*, factors that multiply the inputs (so a larger one narrows the kernel), and three penalties on training errors. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
 
 
 # %%
@@ -463,7 +464,7 @@ show_figure(
 #
 # ### Which detector leads at which size?
 #
-# Each seed attacks other buses, and some buses are easier to watch than others. That lengthens all the bars together, so their overlap is a poor test. Within a seed, though, all detectors face the same snapshots. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference.
+# Each seed attacks different buses, and some buses are easier to watch than others. That lengthens all the bars together, so their overlap is a poor test. Within a seed, though, all detectors face the same snapshots. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference.
 #
 # One detector clearly beats another if that interval lies above zero. A *leader* clearly beats every other. If there is none, the detectors that nobody clearly beats *tie* for first place.
 
