@@ -1,10 +1,13 @@
 """One training step of a circuit, beside PennyLane, TensorCircuit-NG and Qiskit."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
 from multiprocessing import get_context
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -91,8 +94,10 @@ def _against_all(work: str, target: float, circuit: Circuit) -> Race:
         for own, theirs in zip(ours(), peer(), strict=True):
             theirs = theirs.detach() if isinstance(theirs, torch.Tensor) else theirs
             np.testing.assert_allclose(own.detach(), theirs, atol=1e-6, rtol=0, err_msg=name)
-    with get_context("spawn").Pool(1) as fresh:  # which has to load our kernels from the disk
-        first["ours"] = fresh.apply(first_step, [circuit])
+    with TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+        for name in ("ours, once", "ours"):  # the first process compiles, and the second loads
+            with get_context("spawn").Pool(1) as fresh:
+                first[name] = fresh.apply(first_step, [circuit])
     return Race(work, target, ours, peers, first_seconds=first)
 
 

@@ -101,15 +101,19 @@ def flows(name: str) -> Race:
 def flows_in_pandapower() -> Race:
     grid, looped = load_grid("33-bus"), 50
     p, q = sample_loads(grid, CASES, np.random.default_rng(0), SPREAD)
-    net = copy.deepcopy(grid.net)
+    net, recycled = copy.deepcopy(grid.net), {"bus_pq": True, "trafo": False, "gen": False}
+    pp.runpp(net, lightsim2grid=False, tolerance_mva=1e-9)
 
     def loop() -> list[np.ndarray]:
         voltages = []
         for net.load["p_mw"], net.load["q_mvar"] in zip(p[:looped], q[:looped], strict=True):
-            pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-9)
+            pp.runpp(net, lightsim2grid=False, tolerance_mva=1e-9, recycle=recycled)
             voltages.append(net.res_bus.vm_pu.to_numpy().copy())
         return voltages
 
     np.testing.assert_allclose(solve(grid, p, q).vm_pu[:looped], loop(), atol=1e-8, rtol=0)
-    work, peers = "The same on 33 buses, against pandapower", {"a loop over runpp": loop}
+    work, peers = (
+        "The same on 33 buses, against pandapower",
+        {"runpp, with numba and recycling": loop},
+    )
     return Race(work, 0, lambda: solve(grid, p, q), peers, looped / CASES)

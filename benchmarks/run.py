@@ -24,8 +24,10 @@ RACES = {
         *(partial(power_flows.flows, name) for name in ("33-bus", "case118", "case1354pegase")),
         power_flows.flows_in_pandapower,
     ],
-    "difference": [partial(kernels.difference, shuffled=False)],
-    "difference_shuffled": [partial(kernels.difference, shuffled=True)],
+    "difference": [partial(kernels.difference, False, printed) for printed in (False, True)],
+    "difference_shuffled": [
+        partial(kernels.difference, True, printed) for printed in (False, True)
+    ],
     "stack": [training.stack],
     "stack_against_itself": [training.stack_against_itself],
 }
@@ -60,7 +62,8 @@ def main() -> None:
             target = f"; the target is {row['target']:,}×{missed}" if row["target"] else ""
             print(RACE.format(**row) + target, flush=True)
             if first := row["our_first_seconds"]:
-                print(f"Our first step, in a new process: {first:.2f} s{', missed' * (first >= 1)}")
+                once = f"{row['our_install_seconds']:.1f} s once after installing"
+                print(f"Our first step: {first:.2f} s{', missed' * (first >= 1)}, and {once}")
         for row in growth(name) if name in AXES else ():
             sizes.append(row)
             print(SIZE.format(**row), flush=True)

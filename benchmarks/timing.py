@@ -15,7 +15,8 @@ class Race:
     Attributes:
         peers: Every way to do the job with another tool, by name.
         peer_share: The share of the work that a peer does, where all of it would take minutes.
-        first_seconds: The first call, with any compiling, of some peers and of ``ours``.
+        first_seconds: The first call, with any compiling, of some peers and of ``ours``. That
+            of ``ours, once`` is the first after installing.
     """
 
     work: str
@@ -53,6 +54,7 @@ class Race:
             "highest": max(ratios),
             "target": self.target,
             "our_first_seconds": self.first_seconds.get("ours"),
+            "our_install_seconds": self.first_seconds.get("ours, once"),
             "peer_first_seconds": self.first_seconds.get(peer),
         }
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from gridqml.learn.layers import Dense, Draws
+from gridqml.learn.layers import Dense, Draws, forward
 
 
 @pytest.mark.parametrize("hidden", [True, False])
@@ -40,3 +40,15 @@ def test_layers_that_do_not_fit_are_refused():
     weights = [np.ones((1, 5, 3), np.float32), np.zeros((1, 1, 3), np.float32)]
     with pytest.raises(ValueError, match="takes 5 inputs, not 4"):
         Dense(5, 3)(np.ones((1, 2, 4), np.float32), weights, Draws([0]))
+
+
+def test_a_layer_that_edits_its_input_leaves_the_relus_gradient_alone():
+    def shift(x, weights, draws):
+        x -= 9
+        return x, None
+
+    weights = [np.ones((1, 2, 3), np.float32), np.zeros((1, 1, 3), np.float32)]
+    x, gradients = np.ones((1, 4, 2), np.float32), [0 * each for each in weights]
+    y, backwards = forward([Dense(2, 3), shift], [weights, []], x, Draws([0]))
+    backwards[0](np.ones_like(y), gradients)
+    assert (gradients[1] == 4).all()

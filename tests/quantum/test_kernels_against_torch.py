@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from gridqml.learn import reuploading_circuit
 from gridqml.quantum import ExactEngine, power_flow_circuit
 from gridqml.quantum._simulator import statevector
 from gridqml.quantum._simulator.angles import read_angles
@@ -43,3 +44,16 @@ def test_values_and_gradients(seed, blocks, rows, random_circuit, monkeypatch):
 def test_arrays_of_the_wrong_shape_never_reach_a_kernel(x, w):
     with pytest.raises(ValueError, match=r"takes 3 inputs|must have the shape"):
         CompiledCircuit(power_flow_circuit(3), ExactEngine()).with_backward(np.ones(x), np.ones(w))
+
+
+@pytest.mark.parametrize("uploads", [1, 3])
+def test_later_edits_and_misshapen_gradients_spoil_nothing(uploads):
+    compiled = CompiledCircuit(reuploading_circuit(3, uploads, True), ExactEngine())
+    x, w = np.full((1, 4, compiled.n_inputs), 0.3), np.full((1, compiled.n_weights), 0.7)
+    z, backward = compiled.with_backward(x, w)
+    expected = backward(np.ones_like(z))
+    x[:] = w[:] = 0
+    for ours, before in zip(backward(np.ones((1, 4, 1))), expected, strict=True):
+        np.testing.assert_array_equal(ours, before)
+    with pytest.raises(ValueError, match="broadcast"):
+        backward(np.ones((1, 4, 5000)))

@@ -222,7 +222,8 @@ def forward(
     """(members, batch, inputs) to (members, batch, outputs), and each layer's backward pass."""
     backwards = []
     for layer, own in zip(layers, weights, strict=True):
-        x, backward = layer(x, own, draws)
+        # Our backward passes read what they returned, so another layer gets a copy to work on.
+        x, backward = layer(x if type(layer) in (Dense, Quantum, Twin) else x * 1, own, draws)
         backwards.append(backward)
     return x, backwards
 

@@ -37,6 +37,8 @@ def _races(races: pd.DataFrame) -> str:
         ratio = f"{number(race.ratio)}× ({number(race.lowest)} to {number(race.highest)})"
         target = f"{race.target:,g}×{', missed' * (race.ratio < race.target)}" * (race.target > 0)
         ours = timed(race.our_seconds, race.our_first_seconds)
+        if race.our_install_seconds > 0:
+            ours = f"{ours[:-1]}; {number(race.our_install_seconds)} s after installing)"
         return (
             race.work,
             race.peer,

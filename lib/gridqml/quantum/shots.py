@@ -43,7 +43,8 @@ def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     rows_at_once = max(1, 2**22 >> stages.qubits)
 
     def draw(angles: Array, generators: Generators) -> np.ndarray:
-        chances = doubles(probabilities(simulator.amplitudes(angles, angles[:, 0, :0])))
+        chances = to_numpy(probabilities(simulator.amplitudes(angles, angles[:, 0, :0])))
+        chances = chances.astype(float, copy=False)
         total = chances.sum(2, keepdims=True)  # not finite where training has diverged
         chances = np.nan_to_num(chances / total, copy=False)
         each = zip(generators, chances, strict=True)

@@ -59,9 +59,11 @@ def to_numpy(array: Array) -> np.ndarray:
     return array.numpy(force=True) if isinstance(array, Tensor) else array
 
 
-def doubles(array: Array) -> np.ndarray:
-    """The values as a compiled kernel takes them: contiguous, in float64, on the CPU."""
-    return np.ascontiguousarray(to_numpy(array), float)
+def doubles(array: Array, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A copy as a compiled kernel takes it: contiguous, in float64, and broadcast to any shape."""
+    copy = np.empty(shape or array.shape)
+    copy[...] = to_numpy(array)
+    return copy
 
 
 def like(values: Array, other: Array) -> Array:

@@ -57,7 +57,7 @@ class ClosedForm:
         sum_products(*arguments, means, VALUES)
 
         def backward(factors: Array, mode: int = SLOPES) -> Sequence[Array]:
-            by_input, by_weight = sum_products(*arguments, doubles(factors), mode)
+            by_input, by_weight = sum_products(*arguments, doubles(factors, means.shape), mode)
             return like(by_input, inputs), like(by_weight, weights)
 
         return like(means, inputs), backward

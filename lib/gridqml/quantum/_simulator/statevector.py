@@ -68,7 +68,7 @@ class StateVector:
         self._simulate(*arguments, means, MEANS)
 
         def backward(factors: Array) -> Sequence[Array]:
-            by_input, by_weight = self._simulate(*arguments, doubles(factors), SLOPES)
+            by_input, by_weight = self._simulate(*arguments, doubles(factors, means.shape), SLOPES)
             return like(by_input, inputs), like(by_weight, weights)
 
         return like(means, inputs), backward
