@@ -18,22 +18,26 @@
 # %% [markdown]
 # # A fair trial, on your grid
 #
-# Part I asked whether a paper holds. An engineer's question is another: on my grid, does any quantum model beat the best classical one, and is either good enough to use? This chapter goes beyond the papers. It builds the strongest quantum models that we can, gives every model the same rows and the same tuning, and checks them as an operator would.
-#
-# To run it on [your own grid or measurements](../book/reference/own-grid.md), type `gridqml run fair_trial -p network my_feeder.json`. To enter [your own models](../book/reference/own-model.md), add `-p models mine.py`.
+# Should an operator replace the power flow with a learned model, and would a quantum one be any better? We give classical and quantum models the same data and tuning, set the exact solver beside them, and look for where each fails. To ask this of [your own grid](../book/reference/own-grid.md), type `gridqml run fair_trial -p network my_feeder.json`.
 
 # %% tags=["hide-input"]
+import io
 import time
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from matplotlib.colors import LogNorm
 from qiskit.circuit.library import efficient_su2, z_feature_map
 from sklearn.base import BaseEstimator
 
 from gridqml.grid import (
     Rows,
     draw_cases,
+    evenly,
+    fixed_elements,
     largest_overload,
     load_grid,
     read_profiles,
@@ -44,6 +48,8 @@ from gridqml.learn import (
     Contender,
     Dense,
     Layer,
+    Limits,
+    NotSaveable,
     Quantum,
     Rules,
     classical_contenders,
@@ -52,6 +58,7 @@ from gridqml.learn import (
     relative_error,
     reuploading_circuit,
     run_trial,
+    save_model,
     tune,
     use_cluster,
     with_ablations,
@@ -64,14 +71,19 @@ from gridqml.parameters import (
     ModelsFile,
     Network,
     OptionalRowCount,
+    Price,
     Qubits,
     RowCounts,
     Scheduler,
+    Seconds,
     Seed,
     SeedCount,
     Share,
+    Shots,
+    SpeedUp,
     TableFile,
     TextEncoding,
+    Tolerated,
     Voltage,
     VoltageBand,
     check,
@@ -84,9 +96,11 @@ from gridqml.report import (
     escape,
     interval,
     lines,
+    listed,
     literal,
     number,
     offer,
+    offer_model,
     palette,
     say,
     show_answer,
@@ -99,8 +113,8 @@ from gridqml.report import (
 from gridqml.runtime import Stream, in_parallel
 
 # %% tags=["parameters"]
-network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
-scenarios: TableFile = ""  # a file of measured profiles; if empty, loads are drawn at random
+network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower or SimBench name, or a file
+scenarios: TableFile = ""  # a file of profiles; if empty, the grid's own, or random loads
 encoding: TextEncoding = ""  # of that file's text, such as cp1251; if empty, UTF-8 or Western
 models: ModelsFile = ""  # a Python file that defines a list of your own `contenders`
 seed: Seed = 0  # redraws everything
@@ -113,6 +127,12 @@ components: Qubits = 6  # inputs, and qubits, of the circuits that have no close
 corruption: Share = 0.1  # the share of training rows that are corrupted, in that condition
 voltage_limits: VoltageBand = [0.95, 1.05]  # in pu; a voltage outside them is a violation
 tolerance_pu: Voltage = 0.002  # the largest error in a magnitude that you could live with
+speed_up: SpeedUp = 3  # how many times as fast as the solver a model must be, to be worth using
+impedance_error: Tolerated = 0.2  # the most by which an impedance is off, where the data are wrong
+meter_noise_pu: Tolerated = 0.002  # the standard deviation of a measured voltage there
+shots: Shots = 4096  # measurements of each circuit, for the cost on hardware
+shot_seconds: Seconds = 2.5e-4  # the time that a device takes for one shot
+price_per_hour: Price = 5000  # of a device's time, in your currency
 n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free core, up to 4
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 device: Device = "cpu"  # cpu, or cuda for a GPU
@@ -129,37 +149,43 @@ use_style({
 # %% [markdown]
 # ## The grid and its rows
 #
-# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Without a file of profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With one, the rows are split by time: the first 60% train, the next 20% validate and the last 20% test, and each seed picks its rows from within those blocks. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
+# Part I asked whether a paper holds. This chapter goes beyond the papers, with the strongest quantum models that we can build.
 #
-# A last set of rows, *out of range*, is the test rows with heavier loads. We take the largest of a few factors at which the grid still has solutions. Any case that has none is left out.
+# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Set points, taps and switches that change in the profiles are inputs too. Without profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With them, the rows are split by time. Each seed picks its training rows from the first 60% and its validation rows from the next 20%, and is tested on all of the last 20%. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
+#
+# A last set of rows, *heavier loads*, is test rows with every load raised. We take the largest of a few factors at which the grid still has solutions. Any case that has none is left out.
 
 # %%
 grid = load_grid(network)
 with showing_warnings():
-    profiles = read_profiles(grid, scenarios, encoding) if scenarios else None
-grid = profiles.grid if profiles else grid
+    has_profiles = scenarios or grid.carries_profiles
+    profiles = read_profiles(grid, scenarios or None, encoding) if has_profiles else None
+source, grid = (profiles, profiles.grid) if profiles else (grid, grid)
 
 seeds = draw_seeds(seed, n_seeds)
 n_train = n_train or int(np.clip(2 * len(grid.load_rows), 512, 2048))
 most_rows = max(n_train, *curve_sizes)
-overload = largest_overload(profiles or grid, seed, most_rows)
-data, stress = trial_rows(profiles or grid, seeds[0], most_rows, overload)
+overload = largest_overload(source, seed, most_rows)
+data, stress = trial_rows(source, seeds[0], most_rows, overload)
+test_cases = draw_cases(source, Stream.LOADS.rng(seeds[0]), most_rows)[2]
+fixed = fixed_elements(grid, profiles.cases if profiles else test_cases)
 
 # %% tags=["hide-input"]
 net, n = grid.net, len(grid.state_buses)
 beyond = stress.x[:, :n].sum(axis=1) > data.train.x[:n_train, :n].sum(axis=1).max()
-source = "The loads are drawn at random."
+origin = "The loads are drawn at random."
 if profiles:
-    source = (
-        f"The file gives {len(profiles.cases.p_mw):,} times for {profiles.measured} elements. Rows "
+    origin = (
+        f"The profiles give {len(profiles.times):,} times for {profiles.measured} elements. Rows "
         f"left out for an empty cell: {profiles.incomplete}."
     )
 say(
-    f"The grid **{escape(grid.name)}** has {len(net.bus):,} buses, {len(net.load):,} loads and "
-    f"{len(net.sgen):,} static generators. Buses without supply, which are left out: "
-    f"{np.isnan(grid.base_voltage[0]).sum()}. So a row has {2 * n:,} features and {2 * n:,} outputs. "
-    f"{source} The main trial trains on {min(n_train, len(data.train.x)):,} rows, and the rows out "
-    f"of range have {overload:g} times the load. In {np.mean(beyond):.0%} of them the total exceeds "
+    f"The grid **{escape(grid.name)}** has {len(net.bus):,} buses, {len(net.load):,} loads, "
+    f"{len(net.sgen):,} static generators and {len(net.storage):,} storage units. Buses without "
+    f"supply, which are left out: {np.isnan(grid.base_voltage[0]).sum()}. So a row has "
+    f"{data.train.x.shape[1]:,} features and {2 * n:,} outputs. {origin} The main trial trains on "
+    f"{min(n_train, len(data.train.x)):,} rows and tests on {len(data.test.x):,}. The heavier loads "
+    f"are {overload:g} times as large. In {np.mean(beyond):.0%} of those cases the total exceeds "
     "that of every training row."
     + (
         ""
@@ -211,7 +237,7 @@ show_figure(
 # [Your own models](../book/reference/own-model.md) join them here, from the file that `models` names, or appended in this cell. They appear in every table.
 
 # %%
-contenders = classical_contenders(grid, components) + quantum_contenders(components, device)
+contenders = classical_contenders(source, components) + quantum_contenders(components, device)
 with showing_warnings():
     yours = load_contenders(models, taken=[contender.name for contender in contenders])
 contenders += yours
@@ -254,22 +280,26 @@ _, best, _ = tune(candidates, train, data.validation, score)
 by_hand = score(best, *data.test)
 
 # %% [markdown]
-# `run_trial` does the same for every contender, and adds the checks that follow below. We run it for each seed.
+# `run_trial` does the same for every contender, and adds the checks that follow below. `Limits` makes the harder tests of [a later section](#where-a-model-stops-being-valid). We run both for each seed.
 
 # %%
 rules = Rules(n_train, curve_sizes, budget, steps, corruption, voltage_limits, device)
 
 
 def one_seed(each: int) -> tuple:
-    data, stress = trial_rows(profiles or grid, each, most_rows, overload)
-    outcome = run_trial(contenders, rules, data, stress, keep=each == seeds[0])
-    return outcome.scores, outcome.curves, data.unsolved, outcome.predictions
+    data, stress = trial_rows(source, each, most_rows, overload)
+    harder = Limits(source, each, rules)
+    outcome = run_trial(contenders, rules, data, stress, each == seeds[0], harder.conditions())
+    switched = harder.after_switching(contenders)
+    misled = harder.on_wrong_data(contenders, impedance_error, meter_noise_pu)
+    limits, outages = pd.concat([outcome.limits, switched, misled]), harder.outages["test"]
+    return outcome.scores, outcome.curves, limits, outages, data.unsolved, outcome.predictions
 
 
-scores, curves, unsolved, predictions = zip(
+scores, curves, limits, outages, unsolved, predictions = zip(
     *in_parallel(one_seed, [(s,) for s in seeds], n_jobs), strict=True
 )
-scores, curves = pd.concat(scores), pd.concat(curves)
+scores, curves, limits = map(pd.concat, (scores, curves, limits))
 error = scores.pivot(index="seed", columns="model", values="test_error").clip(1e-9)
 assert np.isclose(error.loc[seeds[0], ridge.name], by_hand, rtol=1e-3, atol=1e-6)
 
@@ -285,7 +315,7 @@ figure, axes = plt.subplots(
     1, 2, figsize=(7.8, 1 + 0.25 * len(contenders)), sharex=True, sharey=True
 )
 for ax, column, title in zip(
-    axes, ["test_error", "stress_error"], ["Test rows", "Out of range"], strict=True
+    axes, ["test_error", "stress_error"], ["Test rows", "Heavier loads"], strict=True
 ):
     dots(ax, shown, column, hue="family")
     ax.set(title=title, xlabel="Error (% of the spread)")
@@ -294,7 +324,7 @@ show_figure(
     "scores",
     f"Every model's error, where lower is better, after {budget} settings each and {steps:,} steps for a network. Small "
     "dots are seeds, and bars are 95% intervals. Scenarios without a solution, which reached no "
-    f"model: {sum(unsolved):,} over all seeds.",
+    f"model: {sum(unsolved):,} over all seeds. That includes any in which a bus has no supply.",
     scores,
 )
 
@@ -341,38 +371,53 @@ show_table(
 )
 
 # %% [markdown]
-# An operator uses a power flow to find *violations*: a voltage outside its band, or a line above its rating. A missed one is a risk, and a false alarm is a cost. We count them for each bus or line in each case, over the test rows and those out of range.
+# An operator uses a power flow to find *violations*: a voltage outside its band, or a line above its rating. A missed one is a risk, and a false alarm is a cost. We count them for each bus or line in each case, over the test rows and those with heavier loads.
 
 # %% tags=["hide-input"]
-counted = [
-    f"{kind}_{what}" for kind in ("voltage", "loading") for what in ("real", "missed", "false")
-]
-counted = [column for column in counted if column in scores]
+kinds = {
+    "voltage": f"voltages outside {voltage_limits[0]:g} to {voltage_limits[-1]:g} pu",
+    "loading": "overloaded lines",
+}
+real = {
+    k: scores.groupby("seed")[f"{k}_real"].first().sum() for k in kinds if f"{k}_real" in scores
+}
+counted = [f"{kind}_{what}" for kind in real for what in ("real", "missed", "false")]
 totals = scores.groupby("model")[counted].sum().loc[order]
-table = totals.drop(columns=totals.filter(like="real")).map("{:,}".format)
-table.columns = [
-    c.replace("_false", ": false alarms").replace("_", ": ").capitalize() for c in table
-]
-real = totals.iloc[0]
-show_table(
-    table.reset_index(names="Model"),
-    "violations",
-    f"Violations over all seeds. There are {real.voltage_real:,} real ones of the band from "
-    f"{voltage_limits[0]:g} to {voltage_limits[-1]:g} pu"
-    + (f", and {real.loading_real:,} of a line's rating." if grid.equations else "."),
-    scores[["model", "seed", *counted]],
+headings = {"missed": "missed", "false": "false alarms"}
+table = pd.DataFrame({
+    f"{kind.capitalize()}: {heading}": totals[f"{kind}_{what}"].map("{:,}".format)
+    for kind in real for what, heading in headings.items()
+    if real[kind] or totals[f"{kind}_{what}"].any()
+}, order)  # fmt: skip
+found = " ".join(
+    "Lines are not checked, because only pandapower models this grid, or its taps, lines or slack move."
+    if kind not in real
+    else f"Over all seeds there are {real[kind]:,} {words}."
+    if real[kind]
+    else f"There are no {words}, so no model can miss one."
+    for kind, words in kinds.items()
 )
+if table.empty:
+    offer(scores[["model", "seed", *counted]], "violations", f"{found} None raises a false alarm.")
+else:
+    show_table(
+        table.reset_index(names="Model"), "violations", found, scores[["model", "seed", *counted]]
+    )
 
 # %% [markdown]
 # A stand-in is only worth having if it is faster than the solver that it replaces. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#from-counts-to-a-number).
 
+
 # %%
-cases = draw_cases(profiles or grid, Stream.LOADS.rng(seeds[0]), most_rows)[2]
-seconds = {}
-for name, method in [("Newton–Raphson", "newton"), ("… on one Jacobian, in a batch", "auto")]:
-    started = time.perf_counter()
+def seconds_per_case(method: str, count: int) -> float:
+    cases, started = test_cases.take(np.arange(count) % len(test_cases.p_mw)), time.perf_counter()
     solve(grid, **cases._asdict(), method=method)
-    seconds[name] = (time.perf_counter() - started) / len(cases.p_mw)
+    return (time.perf_counter() - started) / count
+
+
+SOLVER, batch = "Exact solver", 2048 if grid.equations else 8
+seconds = {SOLVER: np.median([seconds_per_case("auto", batch) for _ in range(5)])}
+seconds["… with a new Jacobian at every step"] = seconds_per_case("newton", min(batch, 32))
 
 # %% tags=["hide-input"]
 costs = typical[["seconds_per_case", "circuits_to_train", "circuits_per_case"]]
@@ -381,8 +426,8 @@ costs.columns = ["Time per case (µs)", "Circuits to train once", "Circuits per 
 show_table(
     costs.reset_index(names="Model"),
     "costs",
-    f"The cost of each model, on a batch of {len(cases.p_mw)} cases. Each is timed once, "
-    "so only large ratios mean anything.",
+    "The cost of each model, on a batch of up to 2,048 cases. Times are medians of a few runs on a "
+    "busy machine, so only large ratios mean anything.",
 )
 
 # %% [markdown]
@@ -403,7 +448,11 @@ for ax, condition in zip(axes, ["clean", "corrupted", "out of range"], strict=Tr
         line.set(
             linestyle="--" if is_quantum else "-", marker="s" if is_quantum else "o", markersize=3.5
         )
-    ax.set(title=condition.capitalize(), xlabel="Training rows", xscale="log")
+    ax.set(
+        title={"out of range": "Heavier loads"}.get(condition, condition.capitalize()),
+        xlabel="Training rows",
+        xscale="log",
+    )
     ax.set_xticks(drawn.n_train.unique(), [f"{size:,}" for size in drawn.n_train.unique()])
     ax.minorticks_off()
 axes[0].set_ylabel("Error (% of the spread)")
@@ -418,7 +467,84 @@ show_figure(
 )
 
 # %% [markdown]
-# ## The result
+# ## Where a model stops being valid
+#
+# A model that is accurate on rows like its training rows has passed the easy test. An operator needs the power flow most on the unusual day. So each model, as it was trained, also meets these cases:
+#
+# - **High generation:** a quarter of the load, with every static generator a quarter above its highest output. On a grid without any, each load's bus generates that load's base power.
+# - **Near the nose:** 95% of the most load that the grid can carry, where the map is far from linear.
+# - **One tap step,** up or down, on all tap changers. On a grid without any, the slack's voltage moves by 1.25%, as a step upstream would move it.
+# - **A line out.** Where that cuts off part of a feeder, we close a *tie*, a line that is normally open, if one restores supply.
+#
+# A model that has never seen a tap or a line change cannot be blamed for missing it. So we **train every learner again, on switching.** It now trains on one tap step and on six outages, and is tuned on two other outages. It sees the state of each tap and line that changed, and the power flow linearised for that very topology, and it only has to correct that. The tests are **two tap steps**, and **unseen outages** of four further lines. Whole outages are held out, since a model could memorise one that it had seen in other rows.
+#
+# So far the solver is exact by definition. But its impedances come from a database, and databases have errors. That is an operator's real reason to learn from measurements. For **wrong grid data**, each real impedance differs from the one on file by a random share, and the learners train again on noisy measurements of the real grid. The solver may use those too: the *solver with a correction* adds a ridge regression of its own errors on the loads. All are tested against the real voltages.
+
+# %% tags=["hide-input"]
+names_in_order = [SOLVER, "Solver with a correction", *order]
+conditions = list(limits.condition.unique())
+worst = limits.pivot_table("worst_pu", "model", "condition", "max").reindex(
+    names_in_order, columns=conditions
+)
+worst = worst.dropna(axis=1, how="all")
+worst.loc[SOLVER] = worst.loc[SOLVER].fillna(0)  # its voltages are the truth of those tests
+retrained = worst.columns.isin(["Two tap steps", "Unseen outages", "Wrong grid data"])
+
+figure, ax = plt.subplots(figsize=(7.8, 1.2 + 0.19 * len(worst)))
+sns.heatmap(
+    (worst / tolerance_pu).clip(1e-2, 1e2), norm=LogNorm(1e-2, 1e2), cmap="RdBu_r", cbar=False, ax=ax,
+    annot=worst.map(lambda pu: f"{1e3 * pu:.2g}" if pu < 0.0995 else f"{1e3 * pu:,.0f}" if pu < 10 else "> 9,999"),
+    fmt="", annot_kws={"size": 8.5}, linewidths=0.5, yticklabels=list(map(literal, worst.index)),
+    xticklabels=["\n".join(name.rsplit(" ", 1)) for name in worst],
+)  # fmt: skip
+ax.axvline((~retrained).sum(), color="black", linewidth=2)
+ax.tick_params(labelsize=8, length=0, labeltop=True, labelbottom=False, labelrotation=0)
+ax.set(xlabel="", ylabel="")
+ax.grid(False)
+show_figure(
+    figure,
+    "limits",
+    "Each model's worst error in a voltage magnitude, in thousandths of a pu, over all buses, cases "
+    f"and seeds. Blue is within your tolerance of {1e3 * tolerance_pu:g}, and red is beyond it. Right of "
+    "the line, the learners were trained again for that test.",
+    limits,
+)
+
+# %% [markdown]
+# Read along a row to see how far a model can be trusted. A blue first column says little about the rest. In the last column, compare the learners with the corrected solver, and not with the bare one.
+#
+# An error matters most where it hides a violation. The next table counts those for each test.
+
+# %% tags=["hide-input"]
+missed = limits.pivot_table("missed", "model", "condition", "sum").reindex(
+    worst.index, columns=worst.columns
+)
+missed.loc[SOLVER] = missed.loc[SOLVER].fillna(0)
+to_find = (
+    limits.groupby(["condition", "seed"]).real.first().groupby("condition").sum()[worst.columns]
+)
+table = pd.concat([to_find.to_frame("There are").T, missed]).loc[:, to_find > 0]
+caption = "Voltage violations that each model misses, by bus and case, over all seeds."
+if quiet := list(to_find.index[to_find == 0]):
+    caption += f" There are none to miss in these tests: {listed(quiet).lower()}."
+if lost := [outage for each in outages for outage in each]:
+    caption += (
+        f" Of the {len(lost)} outages tested, {sum(bool(o.tie_lines or o.tie_switches) for o in lost)} "
+        f"close a tie, and {sum(o.unsupplied_buses > 0 for o in lost)} leave buses without supply"
+        + (
+            f": up to {max(o.unsupplied_buses for o in lost)} buses and "
+            f"{number(max(o.unsupplied_mw for o in lost))} MW. No model is scored at those buses."
+            if any(o.unsupplied_buses for o in lost)
+            else "."
+        )
+    )
+if table.empty:
+    offer(limits, "missed", caption)
+else:
+    show_table(table.map(number).reset_index(names="Model"), "missed", caption, limits)
+
+# %% [markdown]
+# ## Quantum or classical?
 #
 # The validation rows, averaged over all seeds, name each side's best model, and the test rows judge between them. A model wins only if the 95% interval of its error, divided by its rival's, lies wholly below 1. The validation rows can pick the wrong rival, so a winner, or a winning side, must also have the lowest test error of all but the unentangled models.
 
@@ -435,10 +561,13 @@ lowest = np.log(error[ranked.index.get_level_values("model")]).mean().idxmin()
 # %% tags=["remove-input"]
 if duel.high < 1 and lowest in ranked["quantum"]:
     answer = "**On this grid a quantum model beats the best classical one.**"
+    verdict = "Yes, in simulation"
 elif duel.low > 1 and lowest in ranked["classical"]:
     answer = "**On this grid the best classical model beats every quantum one.**"
+    verdict = "No"
 else:
     answer = "**On this grid neither side wins.**"
+    verdict = "Not clearly"
 winner = (
     f"The winner is *{escape(first)}*, with"
     if lead.high < 1 and lowest == first
@@ -447,28 +576,167 @@ winner = (
 upset = ""
 if lowest != first:
     upset = f" The lowest test error is that of *{escape(lowest)}*, at {interval(error[lowest])}%."
-worst = scores.groupby("model").vm_worst.max()
-usable = " ".join(
-    f"The worst magnitude error of *{escape(name)}* in any seed is {number(worst[name])} pu, which "
-    f"is {'within' if worst[name] <= tolerance_pu else 'beyond'} your tolerance of {tolerance_pu:g}."
-    for name in (classical, quantum)
-)
-show_answer(
-    f"{answer} The best quantum model, *{escape(quantum)}*, has {duel} times the error of the best "
-    f"classical one, *{escape(classical)}*. That one's error is {interval(error[classical])}% of the "
-    "voltages' own spread. Brackets are 95% intervals over seeds.",
-    figure="scores",
-)
 say(
     f"{answer} The best quantum model is *{escape(quantum)}*, at {interval(error[quantum])}% of the "
     f"spread. The best classical one is *{escape(classical)}*, at {interval(error[classical])}%. The ratio "
     f"of their errors is {duel}. {winner} {lead} times the error of the runner-up, *{escape(second)}*."
-    f"{upset}"
-    f"\n\n{usable} The exact solver takes {number(1e6 * min(seconds.values()))} µs for a case, and "
-    f"*{escape(first)}* takes {number(1e6 * typical.seconds_per_case[first])} µs."
-    f"\n\nNone of these circuits is hard to simulate, so even a win would be one for "
+    f"{upset}\n\nNone of these circuits is hard to simulate, so even a win would be one for "
     "the circuit's *form*, and not yet a reason to use quantum hardware."
 )
+
+# %% [markdown]
+# ## A model to take away
+#
+# We save the learned model with the lowest validation error, as the first seed fitted it. The file holds arrays and text, and no code. `gridqml predict best.model year.csv` [runs it on new profiles](../book/reference/own-grid.md#taking-it-away), and marks each row that is unlike its training rows. `gridqml solve` gives the exact voltages in the same table.
+
+# %%
+by_name = {contender.name: contender for contender in contenders}
+chosen = scores[scores.seed == seeds[0]].set_index("model")
+
+for saved in (name for _, name in ranked.index if not by_name[name].formula):
+    candidate = rules.candidates(by_name[saved], seeds[0])[chosen.candidate[saved]]
+    (model,) = in_parallel(candidate.fit, [train])
+    try:
+        save_model(model, file := io.BytesIO(), replace(data, train=train), saved)
+        break
+    except NotSaveable as reason:
+        say(f"**Note:** *{escape(saved)}* is passed over. {escape(reason)}")
+
+sample = evenly(len(data.test.x))
+assert abs(model.predict(data.test.x[sample]) - predictions[0][saved])[:, :n].max() < 1e-6
+offer_model(file.getvalue(), "best", f"The saved model is *{escape(saved)}*.")
+
+# %% [markdown]
+# ## The decision
+#
+# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Of those that pass, we take the fastest. The brief at the top of this page follows from that rule.
+
+
+# %%
+def decide(models: pd.DataFrame, solver_seconds: float, tolerance: float, least: float) -> str:
+    """From each model's worst error, missed violations and seconds, the name of what to use."""
+    accurate = models[(models.worst_pu <= tolerance) & (models.missed == 0)]
+    passing = accurate[accurate.seconds * least <= solver_seconds]
+    return passing.seconds.idxmin() if len(passing) else "Exact solver"
+
+
+entrants = pd.DataFrame({
+    "worst_pu": worst["Test rows"], "missed": missed["Test rows"], "seconds": typical.seconds_per_case
+}).loc[ranked.index.get_level_values("model")]  # fmt: skip
+choice = decide(entrants, seconds[SOLVER], tolerance_pu, speed_up)
+
+
+# %% tags=["remove-input"]
+def what_to_use(
+    choice: str, models: pd.DataFrame, solver: float, tolerance: float, least: float
+) -> str:
+    rule = (
+        f"A model must stay within {tolerance:g} pu on the test rows, miss no voltage violation there, "
+        f"and be {least:g} times as fast as the solver, which takes {number(1e6 * solver)} µs a case."
+    )
+    if choice in models.index:
+        own = models.loc[choice]
+        return (
+            f"**Use the model *{escape(choice)}*.** {rule} It is the fastest that does: "
+            f"{number(solver / own.seconds)} times as fast, with a worst error of {number(own.worst_pu)} pu."
+        )
+    within = models[models.worst_pu <= tolerance]
+    accurate = within[within.missed == 0]
+    if len(accurate):
+        why = (
+            f"The fastest that is accurate enough takes {number(1e6 * accurate.seconds.min())} µs."
+        )
+    elif len(within):
+        why = f"Each that is within that tolerance misses violations: at best {within.missed.min():,.0f}."
+    else:
+        why = f"None is accurate enough: the smallest worst error is {number(models.worst_pu.min())} pu."
+    return f"**Keep the exact solver.** {rule} {why}"
+
+
+def where_it_holds(errors: pd.Series, misses: pd.Series, tolerance: float) -> str:
+    """One model's tests, by their worst errors and missed violations."""
+    passes = (errors <= tolerance) & (misses == 0)
+    holds = [name.lower() for name in errors.index[passes]]
+    fails = [
+        f"{name.lower()} ({number(pu)} pu"
+        + f", {misses[name]:,.0f} missed" * bool(misses[name])
+        + ")"
+        for name, pu in errors[~passes].items()
+    ]
+    if not holds or not fails:
+        return (
+            f"fails every test: {listed(fails)}"
+            if fails
+            else f"holds in every test: {listed(holds)}"
+        )
+    return f"holds for {listed(holds)}, and fails for {listed(fails)}"
+
+
+def duration(seconds: float) -> str:
+    return f"{number(seconds / 3600)} hours" if seconds >= 3600 else f"{number(seconds)} s"
+
+
+def on_hardware(circuits: float) -> str:
+    taken = circuits * shots * shot_seconds
+    count = (
+        f"{number(circuits * shots / 1e6)} million"
+        if circuits * shots >= 1e6
+        else f"{circuits * shots:,.0f}"
+    )
+    return f"{count} shots and {duration(taken)}, and cost {number(taken / 3600 * price_per_hour)}"
+
+
+judged = saved if choice == SOLVER else choice
+as_trained = worst.loc[judged, ~retrained], missed.loc[judged, ~retrained]
+subject = f"The solver holds wherever the grid's data are right. The best learned model, *{escape(saved)}*,"
+validity = f"{subject if choice == SOLVER else 'It'} {where_it_holds(*as_trained, tolerance_pu)}."
+if "Wrong grid data" in worst:
+    misled = worst["Wrong grid data"]
+    learner = misled[[name for name in entrants.index if not by_name[name].formula]].dropna()
+    validity += f" With impedances off by up to {impedance_error:.0%}, the solver is out by {number(misled[SOLVER])} pu."
+    if len(learner):
+        validity += (
+            f" Corrected from noisy measurements it is out by {number(misled['Solver with a correction'])} pu, "
+            f"and the closest learned model by {number(learner.min())} pu."
+        )
+to_train, per_case = typical.loc[quantum, ["circuits_to_train", "circuits_per_case"]]
+cost = f"*{escape(quantum)}* reports no count of its circuits."
+if per_case > 0:
+    cost = (
+        f"Training it would take {on_hardware(to_train)}. Each case would take {on_hardware(per_case)}. "
+        f"That assumes {shots:,} shots a circuit, {number(1e6 * shot_seconds)} µs a shot and "
+        f"{price_per_hour:,g} an hour, in your currency, and ignores the error that shots and noise add."
+    )
+constant = [
+    f"{kind} ({count:,}" + f", {number(mw)} MW" * bool(np.isfinite(mw)) + ")"
+    for kind, count, mw in fixed.itertuples(index=False)
+]
+show_answer(
+    f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up)}\n"
+    f"2. **Where that holds.** {validity}\n"
+    f"3. **Does a quantum model help? {verdict}.** The best, *{escape(quantum)}*, has "
+    f"{number(duel.value)} times the error of the best classical model, *{escape(classical)}* (95% "
+    f"interval over seeds: {number(duel.low)} to {number(duel.high)}).\n"
+    f"4. **On quantum hardware.** {cost}\n\n"
+    f"This is for **{escape(grid.name)}**, with {'profiles' if profiles else 'random loads'}. "
+    + (
+        f"These stayed fixed in the trial's rows: {listed(constant)}."
+        if constant
+        else "Nothing stayed fixed."
+    ),
+    figure="limits",
+)
+offer(fixed, "fixed", "What stayed fixed in the trial's rows, with the sum of its powers.")
+offer(
+    entrants.assign(chosen=entrants.index == choice).reset_index(), "decision", "What the rule saw."
+)
+
+# %% [markdown]
+# ## What this means for an engineer
+#
+# Time the solver before you train anything: on a batch it is far faster than its reputation. A small error on test rows says nothing of the day on which a line trips, so check a model against the solver whenever the grid leaves its training range. If you doubt your grid's data, try correcting the solver from measurements before you replace it.
+#
+# The trial covers balanced, steady flows with controllers switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances.
 
 # %% [markdown]
 # The [next chapter](14_recordings.ipynb) asks the same of Part II, on a three-phase recording.
@@ -523,25 +791,24 @@ say(
 # %% [markdown]
 # ## The data
 #
-# The first seed's rows and predictions, to take elsewhere. A column's name gives its quantity, its unit and its bus's id.
+# The first seed's rows and predictions, to take elsewhere. A column's name gives its quantity, its unit and its bus's id. Of a long test period they hold 256 rows, evenly spaced.
 
 # %% tags=["hide-input"]
-ids = net.bus.index[grid.state_buses]
-powers = [f"{quantity}_bus_{bus}" for quantity in ("p_mw", "q_mvar") for bus in ids]
-states = [f"{quantity}_bus_{bus}" for quantity in ("vm_pu", "va_degree") for bus in ids]
-parts = {"train": train, "validation": data.validation, "test": data.test, "out of range": stress}
+layout, tested = data.layout, Rows(data.test.x[sample], data.test.y[sample])
+parts = {"train": train, "validation": data.validation, "test": tested, "out of range": stress}
 dataset = {
-    k: pd.DataFrame(np.c_[x * net.sn_mva, y], columns=powers + states)
+    k: pd.DataFrame(np.c_[x * layout.units, y], columns=layout.feature_names + layout.output_names)
     for k, (x, y) in parts.items()
 }
-predicted = {name: pd.DataFrame(y, columns=states) for name, y in predictions[0].items()}
+predicted = {k: pd.DataFrame(y, columns=layout.output_names) for k, y in predictions[0].items()}
+predicted = pd.concat(predicted, names=["model", "row"]).reset_index()
+if profiles:
+    predicted.insert(
+        2, "time", pd.Series(data.test_times[sample]).astype(str)[predicted.row].values
+    )
 offer(
     pd.concat(dataset, names=["split", "row"]).reset_index(),
     "dataset",
     "The main trial's rows, with the power drawn at each bus.",
 )
-offer(
-    pd.concat(predicted, names=["model", "row"]).reset_index(),
-    "predictions",
-    "Every model's predictions for the test rows.",
-)
+offer(predicted, "predictions", "Every model's predictions for those test rows.")

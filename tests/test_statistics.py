@@ -185,19 +185,15 @@ def test_the_fair_trials_answer(chapter, validation, test, answer):
     sides = {"A": "classical", "B": "classical", "Q": "quantum", "Twin": "ablation"}
     noise = np.exp(np.random.default_rng(0).normal(0, 0.05, (8, 4)))
     error = pd.DataFrame(noise * [*test, 0.1], columns=list(sides))
-    scores = pd.DataFrame({"model": list(sides), "side": sides.values(), "vm_worst": 0.01})
+    scores = pd.DataFrame({"model": list(sides), "side": sides.values()})
     ours = chapter(
         13,
         "duel = interval(",
         "neither side wins",
         scores=scores.assign(validation_error=[*validation, 0.1]),
         error=error,
-        tolerance_pu=0.001,
-        seconds={"solver": 1},
-        typical=pd.DataFrame({"seconds_per_case": 2}, list(sides)),
     )
     assert f"**On this grid {answer}.**" in ours.said[0]
-    assert "beyond your tolerance" in ours.said[0]
 
 
 def test_the_grids_frequency_is_found_across_a_dropout_and_never_where_there_is_no_wave(chapter):

@@ -173,7 +173,9 @@ def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wr
             return replace(ours, generation=ours.generation * np.nan)
         loads = ours.to_node["load"] @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
         fixed = ours.other_demand + loads[:, None]  # right in the base case alone
-        return replace(ours, to_node=ours.to_node | {"load": 0 * ours.to_node["load"]}, other_demand=fixed)
+        return replace(
+            ours, to_node=ours.to_node | {"load": 0 * ours.to_node["load"]}, other_demand=fixed
+        )
 
     monkeypatch.setattr(networks, "read_equations", spoiled)
     grid = load_grid("case9")

@@ -77,7 +77,9 @@ GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M", "lineterm
 )
 def test_a_file_reads_the_same_however_it_is_saved(grid, year, tmp_path, save, encoding):
     clean = read(grid, tmp_path, year.to_csv(index=False)).cases[:4]
-    for ours, expected in zip(read(grid, tmp_path, save(year), encoding).cases[:4], clean, strict=True):
+    for ours, expected in zip(
+        read(grid, tmp_path, save(year), encoding).cases[:4], clean, strict=True
+    ):
         np.testing.assert_allclose(ours, expected, rtol=1e-12)
 
 

@@ -121,7 +121,7 @@ def test_only_a_printed_value_is_said_to_be_the_papers():
     assert said == {
         "paper": "The paper has 0.5.",
         "derived": "The paper's figures imply 0.5.",
-        "ours": "The paper gives no figure, so we test against 0.5.",
+        "ours": "The paper gives no number, so we test against 0.5.",
     }
 
 

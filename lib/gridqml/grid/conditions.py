@@ -86,7 +86,10 @@ def draw_outages(grid: Grid, count: int, rng: np.random.Generator) -> list[Outag
     closed = net.line.in_service & ~net.line.from_bus.isin(dead) & ~net.line.to_bus.isin(dead)
     candidates = np.setdiff1d(np.flatnonzero(closed), [k for _, lines, _ in ties for k in lines])
     for line in rng.permutation(candidates).tolist():
-        net.line["in_service"], net.switch["closed"] = grid.net.line.in_service, grid.net.switch.closed
+        net.line["in_service"], net.switch["closed"] = (
+            grid.net.line.in_service,
+            grid.net.switch.closed,
+        )
         net.line.loc[net.line.index[line], "in_service"] = False
         cut = unsupplied_buses(net) - dead
         useful = (tie[1:] for tie in ties if len(tie[0] & cut) == 1 and not tie[0] & dead)
@@ -103,7 +106,7 @@ def draw_outages(grid: Grid, count: int, rng: np.random.Generator) -> list[Outag
 
 
 def _ties(grid: Grid) -> Iterator[tuple[set[int], list[int], list[int]]]:
-    """Each open line or coupler: its two buses, and the rows of lines and switches that close it."""
+    """Each open line or coupler: its buses, and the lines and switches that close it."""
     line, switch = grid.net.line, grid.net.switch.reset_index(drop=True)
     opened = switch[~switch.closed]
     on_lines = opened[opened.et == "l"]
@@ -116,7 +119,9 @@ def _ties(grid: Grid) -> Iterator[tuple[set[int], list[int], list[int]]]:
 
 def with_outages(grid: Grid, cases: Cases, outages: Sequence[Outage | None]) -> Cases:
     """The cases suffer these outages in turn. None leaves a case as it is."""
-    lines, switches = (cases.values(grid.net, n).copy() for n in ("line_in_service", "switch_closed"))
+    lines, switches = (
+        cases.values(grid.net, n).copy() for n in ("line_in_service", "switch_closed")
+    )
     for k, outage in enumerate(outages):
         if outage:
             rows = np.s_[k :: len(outages)]
@@ -126,7 +131,7 @@ def with_outages(grid: Grid, cases: Cases, outages: Sequence[Outage | None]) -> 
 
 
 def with_other_impedances(grid: Grid, share: float, rng: np.random.Generator) -> Grid:
-    """The grid with each line's R and X, and each transformer's impedance, off by up to ±``share``."""
+    """Each line's R and X, and each transformer's impedance, are off by up to ±``share``."""
     net = copy.deepcopy(grid.net)
     groups = [("line", ["r_ohm_per_km"]), ("line", ["x_ohm_per_km"])]
     for table, columns in [*groups, ("trafo", ["vk_percent", "vkr_percent"])]:

@@ -5,10 +5,10 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from gridqml.grid.cases import state_rows
-from gridqml.grid.physics import Physics
-from gridqml.grid.quantities import Cases
 from gridqml.grid.equations import polar
 from gridqml.grid.networks import Grid
+from gridqml.grid.physics import Physics
+from gridqml.grid.quantities import Cases
 
 _MAX_ITERATIONS = 100
 

@@ -49,7 +49,9 @@ class Layout:
         settings = [
             (name, row)
             for name, array in cases.given("set point", "topology").items()
-            for row in np.flatnonzero(np.nan_to_num(array - QUANTITIES[name].base(net)).any(0)).tolist()
+            for row in np.flatnonzero(
+                np.nan_to_num(array - QUANTITIES[name].base(net)).any(0)
+            ).tolist()
         ]
         for name, array in trained.given().items():  # what never changes may differ from the net's
             fixed, base = np.ptp(array, axis=0) == 0, QUANTITIES[name].base(net)
@@ -63,7 +65,9 @@ class Layout:
         """Those of the columns of ``in_units``."""
         powers = [f"{unit}_bus_{bus}" for unit in ("p_mw", "q_mvar") for bus in self.buses]
         quantities = ((QUANTITIES[name], row) for name, row in self.settings)
-        return powers + [f"{q.column}_{q.table}_{self.tables[q.table].index[k]}" for q, k in quantities]
+        return powers + [
+            f"{q.column}_{q.table}_{self.tables[q.table].index[k]}" for q, k in quantities
+        ]
 
     @property
     def output_names(self) -> list[str]:
@@ -83,7 +87,9 @@ class Layout:
                 places = pd.Index(self.buses).get_indexer(own.bus)
                 live = np.flatnonzero((places >= 0) & own.in_service.to_numpy(bool))
                 scale = DRAWS[table] * own.scaling.to_numpy(float)[live] / self.base_mva
-                to_bus = sparse.csr_array((scale, (live, places[live])), (len(own), len(self.buses)))
+                to_bus = sparse.csr_array(
+                    (scale, (live, places[live])), (len(own), len(self.buses))
+                )
                 powers[int(column == "q_mvar")] += cases.values(self.tables, name) @ to_bus
         settings = (cases.values(self.tables, name)[:, [row]] for name, row in self.settings)
         return np.hstack([*powers, *settings])

@@ -96,7 +96,9 @@ def solve(
         if len(rows) == shape[0]:
             return _on_one_topology(own, cases, method, given)
         flow = flow or _unsolved(shape)
-        some = _on_one_topology(own, cases.take(rows), method, given and tuple(g[rows] for g in given))
+        some = _on_one_topology(
+            own, cases.take(rows), method, given and tuple(g[rows] for g in given)
+        )
         for name, values in vars(some).items():
             getattr(flow, name)[rows] = values
     assert flow

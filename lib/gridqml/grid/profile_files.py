@@ -15,7 +15,13 @@ from gridqml.io.tables import Table
 from gridqml.io.times import in_order, in_seconds, read_times, time_columns, unit_of_time
 
 _UNITS = {"mw": 1, "kw": 1e-3, "w": 1e-6, "mvar": 1, "kvar": 1e-3, "var": 1e-6}
-_SETTINGS = {"vm_pu": "vm_pu", "pu": "vm_pu", "p.u.": "vm_pu", "tap_pos": "tap_pos", "tap": "tap_pos"}
+_SETTINGS = {
+    "vm_pu": "vm_pu",
+    "pu": "vm_pu",
+    "p.u.": "vm_pu",
+    "tap_pos": "tap_pos",
+    "tap": "tap_pos",
+}
 _SETTINGS |= {"in_service": "in_service", "closed": "closed"}
 _SUFFIX = rf"(.+?)[ ._:/-]+(?:[pq]_)?([mk]?(?:w|var)h?|{'|'.join(map(re.escape, _SETTINGS))})"
 _STATES = dict.fromkeys(["1", "true", "yes", "on", "closed", "in", "wahr"], 1.0)
@@ -159,7 +165,10 @@ def _holds_states(file: Table, column: int) -> bool:
 def _settings(net: Tables, file: Table, column: int, key: Key) -> np.ndarray:
     """A column of set points, tap positions or states. Values that it cannot take are refused."""
     (name, row), header = key, file.names[column]
-    if QUANTITIES[name].column in ("in_service", "closed") and not _words(file, column).str.match(r"\d").all():
+    if (
+        QUANTITIES[name].column in ("in_service", "closed")
+        and not _words(file, column).str.match(r"\d").all()
+    ):
         words = _words(file, column)
         if (unknown := ~words.isin(_STATES)).any():
             fault = f"{words[unknown].iloc[0]!r} in column {header!r} is neither 1 nor 0."
@@ -168,7 +177,9 @@ def _settings(net: Tables, file: Table, column: int, key: Key) -> np.ndarray:
     else:
         values = file.numbers(column)
     table, present = QUANTITIES[name].table, values.dropna()
-    if fault := first_fault({table: net[table].iloc[[row]]}, name, present.to_numpy(float)[:, None]):
+    if fault := first_fault(
+        {table: net[table].iloc[[row]]}, name, present.to_numpy(float)[:, None]
+    ):
         raise file.refuse(present.index[fault[0]], f"the column {header!r} holds {fault[2]}.")
     return values.to_numpy(float)
 

@@ -58,8 +58,10 @@ class Series(NamedTuple):
         return {(QUANTITIES[name].table, row) for name, row in self.columns}
 
     def unscale(self, net: Tables) -> bool:
-        """Move each measured element's ``scaling`` into its base power. Says whether any had one."""
-        powers = {(QUANTITIES[n].table, row) for n, row in self.columns if n.endswith(("mw", "mvar"))}
+        """Move each measured element's ``scaling`` into its base power. Says if any had one."""
+        powers = {
+            (QUANTITIES[n].table, row) for n, row in self.columns if n.endswith(("mw", "mvar"))
+        }
         scaled = [(net[table], row) for table, row in powers if net[table].scaling.iloc[row] != 1]
         for table, row in scaled:
             label, columns = table.index[row], table.columns.intersection(["p_mw", "q_mvar"])
@@ -136,12 +138,20 @@ def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
     net, moving, rows = grid.net, set(varying(cases)), []
     for table, kind in _POWERS.items():
         names = [NAMES.get((table, column)) for column in ("p_mw", "q_mvar")]
-        fixed = np.array([all((n, k) not in moving for n in names) for k in range(len(net[table]))], bool)
+        fixed = np.array(
+            [all((n, k) not in moving for n in names) for k in range(len(net[table]))], bool
+        )
         fixed &= net[table].in_service.to_numpy(bool)
         if names[0]:
             power = cases.values(net, names[0])[0] * net[table].scaling.to_numpy(float)
         else:
-            power = net[f"res_{table}"].filter(regex="^p_(from_)?mw").sum(axis=1).reindex(net[table].index).to_numpy(float)
+            power = (
+                net[f"res_{table}"]
+                .filter(regex="^p_(from_)?mw")
+                .sum(axis=1)
+                .reindex(net[table].index)
+                .to_numpy(float)
+            )
         rows.append((kind, fixed.sum(), np.nansum(abs(power[fixed]))))
     for name, kind in _SETTINGS.items():
         present = np.flatnonzero(np.isfinite(QUANTITIES[name].base(net))).tolist()

@@ -109,7 +109,9 @@ def checked(net: Tables, given: Mapping[str, ArrayLike | None]) -> Cases:
                 f"grid.net.{table}, not {np.asarray(values).shape}."
             )
         if len(array) != len(arrays["p_mw"]):
-            raise ValueError(f"p_mw holds {len(arrays['p_mw'])} cases, but {name} holds {len(array)}.")
+            raise ValueError(
+                f"p_mw holds {len(arrays['p_mw'])} cases, but {name} holds {len(array)}."
+            )
         if fault := first_fault(net, name, array):
             raise ValueError(f"{name}[{fault[0]}, {fault[1]}] is {fault[2]}.")
     cases = Cases(**dict.fromkeys(Cases._fields[2:4]) | arrays)
@@ -140,7 +142,9 @@ def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, st
 
 def has_tap_changer(transformers: pd.DataFrame) -> np.ndarray:
     """Without a type and a step, pandapower ignores a transformer's tap position."""
-    own = transformers.reindex(columns=["tap_step_percent", "tap_step_degree", "tap_pos", "tap_changer_type"])
+    own = transformers.reindex(
+        columns=["tap_step_percent", "tap_step_degree", "tap_pos", "tap_changer_type"]
+    )
     steps = own.iloc[:, :2].astype(float).fillna(0).any(axis=1) | own.tap_changer_type.eq("Tabular")
     known = own.tap_changer_type.isin(["Ratio", "Symmetrical", "Ideal", "Tabular"])
     return (known & steps & own.tap_pos.notna()).to_numpy(bool)

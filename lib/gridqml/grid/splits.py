@@ -79,5 +79,7 @@ def trial_rows(
     unsolved = sum(int((~own).sum()) for own in kept)
     if min(len(split.x) for split in (train, validation, test)) < 10:
         raise ValueError(f"Too few scenarios are left: {unsolved} have no solution or lose a bus.")
-    times = None if isinstance(source, Grid) else source.times.to_numpy()[_blocks(source)[2][kept[2]]]
+    times = (
+        None if isinstance(source, Grid) else source.times.to_numpy()[_blocks(source)[2][kept[2]]]
+    )
     return Dataset(grid, seed, train, validation, test, unsolved, {}, layout, times), stress

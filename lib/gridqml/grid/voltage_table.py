@@ -16,7 +16,11 @@ _ROWS_AT_ONCE = 4096
 
 
 def voltage_table(
-    times: pd.Series, complete: np.ndarray, buses: pd.Index, vm_pu: np.ndarray, va_degree: np.ndarray
+    times: pd.Series,
+    complete: np.ndarray,
+    buses: pd.Index,
+    vm_pu: np.ndarray,
+    va_degree: np.ndarray,
 ) -> pd.DataFrame:
     """A row for each time. The voltages are those of the ``complete`` rows, and others are NaN."""
     values = np.full((len(times), 2 * len(buses)), np.nan)
@@ -50,7 +54,9 @@ def solve_profiles(
             worst, overloads = max(worst, loading.max(initial=0)), overloads + (loading > 100).sum()
     dark = np.isnan(flow.vm_pu[flow.converged][:, grid.state_buses]).any(1).sum()
     found = f"{overloads:,} overloads, counted by line and time" if overloads else "no overloads"
-    notes = [f"Lines: {found}. The highest loading is {worst:.1f}%."] * bool(unchecked < flow.converged.sum())
+    notes = [f"Lines: {found}. The highest loading is {worst:.1f}%."] * bool(
+        unchecked < flow.converged.sum()
+    )
     counts = {
         "Lines were not checked where only pandapower models the grid": unchecked,
         "Rows with no solution": (~flow.converged).sum(),

@@ -49,4 +49,6 @@ def write_numbers(table: pd.DataFrame, path: Path) -> None:
     with whole_file(path) as file:
         file.write((",".join([*labels, *floats]) + "\n").encode())
         for words, numbers in zip(labels.to_numpy(), np.ascontiguousarray(floats), strict=True):
-            file.write((",".join(words) + (pattern % tuple(numbers.tolist())).replace("nan", "")).encode())
+            file.write(
+                (",".join(words) + (pattern % tuple(numbers.tolist())).replace("nan", "")).encode()
+            )

@@ -38,7 +38,15 @@ from gridqml.learn.saving.export import NotSaveable
 from gridqml.learn.saving.files import SavedModel, load_model, save_model
 from gridqml.learn.saving.ranges import TrainingRange
 from gridqml.learn.scaling import Scale
-from gridqml.learn.scores import choose, choose_once, learned, relative_error, score, shortfall, voltage_errors
+from gridqml.learn.scores import (
+    choose,
+    choose_once,
+    learned,
+    relative_error,
+    score,
+    shortfall,
+    voltage_errors,
+)
 from gridqml.learn.torch_modules import TorchRegressor
 from gridqml.learn.trial import Outcome, Rules, run_trial
 from gridqml.learn.validity import Limits
@@ -68,24 +76,21 @@ __all__ = [
     "Layer",
     "LayeredModel",
     "Limits",
-    "NotSaveable",
-    "SavedModel",
-    "TrainingRange",
-    "load_model",
-    "save_model",
-    "shortfall",
     "Network",
+    "NotSaveable",
     "Outcome",
     "Preprocessed",
     "Quantum",
     "Regressor",
     "Rules",
     "Run",
+    "SavedModel",
     "Scale",
     "Scaling",
     "Sequential",
     "Task",
     "TorchRegressor",
+    "TrainingRange",
     "alarm_scores",
     "choose",
     "choose_once",
@@ -97,12 +102,15 @@ __all__ = [
     "learned",
     "load_contenders",
     "load_detectors",
+    "load_model",
     "quantum_contenders",
     "recall_at",
     "relative_error",
     "reuploading_circuit",
     "run_trial",
+    "save_model",
     "score",
+    "shortfall",
     "standard_contenders",
     "sweep",
     "train",

@@ -72,6 +72,8 @@ def quantum_contenders(components: int = 6, device: str = "cpu") -> list[Contend
     ]
 
 
-def standard_contenders(source: Grid | Profiles, components: int = 6, device: str = "cpu") -> list[Contender]:
+def standard_contenders(
+    source: Grid | Profiles, components: int = 6, device: str = "cpu"
+) -> list[Contender]:
     """The classical contenders and the quantum ones."""
     return classical_contenders(source, components) + quantum_contenders(components, device)

@@ -34,7 +34,9 @@ def relative_error(predicted: np.ndarray, truth: np.ndarray, train: np.ndarray) 
     return float(np.nan_to_num(100 * np.mean(shares) ** 0.5, nan=np.inf, posinf=np.inf))
 
 
-def shortfall(predicted: np.ndarray, truth: np.ndarray, limits: Sequence[float]) -> dict[str, float]:
+def shortfall(
+    predicted: np.ndarray, truth: np.ndarray, limits: Sequence[float]
+) -> dict[str, float]:
     """What an operator fears of predicted voltages (rows, 2n). A bus without supply is left out.
 
     Returns:

@@ -47,8 +47,16 @@ class Rules:
 
     def candidates(self, contender: Contender, seed: int) -> list[BaseEstimator]:
         """A contender's unfitted model at each of its settings."""
-        training = {"steps": self.steps, "batch_size": _BATCH, "anneal": True, "device": self.device}
-        return [contender.model(*each, seed=seed, **training) for each in contender.settings(self.budget)]
+        training = {
+            "steps": self.steps,
+            "batch_size": _BATCH,
+            "anneal": True,
+            "device": self.device,
+        }
+        return [
+            contender.model(*each, seed=seed, **training)
+            for each in contender.settings(self.budget)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +64,8 @@ class Outcome:
     """One seed's results.
 
     Attributes:
-        scores: A row for each contender, on the main trial.
+        scores: A row for each contender, on the main trial. ``candidate`` is the position of its
+            chosen setting among ``Rules.candidates``.
         curves: A row for each contender, condition and number of training rows.
         predictions: Each contender's, on up to 256 test rows that are picked ``evenly``.
         limits: A row for each contender and condition, with the columns of ``shortfall``.
@@ -69,7 +78,12 @@ class Outcome:
 
 
 def run_trial(
-    contenders: Sequence[Contender], rules: Rules, data: Dataset, stress: Rows, keep: bool = True, conditions: Mapping[str, Rows] | None = None
+    contenders: Sequence[Contender],
+    rules: Rules,
+    data: Dataset,
+    stress: Rows,
+    keep: bool = True,
+    conditions: Mapping[str, Rows] | None = None,
 ) -> Outcome:
     """Tune each contender on one seed's validation rows, and test it.
 
@@ -116,8 +130,10 @@ def run_trial(
             started = time.perf_counter()
             model.predict(timed)
             row = {"seconds_per_case": (time.perf_counter() - started) / len(timed)}
-            row |= dict(zip(["scaling", "knob"], contender.settings(rules.budget)[best], strict=True))
-            row["validation_error"] = validation
+            row |= dict(
+                zip(["scaling", "knob"], contender.settings(rules.budget)[best], strict=True)
+            )
+            row |= {"candidate": best, "validation_error": validation}
             row["test_error"] = relative_error(on_test, data.test.y, main_y)
             row |= {"stress_error": error(model, *stress)} | check(np.vstack([on_test, on_stress]))
             limits += [

@@ -43,7 +43,11 @@ class Limits:
         """Up to 12 different lines, dealt whole to ``train``, ``validation`` and ``test``."""
         drawn = change.draw_outages(self._grid, _OUTAGES, Stream.OUTAGES.rng(self.seed))
         tested, checked = -(-len(drawn) // 3), -(-len(drawn) // 2)
-        return {"test": drawn[:tested], "validation": drawn[tested:checked], "train": drawn[checked:]}
+        return {
+            "test": drawn[:tested],
+            "validation": drawn[tested:checked],
+            "train": drawn[checked:],
+        }
 
     def conditions(self) -> dict[str, Rows]:
         """Changed test cases, for the models as they were trained."""
@@ -55,7 +59,9 @@ class Limits:
         }
         if lost := self.outages["test"]:
             cases["A line out"] = change.with_outages(grid, test, lost)
-        rows = {name: Rows(self._layout.features(own), self._solved(own)) for name, own in cases.items()}
+        rows = {
+            name: Rows(self._layout.features(own), self._solved(own)) for name, own in cases.items()
+        }
         return {name: _with_voltages(*own) for name, own in rows.items()}
 
     def after_switching(self, contenders: Sequence[Contender]) -> pd.DataFrame:
@@ -64,7 +70,11 @@ class Limits:
         A learner sees the flow linearised for the case's own topology, and the taps, lines and
         switches that change in training. It learns what that linearised flow gets wrong.
         """
-        grid, (train, validation, test), linearised = self._grid, self._cases, Linearised(self._grid)
+        grid, (train, validation, test), linearised = (
+            self._grid,
+            self._cases,
+            Linearised(self._grid),
+        )
 
         def switched(cases: Cases, outages: Sequence[change.Outage]) -> Cases:
             stepped = change.with_tap_steps(grid, cases, [1, -1, 0, *[0] * len(outages)])
@@ -121,12 +131,18 @@ class Limits:
         found += [(c.name, name, c.formula(x)) for c in contenders if c.formula and len(x)]
         found += self._retrained(contenders, measured[0], measured[1], {name: measured[2]})
         ridge = Contender(CORRECTED, "classical", Ridge(), parameter="alpha", knob=(1, 1e5))
-        for model, _, correction in self._retrained([ridge], errors[0], errors[1], {name: errors[2]}):
+        for model, _, correction in self._retrained(
+            [ridge], errors[0], errors[1], {name: errors[2]}
+        ):
             found.append((model, name, solver + correction))
         return self._table(found, {name: truth})
 
     def _retrained(
-        self, contenders: Sequence[Contender], train: Rows, validation: Rows, tests: Mapping[str, Rows]
+        self,
+        contenders: Sequence[Contender],
+        train: Rows,
+        validation: Rows,
+        tests: Mapping[str, Rows],
     ) -> Iterator[tuple[str, str, np.ndarray]]:
         """Each learner's predictions for each test, after the same tuning as in the main trial."""
         if min(len(train.x), len(validation.x)) < 10:
@@ -140,7 +156,9 @@ class Limits:
             with naming_faults(f"The model {own.name!r}", own.defined_at):
                 candidates = self.rules.candidates(own, self.seed)
                 model = tune(candidates, rows, validation, error)[1]  # type: ignore[arg-type]
-                yield from [(own.name, k, model.predict(x)) for k, (x, _) in tests.items() if len(x)]
+                yield from [
+                    (own.name, k, model.predict(x)) for k, (x, _) in tests.items() if len(x)
+                ]
 
     def _table(self, found: Sequence[tuple], truths: Mapping[str, np.ndarray]) -> pd.DataFrame:
         return pd.DataFrame(

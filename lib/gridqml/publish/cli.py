@@ -146,7 +146,12 @@ def show_claims(out: Path | None, against: Path | None) -> None:
 
 
 def _voltage_options(command: Callable) -> Callable:
-    limits = {"type": click.FloatRange(0, 2), "nargs": 2, "default": (0.95, 1.05), "metavar": "LOW HIGH"}
+    limits = {
+        "type": click.FloatRange(0, 2),
+        "nargs": 2,
+        "default": (0.95, 1.05),
+        "metavar": "LOW HIGH",
+    }
     options = [
         click.option("--out", type=Path, default="voltages.csv", metavar="FILE", show_default=True),
         click.option("--voltage-limits", "limits", show_default=True, help="In pu.", **limits),

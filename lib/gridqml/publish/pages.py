@@ -46,7 +46,9 @@ def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[s
         for kind in data.keys() & _FILES:
             if (path := folder / f"{data['name']}{_FILES[kind][0]}").exists():
                 raise BookError(f"{name} shows two results named {data['name']!r}.")
-            path.write_bytes(b64decode(data[kind]) if kind in ("pdf", "model") else data[kind].encode())
+            path.write_bytes(
+                b64decode(data[kind]) if kind in ("pdf", "model") else data[kind].encode()
+            )
     return claims
 
 

@@ -96,7 +96,7 @@ class CompiledCircuit:
 
 
 def basic_gates(circuit: QuantumCircuit) -> tuple[QuantumCircuit, Sequence[ParameterExpression]]:
-    """A circuit on its own qubits, in the simulator's gates, and the expression of each free angle."""
+    """A circuit on its own qubits, in the simulator's gates, and each free angle's expression."""
     return lower(own_qubits(circuit)[0], BASIS)
 
 

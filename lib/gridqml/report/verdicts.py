@@ -96,7 +96,7 @@ def target(record: Record) -> str:
     whose = {
         "paper": "The paper has",
         "derived": "The paper's figures imply",
-        "ours": "The paper gives no figure, so we test against",
+        "ours": "The paper gives no number, so we test against",
     }
     source = None if record.get("hypothesis") else record["value_from"]
     return f"{whose.get(source or '', 'We test against')} {number(record['paper_value'])}."

@@ -25,7 +25,14 @@ from gridqml.learn.preprocessing import Preprocessed
 from gridqml.learn.saving.steps import ELEMENTWISE, OPERATORS, Step
 from gridqml.learn.scaling import Scale
 from gridqml.learn.torch_modules import TorchRegressor
-from gridqml.quantum import AerEngine, Circuit, ExactEngine, FidelityKernel, QiskitEngine, QuantumLayer
+from gridqml.quantum import (
+    AerEngine,
+    Circuit,
+    ExactEngine,
+    FidelityKernel,
+    QiskitEngine,
+    QuantumLayer,
+)
 from gridqml.quantum.compiled import CompiledCircuit, basic_gates
 from gridqml.quantum.observables import Observable
 from gridqml.runtime.arrays import to_numpy
@@ -80,7 +87,9 @@ def _(model: DummyRegressor) -> list[Step]:
 
 @steps_of.register
 def _(model: StandardScaler) -> list[Step]:
-    return [_scaled(Scale(model.mean_ if model.with_mean else 0, model.scale_ if model.with_std else 1))]
+    return [
+        _scaled(Scale(model.mean_ if model.with_mean else 0, model.scale_ if model.with_std else 1))
+    ]
 
 
 @steps_of.register
@@ -122,7 +131,9 @@ def _(model: Preprocessed) -> list[Step]:
     steps = [_scaled(model.input_scale_), *inputs, *steps_of(model.regressor_)]
     if fit := model.linear_:
         residuals = [*steps, _unscaled(Scale(0, model.residual_scale_))]
-        steps = [{"step": "sum", "branches": [[_scaled(fit.scale), *steps_of(fit.huber)], residuals]}]
+        steps = [
+            {"step": "sum", "branches": [[_scaled(fit.scale), *steps_of(fit.huber)], residuals]}
+        ]
     return [*steps, _unscaled(model.output_scale_)]
 
 
@@ -147,7 +158,12 @@ def _gram(model: KernelModel, rows: np.ndarray) -> list[Step]:
     else:
         raise _refusal(model.kernel_)
     axes = [] if model.axes_ is None else [_linear(model.axes_)]
-    return [_scaled(model.input_scale_), *axes, _unscaled(Scale(0, model.scale_)), kernel | {"rows": rows}]
+    return [
+        _scaled(model.input_scale_),
+        *axes,
+        _unscaled(Scale(0, model.scale_)),
+        kernel | {"rows": rows},
+    ]
 
 
 @steps_of.register
@@ -176,7 +192,10 @@ def _layers(model: LayeredModel) -> list[Step]:
         if isinstance(layer, Dense):
             steps += [_linear(*weights), *[_apply("relu")] * layer.hidden]
         elif isinstance(layer, Quantum):
-            steps += [*[_apply("atan")] * layer._arctan, _circuit(layer._compiled, weights[0], model.seed_)]
+            steps += [
+                *[_apply("atan")] * layer._arctan,
+                _circuit(layer._compiled, weights[0], model.seed_),
+            ]
         elif isinstance(layer, Twin):
             steps += _twin(layer.sources, weights[0])
         else:
@@ -186,7 +205,9 @@ def _layers(model: LayeredModel) -> list[Step]:
 
 def _twin(sources: np.ndarray, weights: np.ndarray) -> list[Step]:
     factors = weights.reshape(sources.shape)
-    terms = [[_columns(own), _unscaled(Scale(0, k))] for own, k in zip(sources, factors, strict=True)]
+    terms = [
+        [_columns(own), _unscaled(Scale(0, k))] for own, k in zip(sources, factors, strict=True)
+    ]
     return [{"step": "sum", "branches": terms}, _apply("tanh")]
 
 
@@ -198,7 +219,11 @@ def _module(module: nn.Module, seed: int) -> list[Step]:
         return [_linear(to_numpy(module.weight).T, bias)]
     if type(module) is QuantumLayer:
         own, weights = module._compiled, to_numpy(module.weight)
-        return _twin(own.sources, weights) if hasattr(own, "sources") else [_circuit(own, weights, seed)]
+        return (
+            _twin(own.sources, weights)
+            if hasattr(own, "sources")
+            else [_circuit(own, weights, seed)]
+        )
     if type(module) in (nn.ReLU, nn.Tanh, nn.Sigmoid):
         return [_apply(type(module).__name__.lower())]
     if type(module) in (nn.Dropout, nn.Identity):
@@ -238,11 +263,19 @@ def _gates(circuit: Circuit, weights: Sequence[float]) -> Step:
         if not isinstance(value, ParameterExpression):
             return float(value)
         own = expressions[value.index]
-        return symbols[own.name] if own.is_symbol() and hasattr(own, "name") else ["Add", formula(own.sympify())]
+        return (
+            symbols[own.name]
+            if own.is_symbol() and hasattr(own, "name")
+            else ["Add", formula(own.sympify())]
+        )
 
     gates, expressions = basic_gates(circuit.circuit)
     listed = [
-        [g.name, [gates.find_bit(q).index for q in g.qubits], angle(g.params[0]) if g.params else None]
+        [
+            g.name,
+            [gates.find_bit(q).index for q in g.qubits],
+            angle(g.params[0]) if g.params else None,
+        ]
         for g in gates.data
     ]
     return {"qubits": gates.num_qubits, "gates": listed}

@@ -55,7 +55,9 @@ class SavedModel:
         if (x := check_array(X, dtype=float)).shape[1] != self.n_features:
             raise ValueError(f"The model takes {self.n_features} features, not {x.shape[1]}.")
         with np.errstate(all="ignore"):
-            parts = [self._function(x[k : k + _ROWS_AT_ONCE]) for k in range(0, len(x), _ROWS_AT_ONCE)]
+            parts = [
+                self._function(x[k : k + _ROWS_AT_ONCE]) for k in range(0, len(x), _ROWS_AT_ONCE)
+            ]
         return np.vstack(parts).reshape(len(x), *self.shape)
 
     @cached_property
@@ -120,16 +122,22 @@ def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     about: dict[str, Any] = {}
     if data:
         n_features, bounds = data.train.x.shape[1], TrainingRange.of(data.train.x)
-        about = dict(zip(["features", "outputs"], _names(data), strict=True)) | {"layout": data.layout}
+        about = dict(zip(["features", "outputs"], _names(data), strict=True)) | {
+            "layout": data.layout
+        }
     elif n_features is None:  # a formula, or a model that predicts a constant
         n_features = len(steps[-1]["weight"])
     expected = np.asarray(model.predict(x := _probe(n_features, bounds)))
     if is_classifier(model):
         about["classes"], expected = model.classes_.tolist(), model.decision_function(x)
     shape = list(expected.shape[1:])
-    saved = SavedModel(name or name_of(model), steps, n_features, shape, training_range=bounds, **about)
+    saved = SavedModel(
+        name or name_of(model), steps, n_features, shape, training_range=bounds, **about
+    )
     ours = saved.decision_function(x)
-    if not _has_shots(steps) and not np.allclose(ours, expected, 0, 1e-5 * (1 + abs(expected).max()), True):
+    if not _has_shots(steps) and not np.allclose(
+        ours, expected, 0, 1e-5 * (1 + abs(expected).max()), True
+    ):
         raise NotSaveable("It predicts with code of its own, which cannot be saved.")
     return saved
 
@@ -145,7 +153,10 @@ def _probe(n_features: int, bounds: TrainingRange | None) -> np.ndarray:
 
 def _names(data: Dataset) -> tuple[list[str], list[str]]:
     if layout := data.layout:
-        in_pu = [name.replace("_mw_bus", "_pu_bus").replace("_mvar_bus", "_pu_bus") for name in layout.feature_names]
+        in_pu = [
+            name.replace("_mw_bus", "_pu_bus").replace("_mvar_bus", "_pu_bus")
+            for name in layout.feature_names
+        ]
         return in_pu, layout.output_names
     net = data.grid.net
     loads, buses = net.load.index[data.grid.load_rows], net.bus.index[data.grid.load_buses]

@@ -30,13 +30,17 @@ def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = No
         )
     if simbench.CODE.fullmatch(profiles) or profiles.lower().endswith(".json"):
         times, complete, x = _from_elements(layout, _carried(layout, profiles))
-    elif set((file := read_table(profiles, encoding)).names) & set(layout.feature_names[: 2 * len(layout.buses)]):
+    elif set((file := read_table(profiles, encoding)).names) & set(
+        layout.feature_names[: 2 * len(layout.buses)]
+    ):
         times, complete, x = _from_features(layout, file, model.training_range[:2])
     else:
         times, complete, x = _from_elements(layout, Series(*read_columns(layout.tables, file)))
     if not complete.any():
         raise ValueError(f"{profiles} has no complete row.")
-    table = voltage_table(times, complete, layout.tables["bus"].index, *layout.voltages(x, model.predict(x)))
+    table = voltage_table(
+        times, complete, layout.tables["bus"].index, *layout.voltages(x, model.predict(x))
+    )
     outside = np.full(len(times), "", object)
     outside[complete] = model.training_range.outside(x)
     table.insert(1, OUTSIDE, outside)
@@ -46,7 +50,9 @@ def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = No
 def _carried(layout: Layout, source: str) -> Series:
     net = open_net(source)[1]
     for table in ("load", "sgen", "storage", "gen"):
-        if net[table].bus.to_dict() != layout.tables[table].bus.to_dict() or not net[table].index.equals(layout.tables[table].index):
+        if net[table].bus.to_dict() != layout.tables[table].bus.to_dict() or not net[
+            table
+        ].index.equals(layout.tables[table].index):
             raise ValueError(f"{source} is not the model's grid: their tables {table!r} differ.")
     return read_series(net, None)
 
@@ -76,10 +82,14 @@ def _from_features(
         if name in places:
             x[:, k] = file.numbers(places[name])
         elif high[k] > low[k]:
-            raise ValueError(f"{file.source} gives the buses' powers, but lacks the column {name!r}.")
+            raise ValueError(
+                f"{file.source} gives the buses' powers, but lacks the column {name!r}."
+            )
         if high[k] == low[k] and (abs(x[:, k] - low[k]) > 1e-5 * abs(low[k]) + 1e-9).any():
             raise _never_varied(name, low[k])
-    timed = time_columns(file, others=[k for name, k in places.items() if name in layout.feature_names])
+    timed = time_columns(
+        file, others=[k for name, k in places.items() if name in layout.feature_names]
+    )
     given = timed and file.cells.iloc[:, timed[0]].notna().all()
     times = read_times(file, timed).reset_index(drop=True) if given else pd.Series(range(len(x)))
     complete = np.isfinite(x).all(1)
@@ -88,6 +98,6 @@ def _from_features(
 
 def _never_varied(what: str, value: float) -> ValueError:
     return ValueError(
-        f"The profiles change the {what}, which stayed at {value:g} in all of the model's training. "
+        f"The profiles change the {what}, which stayed at {value:g} in the model's training. "
         "It cannot know the effect. Use gridqml solve, or train on profiles in which that varies."
     )

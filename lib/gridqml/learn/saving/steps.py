@@ -28,7 +28,9 @@ OPERATORS: dict[str, Callable] = {"Add": np.add, "Mul": np.multiply, "Pow": np.p
 
 def as_function(steps: Sequence[Step]) -> Function:
     """From rows (rows, columns) to what the steps make of them, one after another."""
-    functions = [_STEPS[step["step"]](**{k: v for k, v in step.items() if k != "step"}) for step in steps]
+    functions = [
+        _STEPS[step["step"]](**{k: v for k, v in step.items() if k != "step"}) for step in steps
+    ]
     return lambda x: reduce(lambda rows, function: function(rows), functions, x)
 
 
@@ -53,7 +55,9 @@ def _with_angles(qubits: int, gates: Sequence[list]) -> tuple[Circuit, Function]
     for name, wires, angle in gates:
         if name not in BASIS:
             raise ValueError(f"there is no gate {name!r}")
-        angles = [next(free)] if isinstance(angle, list) else [] if angle is None else [float(angle)]
+        angles = (
+            [next(free)] if isinstance(angle, list) else [] if angle is None else [float(angle)]
+        )
         getattr(circuit, name)(*angles, *map(int, wires))
 
     def turns(x: np.ndarray) -> np.ndarray:

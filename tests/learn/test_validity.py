@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from gridqml.grid import load_grid
+from gridqml.learn import Limits, Rules, classical_contenders, shortfall
+
+
+@pytest.fixture(scope="module")
+def feeder():
+    grid = load_grid("33-bus")
+    return Limits(grid, 0, Rules(n_train=256, budget=3)), classical_contenders(grid)[:3]
+
+
+def test_shortfall_counts_misses_and_skips_buses_without_supply():
+    truth = np.array([[0.94, 1.06, np.nan, 0, 0, np.nan], [1, 1, 0.9, 0, 0, 0]])
+    predicted = np.array([[0.96, 1.07, 0.2, 9, 9, 9], [0.9, 1, 0.91, 9, 9, 9]])
+    expected = {"worst_pu": pytest.approx(0.1), "cases": 2, "real": 3, "missed": 1}
+    assert shortfall(predicted, truth, [0.95, 1.05]) == expected
+    assert shortfall(np.nan * predicted, truth, [0.95, 1.05])["worst_pu"] == np.inf
+
+
+def test_whole_outages_are_held_out_and_retraining_helps(feeder):
+    limits, contenders = feeder
+    lines = [{outage.line for outage in part} for part in limits.outages.values()]
+    assert list(map(len, lines)) == [4, 2, 6] and len(set.union(*lines)) == 12
+    worst = limits.after_switching(contenders).pivot(index="model", columns="condition").worst_pu
+    for name, blind in [("Two tap steps", "One tap step"), ("Unseen outages", "A line out")]:
+        x, y = limits.conditions()[blind]
+        unaware = shortfall(contenders[1].formula(x), y, [0, 2])["worst_pu"]
+        assert worst[name]["Exact solver"] == 0 < worst[name]["Linearised"] < unaware
+    assert worst["Two tap steps"]["Ridge regression"] < 0.0125
+
+
+def test_on_wrong_data_a_correction_helps_and_on_right_data_the_solver_is_exact(feeder):
+    limits, contenders = feeder
+    wrong, right = (
+        limits.on_wrong_data(contenders, share, 1e-4).set_index("model").worst_pu
+        for share in (0.3, 0)
+    )
+    assert wrong["Solver with a correction"] < wrong["Exact solver"] / 5
+    assert right["Exact solver"] < 1e-8 < right["Solver with a correction"] < 1e-4

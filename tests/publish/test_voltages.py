@@ -1,0 +1,104 @@
+"""``gridqml solve`` and ``gridqml predict``."""
+
+import numpy as np
+import pandapower as pp
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from gridqml.grid import load_grid, read_profiles, trial_rows
+from gridqml.io import writing
+from gridqml.learn import Huber, save_model
+from gridqml.publish.cli import main
+
+
+def run(*arguments, fails=False):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == fails, result.output
+    return result.output
+
+
+@pytest.fixture(scope="module")
+def made():
+    net, rng = load_grid("33-bus").net, np.random.default_rng(0)
+    pp.create_storage(net, 17, 0.0, 1.0)
+    net.line["max_i_ka"], net.load["scaling"] = 0.18, 0.9
+    year = pd.DataFrame({"time": pd.date_range("2026-01-01", periods=200, freq="h")})
+    year[["load 3", "load 20", "storage 0"]] = rng.uniform([0, 0, -0.2], 0.2, (200, 3))
+    year["ext_grid 0 vm_pu"] = rng.uniform(1.02, 1.04, 200)
+    return net, year, trial_rows(read_profiles(load_grid(net), year), 0)[0]
+
+
+@pytest.fixture
+def year(made, tmp_path, monkeypatch):
+    net, year, data = made
+    monkeypatch.chdir(tmp_path)
+    pp.to_json(net, "net.json")
+    year.to_csv("year.csv", index=False)
+    save_model(Huber().fit(*data.train), "best.model", data)
+    return year.copy()
+
+
+def test_solve_gives_runpps_voltages_and_counts_the_violations(year, made):
+    year.loc[5, "load 3"], year.loc[6, "load 3"] = np.nan, 500
+    year[::-1].to_csv("year.csv", index=False)
+    printed = run("solve", "net.json", "year.csv", "--voltage-limits", "0.96", "1.035")
+    table, net = pd.read_csv("voltages.csv", parse_dates=["time"]), pp.from_json("net.json")
+    net.load.loc[[3, 20], "q_mvar"] *= (
+        year.loc[9, ["load 3", "load 20"]].values / net.load.p_mw[[3, 20]]
+    )
+    net.load.loc[[3, 20], ["p_mw", "scaling"]] = [[year["load 3"][9], 1], [year["load 20"][9], 1]]
+    net.storage["p_mw"], net.ext_grid["vm_pu"] = year.iloc[9, 3:]
+    pp.runpp(net, numba=False, lightsim2grid=False)
+    vm = table.filter(like="vm_pu")
+    np.testing.assert_allclose(vm.loc[9], net.res_bus.vm_pu, atol=1e-7)
+    assert table.time.equals(year.time) and vm.index[vm.isna().any(axis=1)].tolist() == [5, 6]
+    assert f"{((vm < 0.96) | (vm > 1.035)).sum().sum():,} violations of 0.96 to 1.035" in printed
+    assert "overloads, counted by line" in printed and "Rows with no solution: 1." in printed
+
+
+def test_predict_gives_the_same_table_with_no_power_flow_and_marks_new_rows(
+    year, made, monkeypatch
+):
+    year.loc[0, "load 20"], year["load 5"] = 0.3, 0.9 * made[0].load.p_mw[5]
+    year.to_csv("year.csv", index=False)
+    run("solve", "net.json", "year.csv", "--out", "exact.csv")
+    monkeypatch.delattr(pp, "runpp")
+    monkeypatch.delattr("gridqml.grid.power_flow._solve")
+    printed = run("predict", "best.model", "year.csv")
+    ours, exact = pd.read_csv("voltages.csv"), pd.read_csv("exact.csv")
+    outside = ours.pop("outside_training_range")
+    assert outside[0] and not outside[1:120].any() and f"{outside.sum()} of 200 rows" in printed
+    assert list(ours) == list(exact) and ours.time.equals(exact.time)
+    np.testing.assert_allclose(ours.filter(like="vm_pu"), exact.filter(like="vm_pu"), atol=1e-3)
+    expected = Huber().fit(*made[2].train).predict(made[2].test.x)
+    np.testing.assert_allclose(ours[made[2].layout.output_names][160:], expected, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "named"),
+    [("load 5", 0.3, "p_mw of load 5"), ("line 3 in_service", 0, "in_service of line 3")],
+)
+def test_predict_refuses_what_the_model_never_saw_vary(year, column, value, named, tmp_path):
+    year.assign(**{column: value}).to_csv("other.csv", index=False)
+    assert named in run("predict", "best.model", "other.csv", fails=True)
+    assert not (tmp_path / "voltages.csv").exists()
+
+
+@pytest.mark.parametrize("command", [("solve", "net.json"), ("predict", "best.model")])
+def test_no_input_is_overwritten_and_no_half_file_is_left(year, command, tmp_path, monkeypatch):
+    (tmp_path / "link.csv").symlink_to("year.csv")
+    (tmp_path / "voltages.csv").write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for out in ("year.csv", "link.csv", command[1]):
+        assert "also an input" in run(*command, "year.csv", "--out", out, fails=True)
+    assert "no folder" in run(*command, "year.csv", "--out", "absent/v.csv", fails=True)
+    assert "absent.csv" in run(*command, "absent.csv", fails=True)
+
+    def full_disk(*rows, strict):
+        yield next(zip(*rows, strict=strict))
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(writing, "zip", full_disk, raising=False)
+    assert "No space left" in run(*command, "year.csv", fails=True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
