@@ -44,6 +44,7 @@ parts:
       - file: book/reference/own-grid
       - file: book/reference/own-recording
       - file: book/reference/own-model
+      - file: book/reference/saved-models
       - file: book/reference/tables
       - file: book/reference/notebooks
       - file: book/reference/ci
