@@ -15,6 +15,7 @@ from scipy import linalg
 from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator, eigs, eigsh
 
+from gridqml.fdi.banded import banded_cholesky
 from gridqml.fdi.kernels import rbf_gram
 from gridqml.runtime import Stream
 
@@ -117,9 +118,10 @@ def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
 
 def _banded_cholesky(rows: np.ndarray, ridge: float) -> Solve:
     """``rows[i, k]`` is the entry (i, i + k). Those past the matrix's edge are never read."""
-    rows[:, 0] += ridge
-    banded = linalg.cholesky_banded(rows.T, overwrite_ab=True, lower=True, check_finite=False)
-    return lambda w, trans: blas.dtbsv(len(banded) - 1, banded, w, lower=1, trans=trans)
+    factor, band = banded_cholesky(rows, float(ridge)).T, rows.shape[1] - 1
+    if not (factor[0] > 0).all():
+        raise linalg.LinAlgError("The Gram matrix with its ridge is not positive definite.")
+    return lambda w, trans: blas.dtbsv(band, factor, w, lower=1, trans=trans)
 
 
 def waveform_difference(

@@ -107,7 +107,8 @@ def _peaks(z: np.ndarray, errors: np.ndarray) -> np.ndarray:
     places, steps = zip(*map(bins, z.T, _PLANE_BINS), strict=False)
     binned = np.zeros(_PLANE_BINS, np.float32)
     np.add.at(binned, places, errors)
-    size = abs(fft.rfft2(binned.T, _PLANE_FREQUENCIES[::-1])).T
+    by_time = fft.rfft(binned, _PLANE_FREQUENCIES[0], axis=0)  # rfft2 transforms the padding too
+    size = abs(fft.fft(by_time, _PLANE_FREQUENCIES[1], axis=1))
     along = fft.rfftfreq(_PLANE_FREQUENCIES[0], steps[0])
     across = fft.fftfreq(_PLANE_FREQUENCIES[1], steps[1])
     peaks = []
@@ -137,7 +138,7 @@ def _loss(flat: np.ndarray, z: np.ndarray, labels: np.ndarray) -> tuple[float, n
     waves = flat[1:].reshape(-1, 2 + z.shape[1])
     log_odds, cos, sin = _log_odds(z, flat[0], waves)
     loss, slope = _cross_entropy(log_odds, labels)
-    by_amplitude = np.c_[slope @ cos, slope @ sin] + 2 * _PENALTY * waves[:, :2]
+    by_amplitude = np.array([slope @ cos, slope @ sin]).T + 2 * _PENALTY * waves[:, :2]
     by_frequency = (cos * waves[:, 1] - sin * waves[:, 0]).T @ (slope[:, None] * z)
-    gradient = np.r_[slope.sum(), np.c_[by_amplitude, by_frequency].ravel()]
+    gradient = np.append(slope.sum(), np.concatenate([by_amplitude, by_frequency], 1))
     return loss + _PENALTY * np.sum(waves[:, :2] ** 2), gradient

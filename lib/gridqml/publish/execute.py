@@ -29,6 +29,8 @@ _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NU
 # glibc would hand each freed Gram matrix back to the system, and fault it in again for the next.
 _ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 _ENVIRONMENT |= {"TQDM_DISABLE": "1", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+# Python would spend a fifth of the imports' time in looking for garbage among them.
+_COLLECT_RARELY = "__import__('gc').set_threshold(50_000)"
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ def _own_kernel(watchdog: Watchdog, environment: dict[str, str]) -> type[AsyncKe
         def kernel_spec(self) -> KernelSpec:
             command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             command.append(f"--IPKernelApp.extra_extensions={imports.__name__}")
+            command.append(f"--IPKernelApp.exec_lines={_COLLECT_RARELY}")
             quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
             return KernelSpec(argv=watched(command + quiet), env=_ENVIRONMENT, language="python")
 

@@ -73,7 +73,8 @@ def _gather(
 
 
 def _jupyter_book(source: Path) -> Path:
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    start = "import gc; gc.set_threshold(50_000); from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-c", start]
     watchdog = Watchdog()
     try:
         result = subprocess.run(

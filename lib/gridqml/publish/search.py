@@ -5,6 +5,7 @@ which ``book/_static/search.js`` ranks whole phrases and takes its excerpts.
 """
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,8 @@ def _write_passages(app: Sphinx, error: Exception | None) -> None:
 
 def _passages(html: str) -> list[dict[str, object]]:
     """The anchor, heading and own text of each section. The first is the page's opening."""
+    if "cell_input" in html:  # a chapter's code holds most of its tags, which are slow to parse
+        html = re.sub(r"<pre>.*?</pre>", "", html, flags=re.S)
     page = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer("article"))
     for part in page.select(_NOT_PROSE):
         part.extract()
