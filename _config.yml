@@ -51,6 +51,7 @@ sphinx:
     html_context: {default_mode: auto}  # without it, every page logs an error
     html_theme_options: {navbar_persistent: []}  # or a second header holds a second search box
     html_show_copyright: false
+    smartquotes_action: q  # or the "--" in a grid's name or an option would become a dash
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     nb_output_stderr: remove

@@ -478,7 +478,7 @@ show_figure(
 #
 # A model that has never seen a tap or a line change cannot be blamed for missing it. So we **train every learner again, on switching.** It now trains on one tap step and on six outages, and is tuned on two other outages. It sees the state of each tap and line that changed, and the power flow linearised for that very topology, and it only has to correct that. The tests are **two tap steps**, and **unseen outages** of four further lines. Whole outages are held out, since a model could memorise one that it had seen in other rows.
 #
-# So far the solver is exact by definition. But its impedances come from a database, and databases have errors. That is an operator's real reason to learn from measurements. For **wrong grid data**, each real impedance differs from the one on file by a random share, and the learners train again on noisy measurements of the real grid. The solver may use those too: the *solver with a correction* adds a ridge regression of its own errors on the loads. All are tested against the real voltages.
+# So far the solver is exact by definition. But its impedances come from a database, and databases have errors. That is an operator's real reason to learn from measurements. For **wrong grid data**, each real impedance differs from the one on file by a random share, and the learners train again on noisy measurements of the real grid. The solver may use those too: the *solver with a correction* adds a ridge regression of its own errors on the loads. All are tested against the real voltages. In both of these new trainings, the validation rows also choose the ridge of the linear fit that many models start from.
 
 # %% tags=["hide-input"]
 names_in_order = [SOLVER, "Solver with a correction", *order]
@@ -511,7 +511,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Read along a row to see how far a model can be trusted. A blue first column says little about the rest. In the last column, compare the learners with the corrected solver, and not with the bare one.
+# Read along a row to see how far a model can be trusted. A blue first column says little about the rest. In the two tests of switching every learner starts from the linearised flow, so even the mean does well there, and the question is who improves on it. In the last column, compare the learners with the corrected solver, and not with the bare one.
 #
 # An error matters most where it hides a violation. The next table counts those for each test.
 
@@ -627,18 +627,27 @@ choice = decide(entrants, seconds[SOLVER], tolerance_pu, speed_up)
 
 
 # %% tags=["remove-input"]
+def plain(name: str) -> str:
+    twin = name.removesuffix(", classical twin")
+    return f"*{escape(name)}*" if twin == name else f"a classical copy of the *{escape(twin)}*"
+
+
+def pu(error: float) -> str:
+    return f"{number(float(f'{error:.2g}'))} pu"
+
+
 def what_to_use(
     choice: str, models: pd.DataFrame, solver: float, tolerance: float, least: float
 ) -> str:
     rule = (
-        f"A model must stay within {tolerance:g} pu on the test rows, miss no voltage violation there, "
-        f"and be {least:g} times as fast as the solver, which takes {number(1e6 * solver)} µs a case."
+        f"To replace the solver, a model must be within {tolerance:g} pu ({100 * tolerance:g}% of the "
+        f"nominal voltage) on the test rows, miss no voltage violation there, and be {least:g} times as fast."
     )
     if choice in models.index:
         own = models.loc[choice]
         return (
-            f"**Use the model *{escape(choice)}*.** {rule} It is the fastest that does: "
-            f"{number(solver / own.seconds)} times as fast, with a worst error of {number(own.worst_pu)} pu."
+            f"**Use {plain(choice)}.** {rule} This is the fastest that passes: "
+            f"{number(solver / own.seconds)} times as fast, with a worst error of {pu(own.worst_pu)}."
         )
     within = models[models.worst_pu <= tolerance]
     accurate = within[within.missed == 0]
@@ -647,29 +656,23 @@ def what_to_use(
             f"The fastest that is accurate enough takes {number(1e6 * accurate.seconds.min())} µs."
         )
     elif len(within):
-        why = f"Each that is within that tolerance misses violations: at best {within.missed.min():,.0f}."
+        why = f"Every model that is within the tolerance misses violations, at best {within.missed.min():,.0f}."
     else:
-        why = f"None is accurate enough: the smallest worst error is {number(models.worst_pu.min())} pu."
-    return f"**Keep the exact solver.** {rule} {why}"
+        why = f"No model is accurate enough: the closest is out by {pu(models.worst_pu.min())}."
+    return f"**Keep the exact solver.** {rule} The solver takes {number(1e6 * solver)} µs a case. {why}"
 
 
 def where_it_holds(errors: pd.Series, misses: pd.Series, tolerance: float) -> str:
     """One model's tests, by their worst errors and missed violations."""
-    passes = (errors <= tolerance) & (misses == 0)
-    holds = [name.lower() for name in errors.index[passes]]
-    fails = [
-        f"{name.lower()} ({number(pu)} pu"
-        + f", {misses[name]:,.0f} missed" * bool(misses[name])
-        + ")"
-        for name, pu in errors[~passes].items()
-    ]
-    if not holds or not fails:
-        return (
-            f"fails every test: {listed(fails)}"
-            if fails
-            else f"holds in every test: {listed(holds)}"
-        )
-    return f"holds for {listed(holds)}, and fails for {listed(fails)}"
+    errors, misses = errors.rename(str.lower), misses.rename(str.lower)
+    within, parts = errors.index[errors <= tolerance], []
+    if len(within):
+        parts.append(f"is within the tolerance for {listed(list(within))}")
+        if count := misses[within].sum():
+            parts[0] += f", but misses violations there ({count:,.0f})"
+    if fails := [f"{name} ({pu(error)})" for name, error in errors.drop(within).items()]:
+        parts.append(f"fails for {listed(fails)}")
+    return ". It ".join(parts)
 
 
 def duration(seconds: float) -> str:
@@ -688,16 +691,18 @@ def on_hardware(circuits: float) -> str:
 
 judged = saved if choice == SOLVER else choice
 as_trained = worst.loc[judged, ~retrained], missed.loc[judged, ~retrained]
-subject = f"The solver holds wherever the grid's data are right. The best learned model, *{escape(saved)}*,"
+subject = (
+    f"The solver holds wherever the grid's data are right. The best learned model, {plain(saved)},"
+)
 validity = f"{subject if choice == SOLVER else 'It'} {where_it_holds(*as_trained, tolerance_pu)}."
 if "Wrong grid data" in worst:
     misled = worst["Wrong grid data"]
     learner = misled[[name for name in entrants.index if not by_name[name].formula]].dropna()
-    validity += f" With impedances off by up to {impedance_error:.0%}, the solver is out by {number(misled[SOLVER])} pu."
+    validity += f" With impedances off by up to {impedance_error:.0%}, the solver is out by {pu(misled[SOLVER])}."
     if len(learner):
         validity += (
-            f" Corrected from noisy measurements it is out by {number(misled['Solver with a correction'])} pu, "
-            f"and the closest learned model by {number(learner.min())} pu."
+            f" Corrected from noisy measurements it is out by {pu(misled['Solver with a correction'])}, "
+            f"and the closest learned model by {pu(learner.min())}."
         )
 to_train, per_case = typical.loc[quantum, ["circuits_to_train", "circuits_per_case"]]
 cost = f"*{escape(quantum)}* reports no count of its circuits."
@@ -715,7 +720,7 @@ show_answer(
     f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up)}\n"
     f"2. **Where that holds.** {validity}\n"
     f"3. **Does a quantum model help? {verdict}.** The best, *{escape(quantum)}*, has "
-    f"{number(duel.value)} times the error of the best classical model, *{escape(classical)}* (95% "
+    f"{number(duel.value)} times the error of the best classical model, {plain(classical)} (95% "
     f"interval over seeds: {number(duel.low)} to {number(duel.high)}).\n"
     f"4. **On quantum hardware.** {cost}\n\n"
     f"This is for **{escape(grid.name)}**, with {'profiles' if profiles else 'random loads'}. "

@@ -335,6 +335,16 @@ def test_sliders_change_their_picture_and_are_not_printed(page, built):
                 assert sliders and printed == (True, 0) and not errors
 
 
+def test_the_fair_trials_brief_prints_on_the_first_sheet(page, built):
+    sheet = {"width": 700, "height": 960}  # what both A4 and Letter hold within their margins
+    with visit(page, built / "html", "notebooks/13_fair_trial.html", sheet):
+        page.emulate_media(media="print")
+        box = page.locator("div.answer").bounding_box()
+        points = page.locator("div.answer li").count()
+        page.emulate_media(media="screen")
+    assert points == 4 and box["y"] + box["height"] < sheet["height"]
+
+
 def test_the_menu_opens_on_a_phone(page, built):
     with visit(page, built / "html", "book/index.html", PHONE):
         link = page.locator("nav.bd-links a[href*='01_power_flow']")

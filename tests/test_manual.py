@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from gridqml.fdi import example_recording
+from gridqml.learn import load_model
 from gridqml.publish import build, cli
 from gridqml.publish.chapters import resolve
 
@@ -27,6 +28,12 @@ def test_the_librarys_examples_run():
     names = {}
     exec(examples("library.md"), names)
     assert names["flow"].converged.all() and len(names["best"]) == 3
+
+
+def test_the_example_of_a_saved_model_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(examples("saved-models.md"), names := {})
+    assert names["loaded"].features[0] == "p_pu_bus_1"
 
 
 def run(chapter, *options, cwd):
@@ -74,6 +81,17 @@ def test_a_readers_own_grid_profiles_and_models_reach_every_table(mine, tmp_path
     assert "vm_pu_bus_77" not in rows and rows.notna().all().all() and rows.p_mw_bus_5.max() < 5
     page = (tmp_path / "out/html/notebooks/13_fair_trial.html").read_text("utf-8")
     assert "<strong>&lt;my&gt; grid*.json</strong>" in page and "which are left out: 1." in page
+    assert "These stayed fixed" in page and set(pd.read_csv(results / "limits.csv").model) > {"SVR"}
+
+    # In a new process, the saved model repeats the page's predictions from the reader's own file.
+    program = Path(sys.executable).with_name("gridqml")
+    subprocess.run(
+        [program, "predict", results / "best.model", "year.csv"], cwd=tmp_path, check=True
+    )
+    shown = pd.read_csv(results / "predictions.csv").set_index("time")
+    shown = shown[shown.model == load_model(results / "best.model").name].filter(like="_bus_")
+    again = pd.read_csv(tmp_path / "voltages.csv").set_index("time").loc[shown.index, shown.columns]
+    np.testing.assert_allclose(again, shown, rtol=0, atol=1e-6)
 
 
 def test_a_readers_recording_in_any_unit_with_any_names(tmp_path):

@@ -13,8 +13,8 @@ MODELS = pd.DataFrame(
         (MODELS, 100, 0.002, "Good", "25 times as fast, with a worst error of 0.001 pu"),
         (MODELS, 100, 0.0008, "Slow", "12.5 times as fast"),
         (MODELS, 11, 0.002, "Exact solver", "The fastest that is accurate enough"),
-        (MODELS[:2], 100, 0.002, "Exact solver", "misses violations: at best 3"),
-        (MODELS, 100, 1e-4, "Exact solver", "the smallest worst error is 0.0005 pu"),
+        (MODELS[:2], 100, 0.002, "Exact solver", "misses violations, at best 3"),
+        (MODELS, 100, 1e-4, "Exact solver", "the closest is out by 0.0005 pu"),
     ],
 )
 def test_the_rule_gives_one_answer_and_its_reason(
@@ -28,9 +28,9 @@ def test_the_rule_gives_one_answer_and_its_reason(
 
 def test_a_model_holds_only_where_it_is_accurate_and_misses_nothing(chapter):
     text = chapter(13).where_it_holds(MODELS.worst_pu, MODELS.missed, 0.002)
-    assert (
-        text
-        == "holds for good and slow, and fails for rough (0.01 pu) and misses (0.001 pu, 3 missed)"
+    assert text == (
+        "is within the tolerance for misses, good and slow, but misses violations there (3). "
+        "It fails for rough (0.01 pu)"
     )
 
 

@@ -184,7 +184,10 @@ def test_a_later_format_and_any_damage_are_refused_by_name(tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=r"bad\.model is damaged"):
             load_model(path)
-    for edit in (lambda d: d["steps"][0].update(factor=[1, 2]), lambda d: d["steps"][0].update(step="exec")):
+    for edit in (
+        lambda d: d["steps"][0].update(factor=[1, 2]),
+        lambda d: d["steps"][0].update(step="exec"),
+    ):
         with pytest.raises(ValueError, match=r"bad\.model is damaged"):
             load_model(rewritten(path, edit))
 

@@ -25,7 +25,7 @@ class LinearFit:
 
     def __init__(self, rows: "TrainingSet", recurring: Sequence[np.ndarray]) -> None:
         self.scale = rows.inputs["centred"]
-        self.huber = Huber().fit(self.scale.apply(rows.x), rows.outputs.apply(rows.y))
+        self.huber = Huber(rows.alpha).fit(self.scale.apply(rows.x), rows.outputs.apply(rows.y))
         self._recurring, self._kept = recurring, dict[int, np.ndarray]()
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -40,10 +40,19 @@ class LinearFit:
 
 
 class TrainingSet:
-    """Training rows, and the preprocessing that is fitted on them once for all contenders."""
+    """Training rows, and the preprocessing that is fitted on them once for all contenders.
 
-    def __init__(self, x: np.ndarray, y: np.ndarray, recurring: Sequence[np.ndarray] = ()) -> None:
-        self.x, self.y, self._recurring = x, y, recurring
+    ``alpha`` is the ridge of the linear fit.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        recurring: Sequence[np.ndarray] = (),
+        alpha: float = 1e-4,
+    ) -> None:
+        self.x, self.y, self._recurring, self.alpha = x, y, recurring, alpha
         self.inputs = {
             "centred": input_scale(x, "standardised"),
             "uncentred": input_scale(x, "min-max"),

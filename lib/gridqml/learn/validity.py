@@ -18,13 +18,15 @@ from gridqml.grid.splits import trial_layout
 from gridqml.learn.contenders import Contender
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import tune
-from gridqml.learn.preprocessing import TrainingSet
+from gridqml.learn.linear import Huber
+from gridqml.learn.preprocessing import Preprocessed, TrainingSet
 from gridqml.learn.scores import relative_error, shortfall
 from gridqml.learn.trial import Rules
 from gridqml.runtime import Stream
 
 SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
 _OUTAGES, _CASES = 12, 128
+_RIDGES = 1e-4, 1e-2, 1, 1e2, 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,11 +149,14 @@ class Limits:
         """Each learner's predictions for each test, after the same tuning as in the main trial."""
         if min(len(train.x), len(validation.x)) < 10:
             return
-        rows = TrainingSet(*train, [validation.x, *(own.x for own in tests.values())])
 
         def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
             return relative_error(model.predict(x), y, train.y)
 
+        # On noisy or switched rows, the linear fit that many start from needs a ridge of its own.
+        starts = [Preprocessed(Huber(alpha)) for alpha in _RIDGES]
+        alpha = _RIDGES[tune(starts, TrainingSet(*train), validation, error)[0]]  # type: ignore[arg-type]
+        rows = TrainingSet(*train, [validation.x, *(own.x for own in tests.values())], alpha)
         for own in (c for c in contenders if not c.formula):
             with naming_faults(f"The model {own.name!r}", own.defined_at):
                 candidates = self.rules.candidates(own, self.seed)

@@ -21,7 +21,9 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return "{} ({} to {})".format(*(number(each, zeros=True) for each in self))
+        rounding = 1e-12 * (self.high - self.low)  # what is left of a sum that should be zero
+        shown = (0 if abs(each) < rounding < math.inf and self.low < 0 else each for each in self)
+        return "{} ({} to {})".format(*(number(each, zeros=True) for each in shown))
 
     def within(self, least: float, most: float) -> "Interval":
         """The same, cut off at the values that the statistic cannot pass."""
