@@ -23,8 +23,8 @@ def _subtract_earlier(factor: np.ndarray, step: int, first: int, block: int, til
         s0, s1, s2 = s0 - factor[k, 0] * own, s1 - factor[k, 1] * own, s2 - factor[k, 2] * own
         s3, s4, s5 = s3 - factor[k, 3] * own, s4 - factor[k, 4] * own, s5 - factor[k, 5] * own
         s6, s7 = s6 - factor[k, 6] * own, s7 - factor[k, 7] * own
-    for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-        store(factor, at + k * step, total)
+    for lane, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        store(factor, at + lane * step, total)
 
 
 @kernel

@@ -19,7 +19,8 @@ def base_cases(grid: Grid, count: int = 1) -> Cases:
 
 def sample_cases(grid: Grid, count: int, rng: np.random.Generator, spread: float = 0.3) -> Cases:
     """Loads from ``sample_loads``, with all else at its base values."""
-    return Cases(*sample_loads(grid, count, rng, spread), *base_cases(grid, count)[2:])
+    p_mw, q_mvar = sample_loads(grid, count, rng, spread)
+    return base_cases(grid, count)._replace(p_mw=p_mw, q_mvar=q_mvar)
 
 
 def state_rows(grid: Grid, cases: Cases, layout: Layout | None = None) -> Rows:

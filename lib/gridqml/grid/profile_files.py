@@ -171,8 +171,8 @@ def _settings(net: Tables, file: Table, column: int, key: Key) -> np.ndarray:
     ):
         words = _words(file, column)
         if (unknown := ~words.isin(_STATES)).any():
-            fault = f"{words[unknown].iloc[0]!r} in column {header!r} is neither 1 nor 0."
-            raise file.refuse(unknown.idxmax(), fault)
+            cell = f"{words[unknown].iloc[0]!r} in column {header!r}"
+            raise file.refuse(unknown.idxmax(), f"{cell} is neither 1 nor 0.")
         values = words.map(_STATES).reindex(file.cells.index)
     else:
         values = file.numbers(column)

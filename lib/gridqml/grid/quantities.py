@@ -114,8 +114,10 @@ def checked(net: Tables, given: Mapping[str, ArrayLike | None]) -> Cases:
             )
         if fault := first_fault(net, name, array):
             raise ValueError(f"{name}[{fault[0]}, {fault[1]}] is {fault[2]}.")
-    cases = Cases(**dict.fromkeys(Cases._fields[2:4]) | arrays)
-    return cases._replace(**{name: cases.values(net, name) for name in Cases._fields[2:4]})
+    for name in ("sgen_p_mw", "sgen_q_mvar"):
+        base = QUANTITIES[name].base(net)
+        arrays.setdefault(name, np.broadcast_to(base, (len(arrays["p_mw"]), len(base))))
+    return Cases(**arrays)
 
 
 def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, str] | None:

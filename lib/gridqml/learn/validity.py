@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -98,11 +99,12 @@ class Limits:
             cases[name] = own.take(solved)
         learning = rows.pop("train"), rows.pop("validation")
         found = [(SOLVER, name, truths[name]) for name in rows]
-        for own in (c for c in contenders if c.formula):
-            for name in (name for name in rows if len(rows[name].x)):
-                blind = self._layout.features(cases[name])
-                is_ours = isinstance(own.formula, Linearised)
-                found.append((own.name, name, guesses[name] if is_ours else own.formula(blind)))  # type: ignore[misc]
+        for contender, name in product(contenders, rows):
+            if isinstance(contender.formula, Linearised):
+                found.append((contender.name, name, guesses[name]))
+            elif contender.formula and len(rows[name].x):
+                blind = contender.formula(self._layout.features(cases[name]))
+                found.append((contender.name, name, blind))
         # A module that was given ready-made cannot take the further inputs.
         learners = [c for c in contenders if not isinstance(c.module, Module)]
         for model, name, correction in self._retrained(learners, *learning, rows):

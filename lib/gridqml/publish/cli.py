@@ -146,7 +146,7 @@ def show_claims(out: Path | None, against: Path | None) -> None:
 
 
 def _voltage_options(command: Callable) -> Callable:
-    limits = {
+    limits: dict[str, Any] = {
         "type": click.FloatRange(0, 2),
         "nargs": 2,
         "default": (0.95, 1.05),

@@ -1,5 +1,7 @@
 """A saved model of a whole grid, run on profiles with no power flow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -66,7 +68,7 @@ def _from_elements(layout: Layout, series: Series) -> tuple[pd.Series, np.ndarra
         fixed = quantity.base(tables)[row]
         if (name, row) not in moving and (abs(values - fixed) > 1e-5 * abs(fixed) + 1e-9).any():
             raise _never_varied(f"{column} of {table} {tables[table].index[row]}", fixed)
-    own = Layout(**vars(layout) | {"tables": tables})
+    own = replace(layout, tables=tables)
     return series.times, series.complete, own.features(series.cases(tables))
 
 
