@@ -77,6 +77,18 @@ def _present_device(device: str) -> str:
     return device
 
 
+def _known_backend(name: str) -> str:
+    from gridqml.quantum.devices.backends import check_name
+
+    return check_name(name)
+
+
+def _local_backend(name: str) -> str:
+    if name.startswith("ibm_"):
+        raise ValueError(f"{name} is a real machine, which only `gridqml run devices` may use.")
+    return name and _known_backend(name)
+
+
 def _answering_scheduler(address: str) -> str:
     if address:
         with connect(address):
@@ -96,6 +108,9 @@ SeedCount = Annotated[int, Field(ge=2, le=10_000)]
 Jobs = Annotated[int, Field(ge=1, le=1024)] | None
 Device = Annotated[str, AfterValidator(_present_device)]
 Scheduler = Annotated[str, AfterValidator(_answering_scheduler)]
+Backend = Annotated[str, AfterValidator(_known_backend)]
+LocalBackend = Annotated[str, AfterValidator(_local_backend)]
+DeviceRows = Annotated[int, Field(ge=1, le=256)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Combinations = Annotated[int, Field(ge=2, le=2000)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]

@@ -1,5 +1,6 @@
 """Classical, quantum and hybrid models as scikit-learn estimators, and trials between them."""
 
+from gridqml.learn.backends import circuit_qubits, on_backend
 from gridqml.learn.contenders import Contender, circuit_cost, with_ablations
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.detectors import (
@@ -93,6 +94,8 @@ __all__ = [
     "TrainingRange",
     "alarm_scores",
     "choose",
+    "circuit_qubits",
+    "on_backend",
     "choose_once",
     "circuit_cost",
     "classical_contenders",

@@ -145,6 +145,9 @@ class Quantum:
 
         return z, backward
 
+    def __getstate__(self) -> dict:
+        return {"_compiled": self._compiled, "_arctan": self._arctan}
+
     @cached_property
     def _ablations(self) -> dict[Ablation, Layer]:
         bare, compiled = object.__new__(Quantum), self._compiled

@@ -23,6 +23,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from gridqml.publish import imports
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.watchdog import Watchdog, watched
+from gridqml.runtime import OFFLINE
 
 # One thread for each kernel: the chapters share the cores, and threads would change the rounding.
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -54,12 +55,17 @@ def execute(
     folder: Path,
     cache: Path,
     smoke: bool,
+    may_submit: bool = False,
 ) -> Generator[Outcome, None, None]:
-    """Execute chapters into ``folder``, in the user's directory, and yield each as it ends."""
+    """Execute chapters into ``folder``, in the user's directory, and yield each as it ends.
+
+    Unless they ``may_submit``, the library refuses them every real quantum machine.
+    """
     watchdogs = {chapter.name: Watchdog() for chapter in chapters}
     free_cores = max(1, cpu_count() // max(1, len(chapters)))  # which joblib counts in each kernel
     environment = os.environ | {"GRIDQML_CACHE": str(cache), "LOKY_MAX_CPU_COUNT": str(free_cores)}
     environment["GRIDQML_SMOKE"] = "1" * smoke
+    environment |= {} if may_submit else {OFFLINE: "1"}
 
     def run(chapter: Chapter) -> Outcome:
         cells = sum(cell.cell_type == "code" for cell in chapter.notebook.cells)

@@ -18,6 +18,9 @@ from gridqml.quantum.engines import BASIS, Engine
 from gridqml.quantum.observables import Observable, plan_measurements
 from gridqml.runtime.arrays import Array, ByHand, Generators, library, like, linear_map
 
+EACH_CIRCUIT = -1
+"""Under this key, a ``deepcopy``'s memo may hold a function that replaces each circuit it meets."""
+
 
 class CompiledCircuit:
     """The observables' means for a stack of members, each with its own inputs and weights.
@@ -38,19 +41,19 @@ class CompiledCircuit:
         gates, expressions = lower(narrow, engine.basis, engine.noisy_labels)
         angles, self._formulas = read_angles(expressions, *self.circuit[1:])
 
-        runs = []
+        ways = []
         for each in measurements:
             turns = each.rotations(len(wires))
             turned = gates.compose(lower(turns, engine.basis).circuit) if turns.size() else gates
-            runs.append(engine._differentiable(turned, angles, each.products, wires))
-        sizes = [len(each.products) for each in measurements]
+            ways.append((turned, each.products))
+        runs, sizes = zip(*engine._measuring(ways, angles, wires), strict=True)
         self._run: ByHand = runs[0] if observables is None else _Summed(runs, sizes, matrix)
 
         weights = set(self.circuit.weight_params)
         self._weight_angles = sum(not weights.isdisjoint(e.parameters) for e in expressions)
         self._all_angles, self._measurements = len(expressions), len(measurements)
         self.n_inputs, self.n_weights = map(len, self.circuit[1:])
-        self.n_outputs = matrix.shape[0]
+        self.n_outputs, self.n_qubits = matrix.shape[0], len(wires)
 
     def __call__(self, inputs: Tensor, weights: Tensor, generators: Generators = ()) -> Tensor:
         """Inputs (members, batch, n) and weights (members, w) to (members, batch, outputs)."""
@@ -88,8 +91,12 @@ class CompiledCircuit:
         """The same without gates on several qubits."""
         return CompiledCircuit(self.circuit.unentangled(), self.engine, self.observables)
 
-    def __deepcopy__(self, _: dict) -> "CompiledCircuit":
-        return self
+    def on(self, engine: Engine) -> "CompiledCircuit":
+        """The same on another engine."""
+        return CompiledCircuit(self.circuit, engine, self.observables)
+
+    def __deepcopy__(self, memo: dict) -> "CompiledCircuit":
+        return memo[EACH_CIRCUIT](self) if EACH_CIRCUIT in memo else self
 
     def __reduce__(self) -> tuple[type, tuple]:
         return CompiledCircuit, (self.circuit, self.engine, self.observables)

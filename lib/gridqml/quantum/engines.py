@@ -47,6 +47,12 @@ class Engine(ABC):
         self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
     ) -> ByHand: ...
 
+    def _measuring(
+        self, ways: Sequence[tuple[QuantumCircuit, ZProducts]], angles: Angles, wires: Sequence[int]
+    ) -> list[tuple[ByHand, int]]:
+        """The functions that together give every way's means, each with how many it gives."""
+        return [(self._differentiable(gates, angles, own, wires), len(own)) for gates, own in ways]
+
 
 class SamplingEngine(Engine):
     """An engine that only measures, as a device does. Gradients follow the parameter-shift rule."""
@@ -75,7 +81,7 @@ class ExactEngine(Engine):
     shots: int | None = None
 
     def __post_init__(self) -> None:
-        _check_shots(self.shots)
+        check_shots(self.shots)
 
     def _differentiable(
         self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
@@ -99,7 +105,7 @@ class AerEngine(SamplingEngine):
     noise_model: NoiseModel | None = None
 
     def __post_init__(self) -> None:
-        _check_shots(self.shots or 0)
+        check_shots(self.shots or 0)
 
     @property
     def basis(self) -> Sequence[str]:
@@ -175,6 +181,6 @@ def make_engine(
     return ExactEngine(shots) if engine == "exact" else QiskitEngine()
 
 
-def _check_shots(shots: int | None) -> None:
+def check_shots(shots: int | None) -> None:
     if shots is not None and (not isinstance(shots, Integral) or shots is True or shots < 1):
         raise ValueError(f"shots must be a whole number of 1 or more, not {shots!r}.")

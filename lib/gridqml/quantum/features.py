@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gridqml.quantum.circuits import Circuit
 from gridqml.quantum.compiled import CompiledCircuit
-from gridqml.quantum.engines import make_engine
+from gridqml.quantum.engines import Engine, make_engine
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, to_numpy, to_tensor
 
@@ -110,12 +110,15 @@ class QuantumFeatures:
     def measure(
         self,
         rows: np.ndarray,
-        shots: int,
+        shots: int | None,
         seed: int,
-        engine: str = "aer",
+        engine: str | Engine = "aer",
         noise_model: NoiseModel | None = None,
     ) -> np.ndarray:
-        """The same features from counts: ``shots`` in each of three bases, for every row."""
+        """The same features from counts: ``shots`` in each of three bases, for every row.
+
+        An ``Engine``, such as a device's, has its own shots, so give None with one.
+        """
         self._check(torch.tensor(rows))
         circuit, inputs, _ = self.circuit()
         turns = ParameterVector("turn", 2)

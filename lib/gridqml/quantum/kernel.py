@@ -1,14 +1,20 @@
 """The fidelity kernel of a circuit."""
 
+from itertools import product
+
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.quantum_info import SparsePauliOp
 
 from gridqml.quantum._simulator.angles import read_angles, with_formulas
 from gridqml.quantum._simulator.lowering import check_circuit
 from gridqml.quantum._simulator.stages import split_stages
 from gridqml.quantum._simulator.statevector import StateVector, probabilities
 from gridqml.quantum.circuits import Circuit
-from gridqml.quantum.compiled import basic_gates
+from gridqml.quantum.compiled import EACH_CIRCUIT, CompiledCircuit, basic_gates
+from gridqml.quantum.engines import Engine
+from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, to_device, to_numpy, to_tensor
 
 
@@ -18,12 +24,14 @@ class FidelityKernel:
     Args:
         feature_map: A circuit with no weights. A plain Qiskit circuit takes a row's columns in the
             order of its ``parameters``.
+        engine: If given, each overlap is measured there, as the chance that one row's circuit
+            undoes the other's. That takes a circuit for each pair of rows, and 12 qubits at most.
     """
 
-    def __init__(self, feature_map: Circuit | QuantumCircuit, device: str = "cpu") -> None:
+    def __init__(self, feature_map: Circuit | QuantumCircuit, device: str = "cpu", engine: Engine | None = None) -> None:
         if isinstance(feature_map, QuantumCircuit):
             feature_map = Circuit(feature_map, list(feature_map.parameters), [])
-        self.feature_map, self.device = feature_map, device
+        self.feature_map, self.device, self.engine = feature_map, device, engine
         self.n_inputs = len(feature_map.input_params)
         if not self.n_inputs:
             raise ValueError("A feature map needs parameters, through which the rows enter.")
@@ -31,21 +39,46 @@ class FidelityKernel:
         gates, expressions = basic_gates(feature_map.circuit)
         angles, self._formulas = read_angles(expressions, feature_map.input_params, [])
         self._simulator = StateVector(split_stages(gates), angles)
+        self._angles, self.n_qubits = angles, gates.num_qubits
+        self._overlap = engine and _overlap_circuit(gates, engine)
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Rows (n, inputs) and (m, inputs) to their Gram matrix (n, m)."""
+        if self._overlap:
+            left, right = (self._angles(x, x[:, 0, :0])[0] for x in map(self._inputs, (a, b)))
+            pairs = np.c_[np.repeat(left, len(b), 0), np.tile(right, (len(a), 1))]
+            generators = [Stream.PREDICTION_SHOTS.rng(len(a), int(abs(left).sum() * 1e6) % 2**32)]
+            chances, _ = self._overlap.with_backward(pairs[None], np.zeros((1, 0)), generators)
+            return chances.reshape(len(a), len(b))
         left = self._states(a)
         return to_numpy(probabilities(left @ (left if a is b else self._states(b)).conj().T))
 
-    def _states(self, rows: np.ndarray) -> Array:
+    def _inputs(self, rows: np.ndarray) -> np.ndarray:
         if np.shape(rows)[1:] != (self.n_inputs,):
             raise ValueError(f"The rows must be (rows, {self.n_inputs}), not {np.shape(rows)}.")
         x = to_tensor(np.asarray(rows, float))[None]
-        x = to_device(with_formulas(self._formulas, x, x[:, 0, :0]).numpy(), self.device)
+        return with_formulas(self._formulas, x, x[:, 0, :0]).numpy()
+
+    def _states(self, rows: np.ndarray) -> Array:
+        x = to_device(self._inputs(rows), self.device)
         return self._simulator.amplitudes(x, x[:, 0, :0])[0]
 
-    def __deepcopy__(self, _: dict) -> "FidelityKernel":
-        return self
+    def on(self, engine: Engine) -> "FidelityKernel":
+        """The same, measured on an engine."""
+        return FidelityKernel(self.feature_map, self.device, engine)
+
+    def __deepcopy__(self, memo: dict) -> "FidelityKernel":
+        return memo[EACH_CIRCUIT](self) if EACH_CIRCUIT in memo else self
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return FidelityKernel, (self.feature_map, self.device)
+        return FidelityKernel, (self.feature_map, self.device, self.engine)
+
+
+def _overlap_circuit(gates: QuantumCircuit, engine: Engine) -> CompiledCircuit:
+    """The gates, and their inverse at other angles. The chance of all zeros is a mean of Zs."""
+    if (n := gates.num_qubits) > 12:
+        raise ValueError(f"A kernel can be measured on 12 qubits at most, not {n}.")
+    others = list(ParameterVector("other", gates.num_parameters))
+    circuit = gates.compose(gates.assign_parameters(others).inverse())
+    zeros = SparsePauliOp(["".join(letters) for letters in product("IZ", repeat=n)]) / 2**n
+    return CompiledCircuit(Circuit(circuit, [*gates.parameters, *others], []), engine, [zeros])

@@ -6,11 +6,14 @@ import numpy as np
 import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
+from qiskit.providers import BackendV2
 from qiskit_aer.noise import NoiseModel
 from torch import Tensor
 
 from gridqml.quantum.circuits import Circuit
 from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.quantum.devices.device import Device
+from gridqml.quantum.devices.engine import device_engine
 from gridqml.quantum.engines import Engine, make_engine
 from gridqml.quantum.observables import Observable
 
@@ -33,6 +36,10 @@ class QuantumLayer(torch.nn.Module):
             drawn from torch's global generator.
         observables: One for each output: a Pauli string such as ``"IZZ"``, whose last letter is
             on qubit 0, or a ``SparsePauliOp``. With None, they are Z on qubit 0, 1, and so on.
+        backend: In place of an engine: any ``BackendV2``, a name such as ``fake_boston``, or a
+            ``Device``. The circuit is transpiled for it once, and takes 1,024 shots unless given.
+        qpu_seconds: The most that this layer may ever take of a real machine. Without it, a
+            backend that is not known to be local is refused.
 
     Attributes:
         weight: The weights, in float64, at first uniform on [-1, 1] as in ``TorchConnector``.
@@ -49,10 +56,17 @@ class QuantumLayer(torch.nn.Module):
         noise_model: NoiseModel | None = None,
         seed: int | None = None,
         observables: Iterable[Observable] | None = None,
+        backend: BackendV2 | Device | str | None = None,
+        qpu_seconds: float = 0,
     ) -> None:
         super().__init__()
         inputs, weights = list(input_params), list(weight_params)
-        runs_on = make_engine(engine, shots, noise_model)
+        if backend is None:
+            runs_on = make_engine(engine, shots, noise_model)
+        elif engine != "exact" or noise_model is not None:
+            raise ValueError("A backend has its own noise, and takes no engine and no noise_model.")
+        else:
+            runs_on = device_engine(backend, shots, qpu_seconds)
         self._compiled = CompiledCircuit(Circuit(circuit, inputs, weights), runs_on, observables)
         self.in_features, self.out_features = len(inputs), self._compiled.n_outputs
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else seed)

@@ -29,6 +29,7 @@ class Stream(IntEnum):
     SNAPSHOTS = 16
     OUTAGES = 17
     WRONG_DATA = 18
+    DEVICE_SHOTS = 19
     EXTREMES = 33
 
     def rng(self, seed: int, *more: int) -> np.random.Generator:

@@ -151,7 +151,7 @@ def _(model: KernelClassifier) -> list[Step]:
 
 
 def _gram(model: KernelModel, rows: np.ndarray) -> list[Step]:
-    if isinstance(model.kernel_, FidelityKernel):
+    if isinstance(model.kernel_, FidelityKernel) and not model.kernel_.engine:
         kernel = {"step": "fidelity"} | _gates(model.kernel_.feature_map, [])
     elif model.kernel_ is rbf:
         kernel = {"step": "rbf"}

@@ -1,7 +1,7 @@
 """The steps that a saved model can take. ``book/reference/saved-models.md`` lists them."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,16 @@ OPERATORS: dict[str, Callable] = {"Add": np.add, "Mul": np.multiply, "Pow": np.p
 
 
 def as_function(steps: Sequence[Step]) -> Function:
-    """From rows (rows, columns) to what the steps make of them, one after another."""
-    functions = [
-        _STEPS[step["step"]](**{k: v for k, v in step.items() if k != "step"}) for step in steps
-    ]
-    return lambda x: reduce(lambda rows, function: function(rows), functions, x)
+    """From rows (rows, columns) to what the steps make of them, one after another.
+
+    It has no closure around a circuit, so that a copy of it can move its circuits to a backend.
+    """
+    arguments = [{name: value for name, value in step.items() if name != "step"} for step in steps]
+    return partial(_in_turn, [_STEPS[s["step"]](**own) for s, own in zip(steps, arguments, strict=True)])
+
+
+def _in_turn(functions: Sequence[Function], x: np.ndarray) -> np.ndarray:
+    return reduce(lambda rows, function: function(rows), functions, x)
 
 
 def _value(formula: Any, x: np.ndarray) -> np.ndarray:
@@ -66,29 +71,30 @@ def _with_angles(qubits: int, gates: Sequence[list]) -> tuple[Circuit, Function]
     return Circuit(circuit, list(inputs), []), turns
 
 
-def _circuit(
-    qubits: int, gates: Sequence[list], observables: list | None, shots: int | None, seed: int
-) -> Function:
-    circuit, turns = _with_angles(qubits, gates)
-    sums = observables and [SparsePauliOp.from_sparse_list(terms, qubits) for terms in observables]
-    compiled = CompiledCircuit(circuit, ExactEngine(shots), sums)
+class _Circuit:
+    def __init__(
+        self, qubits: int, gates: Sequence[list], observables: list | None, shots: int | None, seed: int
+    ) -> None:
+        circuit, self._turns = _with_angles(qubits, gates)
+        sums = observables and [SparsePauliOp.from_sparse_list(terms, qubits) for terms in observables]
+        self._compiled, self._seed = CompiledCircuit(circuit, ExactEngine(shots), sums), seed
 
-    def means(x: np.ndarray) -> np.ndarray:
-        generators = [Stream.PREDICTION_SHOTS.rng(seed, len(x))]
-        return compiled.with_backward(turns(x)[None], np.zeros((1, 0)), generators)[0][0]
-
-    return means
-
-
-def _fidelity(qubits: int, gates: Sequence[list], rows: np.ndarray) -> Function:
-    circuit, turns = _with_angles(qubits, gates)
-    kernel, known = FidelityKernel(circuit), turns(rows)
-    return lambda x: kernel(turns(x), known)
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        generators = [Stream.PREDICTION_SHOTS.rng(self._seed, len(x))]
+        return self._compiled.with_backward(self._turns(x)[None], np.zeros((1, 0)), generators)[0][0]
 
 
-def _sum(branches: Sequence[Sequence[Step]]) -> Function:
-    functions = list(map(as_function, branches))
-    return lambda x: reduce(np.add, (function(x) for function in functions))
+class _Fidelity:
+    def __init__(self, qubits: int, gates: Sequence[list], rows: np.ndarray) -> None:
+        circuit, self._turns = _with_angles(qubits, gates)
+        self._kernel, self._known = FidelityKernel(circuit), self._turns(rows)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self._kernel(self._turns(x), self._known)
+
+
+def _summed(functions: Sequence[Function], x: np.ndarray) -> np.ndarray:
+    return reduce(np.add, (function(x) for function in functions))
 
 
 _STEPS: dict[str, Callable[..., Function]] = {
@@ -98,7 +104,7 @@ _STEPS: dict[str, Callable[..., Function]] = {
     "apply": lambda function: ELEMENTWISE[function],
     "products": lambda powers: lambda x: np.stack([(x**own).prod(1) for own in powers], 1),
     "rbf": lambda rows: lambda x: rbf(x, rows),
-    "fidelity": _fidelity,
-    "circuit": _circuit,
-    "sum": _sum,
+    "fidelity": _Fidelity,
+    "circuit": _Circuit,
+    "sum": lambda branches: partial(_summed, list(map(as_function, branches))),
 }

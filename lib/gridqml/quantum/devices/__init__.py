@@ -1,0 +1,1 @@
+"""Quantum machines: as local models of their calibration, and for real."""

@@ -1,0 +1,91 @@
+"""Backends by name, whether one is local, and the time that circuits take on it."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from qiskit import QuantumCircuit
+from qiskit.providers import BackendV2
+
+_LOCAL = (
+    "qiskit_aer.",
+    "qiskit_ibm_runtime.fake_provider.",
+    "qiskit.providers.fake_provider.",
+    "qiskit.providers.basic_provider.",
+)
+_USUAL_DELAY = 250e-6  # between shots, for a backend that does not state its own
+
+
+def is_local(backend: BackendV2) -> bool:
+    """Only Qiskit's own simulators are known to be. A subclass might send its work anywhere."""
+    return type(backend).__module__.startswith(_LOCAL)
+
+
+def shipped_machines() -> dict[str, type]:
+    """The models of IBM's machines that ``qiskit-ibm-runtime`` holds, by name."""
+    from qiskit_ibm_runtime import fake_provider  # it takes seconds to import
+
+    classes = vars(fake_provider).values()
+    return {kind.backend_name: kind for kind in classes if getattr(kind, "backend_name", None)}
+
+
+def check_name(name: str) -> str:
+    """Refuse a name that is neither a shipped machine's nor like a real one's. Nothing is sent."""
+    if not re.fullmatch(r"ibm_\w+", name) and name not in shipped_machines():
+        (nearest,) = difflib.get_close_matches(name, shipped_machines(), 1, 0)
+        raise ValueError(
+            f"There is no machine {name!r}. Did you mean {nearest!r}? A real one's name starts "
+            "with ibm_."
+        )
+    return name
+
+
+def load_backend(name: str) -> BackendV2:
+    """A shipped model such as ``fake_boston``, or a machine of your saved IBM account."""
+    if not check_name(name).startswith("ibm_"):
+        return shipped_machines()[name]()
+    from qiskit_ibm_runtime import QiskitRuntimeService
+    from qiskit_ibm_runtime.accounts import AccountNotFoundError
+
+    try:
+        return QiskitRuntimeService().backend(name)
+    except AccountNotFoundError:
+        raise ValueError(
+            f"{name} is a real machine, and no IBM Quantum account is saved. Save yours once with "
+            "QiskitRuntimeService.save_account."
+        ) from None
+
+
+def configured(backend: BackendV2, name: str) -> float | None:
+    """A limit or a default from the configuration, which not every backend has."""
+    return getattr(getattr(backend, "configuration", lambda: None)(), name, None)
+
+
+def shot_delay(backend: BackendV2) -> float:
+    """The seconds that a backend waits between two shots, for its qubits to return to 0."""
+    return configured(backend, "default_rep_delay") or _USUAL_DELAY
+
+
+def duration(backend: BackendV2, circuit: QuantumCircuit) -> float:
+    """The seconds of a transpiled circuit's longest path. An unknown duration counts as none."""
+    ends = [0.0] * circuit.num_qubits
+    for name, qubits in operations(circuit):
+        own = backend.target.get(name, {}).get(qubits)
+        end = max(ends[q] for q in qubits) + (getattr(own, "duration", None) or 0)
+        for qubit in qubits:
+            ends[qubit] = end
+    return max(ends)
+
+
+def operations(circuit: QuantumCircuit) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Each gate's or measurement's name and qubits."""
+    for step in circuit.data:
+        if step.name != "barrier":
+            yield step.name, tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
+
+
+def measured_qubits(circuit: QuantumCircuit) -> list[int]:
+    """The qubit that each classical bit is read from."""
+    steps = (step for step in circuit.data if step.name == "measure")
+    pairs = [[circuit.find_bit(bits[0]).index for bits in (s.clbits, s.qubits)] for s in steps]
+    return [qubit for _, qubit in sorted(pairs)]
