@@ -29,7 +29,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from matplotlib.colors import LogNorm
+from matplotlib.colors import BoundaryNorm, ListedColormap
 from qiskit.circuit.library import efficient_su2, z_feature_map
 from sklearn.base import BaseEstimator
 
@@ -149,7 +149,7 @@ use_style({
 # %% [markdown]
 # ## The grid and its rows
 #
-# Part I asked whether a paper holds. This chapter goes beyond the papers, with the strongest quantum models that we can build.
+# Part I asked whether a paper holds. This chapter goes beyond the papers, and adds two stronger quantum models.
 #
 # A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Set points, taps and switches that change in the profiles are inputs too. Without profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With them, the rows are split by time. Each seed picks its training rows from the first 60% and its validation rows from the next 20%, and is tested on all of the last 20%. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
 #
@@ -206,6 +206,8 @@ say(
 # f(x) = \text{linear}(x) + \text{model}(x).
 # $$
 #
+# The first linear fit takes some of the curvature for slope, so we fit it once more at the end, to what both parts leave.
+#
 # Kernel ridge regression, which is the mean of a Gaussian process, does that with the [RBF kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). The NN does it with two hidden layers of 64 units, so it is not Part I's seven-layer network. The quadratic model takes the products of a few *components*: the principal components of the linear fit's prediction, which are the directions in which the loads move the voltages most.
 #
 # Each entrant is a `Contender`: a scikit-learn estimator, with the range (`knob`) of the one *hyperparameter* that we tune. `on_plane` makes it learn the residuals. You can import these contenders into a script of your own. This is their code.
@@ -219,7 +221,7 @@ show_source(classical_contenders)
 # The paper's [QNN](04_qnn.ipynb#the-papers-circuit) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no linear fit to start from. Part I found what holds them back, and our two further models are built to remove it.
 #
 # - The **re-uploading QNN** has a trainable linear map before its circuit, so it chooses its own input scaling. It feeds the inputs in three times, between entangling layers, so that it can form products of them. A linear read-out lets every qubit reach every bus.
-# - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(x) | \psi(x') \rangle|^2$, as its kernel. That is the [fidelity kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). It has no gradients that could vanish.
+# - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(x) | \psi(x') \rangle|^2$, as its kernel. That is the [fidelity kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). It needs no training by gradients.
 #
 # Both start from the same linear fit as their classical rivals. Neither circuit has the [closed form](04_qnn.ipynb#what-it-computes) that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
 
@@ -344,7 +346,7 @@ show_table(
     pd.DataFrame(table, columns=["Model", "÷ unentangled", "÷ classical twin"]),
     "ablations",
     "Each quantum model's test error over that of its two ablations, with 95% intervals. An "
-    "interval wholly below 1 means that the entanglement, or the circuit, helps.",
+    "interval wholly below 1 means that the model beats that copy, which may also just be a weak one.",
 )
 
 # %% [markdown]
@@ -357,9 +359,9 @@ order = list(shown.model.unique())
 typical = scores.groupby("model").median(numeric_only=True).loc[order]
 names = {
     "vm_mean": "Mean (pu)",
-    "vm_worst": "Worst (pu)",
+    "vm_worst": "Typical worst (pu)",
     "va_mean": "Mean (°)",
-    "va_worst": "Worst (°)",
+    "va_worst": "Typical worst (°)",
 }
 names["mismatch_mva"] = "Mismatch (MVA)"
 show_table(
@@ -405,7 +407,7 @@ else:
     )
 
 # %% [markdown]
-# A stand-in is only worth having if it is faster than the solver that it replaces. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#from-counts-to-a-number).
+# A stand-in is only worth having if it is faster than the solver that it replaces. A classical model is timed in the lean form in which it is saved, from the power at each bus, and the solver from the power of each element. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#from-counts-to-a-number).
 
 
 # %%
@@ -416,7 +418,7 @@ def seconds_per_case(method: str, count: int) -> float:
 
 
 SOLVER, batch = "Exact solver", 2048 if grid.equations else 8
-seconds = {SOLVER: np.median([seconds_per_case("auto", batch) for _ in range(5)])}
+seconds = {SOLVER: min([seconds_per_case("auto", batch) for _ in range(5)])}
 seconds["… with a new Jacobian at every step"] = seconds_per_case("newton", min(batch, 32))
 
 # %% tags=["hide-input"]
@@ -426,14 +428,14 @@ costs.columns = ["Time per case (µs)", "Circuits to train once", "Circuits per 
 show_table(
     costs.reset_index(names="Model"),
     "costs",
-    "The cost of each model, on a batch of up to 2,048 cases. Times are medians of a few runs on a "
+    "The cost of each model, on a batch of up to 2,048 cases. Times are the best of a few runs on a "
     "busy machine, so only large ratios mean anything.",
 )
 
 # %% [markdown]
 # ## More rows, worse rows, and unseen loads
 #
-# Quantum models are often said to need less data. Each model keeps the setting that it chose above, and is fitted again on more and more rows: clean ones, and ones with [corruption](02_datasets.ipynb#corruption).
+# Quantum models are often said to need less data. Each model keeps the setting that it chose above, and is fitted again on more and more rows: clean ones, and ones in which a share has [corruption](02_datasets.ipynb#corruption): large errors in its loads and voltages.
 
 # %% tags=["hide-input"]
 # Scenarios without a solution leave each seed's largest set a few rows short, by its own number.
@@ -462,7 +464,7 @@ show_figure(
     "learning_curves",
     "Each model's error against the number of training rows, with the quantum models dashed. On the right the models of the left panel are "
     f"tested at {overload:g} times the load. The linear fit is not determined until there are more rows "
-    "than independent loads, and models that start from it share its error until then.",
+    "than independent loads, and models that start from it may share its error until then.",
     curves,
 )
 
@@ -474,11 +476,11 @@ show_figure(
 # - **High generation:** a quarter of the load, with every static generator a quarter above its highest output. On a grid without any, each load's bus generates that load's base power.
 # - **Near the nose:** 95% of the most load that the grid can carry, where the map is far from linear.
 # - **One tap step,** up or down, on all tap changers. On a grid without any, the slack's voltage moves by 1.25%, as a step upstream would move it.
-# - **A line out.** Where that cuts off part of a feeder, we close a *tie*, a line that is normally open, if one restores supply.
+# - **A line out.** Where that cuts off part of a feeder, we close a *tie*, a line that is normally open, if one restores supply: the one that keeps the voltages best.
 #
 # A model that has never seen a tap or a line change cannot be blamed for missing it. So we **train every learner again, on switching.** It now trains on one tap step and on six outages, and is tuned on two other outages. It sees the state of each tap and line that changed, and the power flow linearised for that very topology, and it only has to correct that. The tests are **two tap steps**, and **unseen outages** of four further lines. Whole outages are held out, since a model could memorise one that it had seen in other rows.
 #
-# So far the solver is exact by definition. But its impedances come from a database, and databases have errors. That is an operator's real reason to learn from measurements. For **wrong grid data**, each real impedance differs from the one on file by a random share, and the learners train again on noisy measurements of the real grid. The solver may use those too: the *solver with a correction* adds a ridge regression of its own errors on the loads. All are tested against the real voltages. In both of these new trainings, the validation rows also choose the ridge of the linear fit that many models start from.
+# So far the solver is exact by definition. But its impedances come from a database, and databases have errors. That is an operator's real reason to learn from measurements. For **wrong grid data**, each real impedance differs from the one on file by a random share, and the learners train again on measurements of the real grid. Those are generous: the loads are known exactly, and every bus has a noisy meter of magnitude and angle. The solver may use those too: the *solver with a correction* adds a ridge regression of its own errors on the loads. All are tested against the real voltages. In both of these new trainings, the validation rows also choose the ridge of the linear fit that many models start from.
 
 # %% tags=["hide-input"]
 names_in_order = [SOLVER, "Solver with a correction", *order]
@@ -490,9 +492,10 @@ worst = worst.dropna(axis=1, how="all")
 worst.loc[SOLVER] = worst.loc[SOLVER].fillna(0)  # its voltages are the truth of those tests
 retrained = worst.columns.isin(["Two tap steps", "Unseen outages", "Wrong grid data"])
 
+shades = ListedColormap(["#4393c3", "#b3d6e8", "#fac5a8", "#ef8a62", "#c93a35", "#7d0a22"])
 figure, ax = plt.subplots(figsize=(7.8, 1.2 + 0.19 * len(worst)))
 sns.heatmap(
-    (worst / tolerance_pu).clip(1e-2, 1e2), norm=LogNorm(1e-2, 1e2), cmap="RdBu_r", cbar=False, ax=ax,
+    (worst / tolerance_pu).clip(0, 99), norm=BoundaryNorm([0, 0.1, 1, 3, 10, 30, 100], 6), cmap=shades, cbar=False, ax=ax,
     annot=worst.map(lambda pu: f"{1e3 * pu:.2g}" if pu < 0.0995 else f"{1e3 * pu:,.0f}" if pu < 10 else "> 9,999"),
     fmt="", annot_kws={"size": 8.5}, linewidths=0.5, yticklabels=list(map(literal, worst.index)),
     xticklabels=["\n".join(name.rsplit(" ", 1)) for name in worst],
@@ -511,7 +514,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Read along a row to see how far a model can be trusted. A blue first column says little about the rest. In the two tests of switching every learner starts from the linearised flow, so even the mean does well there, and the question is who improves on it. In the last column, compare the learners with the corrected solver, and not with the bare one.
+# Read along a row to see how far a model can be trusted. A blue first column says little about the rest. In the two tests of switching every learner starts from the linearised flow, so even the mean is about as good as that flow, and the question is who improves on it. In the last column, compare the learners with the corrected solver, and not with the bare one.
 #
 # An error matters most where it hides a violation. The next table counts those for each test.
 
@@ -523,16 +526,16 @@ missed.loc[SOLVER] = missed.loc[SOLVER].fillna(0)
 to_find = (
     limits.groupby(["condition", "seed"]).real.first().groupby("condition").sum()[worst.columns]
 )
-table = pd.concat([to_find.to_frame("There are").T, missed]).loc[:, to_find > 0]
+table = pd.concat([to_find.to_frame("Real violations").T, missed]).loc[:, to_find > 0]
 caption = "Voltage violations that each model misses, by bus and case, over all seeds."
 if quiet := list(to_find.index[to_find == 0]):
     caption += f" There are none to miss in these tests: {listed(quiet).lower()}."
 if lost := [outage for each in outages for outage in each]:
     caption += (
         f" Of the {len(lost)} outages tested, {sum(bool(o.tie_lines or o.tie_switches) for o in lost)} "
-        f"close a tie, and {sum(o.unsupplied_buses > 0 for o in lost)} leave buses without supply"
+        f"close a tie. Those that leave buses without supply: {sum(o.unsupplied_buses > 0 for o in lost)}"
         + (
-            f": up to {max(o.unsupplied_buses for o in lost)} buses and "
+            f", with up to {max(o.unsupplied_buses for o in lost)} buses and "
             f"{number(max(o.unsupplied_mw for o in lost))} MW. No model is scored at those buses."
             if any(o.unsupplied_buses for o in lost)
             else "."
@@ -585,31 +588,9 @@ say(
 )
 
 # %% [markdown]
-# ## A model to take away
-#
-# We save the learned model with the lowest validation error, as the first seed fitted it. The file holds arrays and text, and no code. `gridqml predict best.model year.csv` [runs it on new profiles](../book/reference/own-grid.md#taking-it-away), and marks each row that is unlike its training rows. `gridqml solve` gives the exact voltages in the same table.
-
-# %%
-by_name = {contender.name: contender for contender in contenders}
-chosen = scores[scores.seed == seeds[0]].set_index("model")
-
-for saved in (name for _, name in ranked.index if not by_name[name].formula):
-    candidate = rules.candidates(by_name[saved], seeds[0])[chosen.candidate[saved]]
-    (model,) = in_parallel(candidate.fit, [train])
-    try:
-        save_model(model, file := io.BytesIO(), replace(data, train=train), saved)
-        break
-    except NotSaveable as reason:
-        say(f"**Note:** *{escape(saved)}* is passed over. {escape(reason)}")
-
-sample = evenly(len(data.test.x))
-assert abs(model.predict(data.test.x[sample]) - predictions[0][saved])[:, :n].max() < 1e-6
-offer_model(file.getvalue(), "best", f"The saved model is *{escape(saved)}*.")
-
-# %% [markdown]
 # ## The decision
 #
-# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Of those that pass, we take the fastest. The brief at the top of this page follows from that rule.
+# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Of those that pass, we take the fastest. The brief at the top of this page follows from that rule. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
 
 
 # %%
@@ -626,6 +607,30 @@ entrants = pd.DataFrame({
 choice = decide(entrants, seconds[SOLVER], tolerance_pu, speed_up)
 
 
+# %% [markdown]
+# ## A model to take away
+#
+# We save the model that the rule chose, or else the learned model with the lowest validation error, as the first seed fitted it. The file holds arrays and text, and no code. `gridqml predict best.model year.csv` [runs it on new profiles](../book/reference/own-grid.md#taking-it-away), and marks each row that is unlike its training rows. `gridqml solve` gives the exact voltages in the same table.
+
+# %%
+by_name = {contender.name: contender for contender in contenders}
+chosen = scores[scores.seed == seeds[0]].set_index("model")
+
+learned = [name for name in entrants.index if not by_name[name].formula]
+for saved in sorted(learned, key=lambda name: name != choice):
+    candidate = rules.candidates(by_name[saved], seeds[0])[chosen.candidate[saved]]
+    (model,) = in_parallel(candidate.fit, [train])
+    try:
+        save_model(model, file := io.BytesIO(), replace(data, train=train), saved)
+        break
+    except NotSaveable as reason:
+        say(f"**Note:** *{escape(saved)}* is passed over. {escape(reason)}")
+
+sample = evenly(len(data.test.x))
+assert abs(model.predict(data.test.x[sample]) - predictions[0][saved])[:, :n].max() < 1e-6
+offer_model(file.getvalue(), "best", f"The saved model is *{escape(saved)}*.")
+
+
 # %% tags=["remove-input"]
 def plain(name: str) -> str:
     twin = name.removesuffix(", classical twin")
@@ -633,99 +638,86 @@ def plain(name: str) -> str:
 
 
 def pu(error: float) -> str:
-    return f"{number(float(f'{error:.2g}'))} pu"
+    return f"{about(error)} pu"
 
 
 def what_to_use(
-    choice: str, models: pd.DataFrame, solver: float, tolerance: float, least: float
+    choice: str, models: pd.DataFrame, solver: float, tolerance: float, least: float, real: int
 ) -> str:
-    rule = (
-        f"To replace the solver, a model must be within {tolerance:g} pu ({100 * tolerance:g}% of the "
-        f"nominal voltage) on the test rows, miss no voltage violation there, and be {least:g} times as fast."
-    )
+    rule = f"stay within {tolerance:g} pu ({100 * tolerance:g}% of the voltage), miss no violation, and be {least:g} times as fast"
     if choice in models.index:
         own = models.loc[choice]
         return (
-            f"**Use {plain(choice)}.** {rule} This is the fastest that passes: "
-            f"{number(solver / own.seconds)} times as fast, with a worst error of {pu(own.worst_pu)}."
+            f"**Use {plain(choice)}, in ordinary conditions only.** There a model must {rule} as the exact solver. This one is "
+            f"{about(solver / own.seconds)} times as fast, which saves {duration(1e6 * (solver - own.seconds))} in a million cases."
         )
     within = models[models.worst_pu <= tolerance]
     accurate = within[within.missed == 0]
     if len(accurate):
-        why = (
-            f"The fastest that is accurate enough takes {number(1e6 * accurate.seconds.min())} µs."
-        )
+        why = f"The fastest accurate one takes {duration(1e6 * accurate.seconds.min())}."
     elif len(within):
-        why = f"Every model that is within the tolerance misses violations, at best {within.missed.min():,.0f}."
+        why = f"The best within that tolerance misses {within.missed.min():,.0f} of {real:,} violations."
     else:
-        why = f"No model is accurate enough: the closest is out by {pu(models.worst_pu.min())}."
-    return f"**Keep the exact solver.** {rule} The solver takes {number(1e6 * solver)} µs a case. {why}"
+        why = f"The closest is out by {pu(models.worst_pu.min())}."
+    return f"**Keep the exact solver.** It takes {duration(1e6 * solver)} for a million cases. To replace it, a model must {rule}. {why}"
 
 
-def where_it_holds(errors: pd.Series, misses: pd.Series, tolerance: float) -> str:
-    """One model's tests, by their worst errors and missed violations."""
-    errors, misses = errors.rename(str.lower), misses.rename(str.lower)
-    within, parts = errors.index[errors <= tolerance], []
-    if len(within):
-        parts.append(f"is within the tolerance for {listed(list(within))}")
-        if count := misses[within].sum():
-            parts[0] += f", but misses violations there ({count:,.0f})"
-    if fails := [f"{name} ({pu(error)})" for name, error in errors.drop(within).items()]:
-        parts.append(f"fails for {listed(fails)}")
-    return ". It ".join(parts)
+def where_it_holds(errors: pd.Series, tolerance: float) -> str:
+    """One model's tests, by their worst errors."""
+    words = {"Test rows": "ordinary conditions", "Near the nose": "loads near collapse"}
+    errors = errors.rename(lambda name: words.get(name, name.lower()))
+    within = list(errors.index[errors <= tolerance])
+    fails = [f"{name} ({pu(error)})" for name, error in errors.drop(within).items()]
+    parts = [f"is within the tolerance for {listed(within)}"] if within else []
+    return ", and ".join(parts + ([f"fails for {listed(fails)}"] if fails else []))
+
+
+def about(value: float) -> str:
+    return number(float(f"{value:.2g}"))
 
 
 def duration(seconds: float) -> str:
-    return f"{number(seconds / 3600)} hours" if seconds >= 3600 else f"{number(seconds)} s"
+    return f"{about(seconds / 3600)} hours" if seconds >= 7200 else f"{about(seconds)} s"
 
 
 def on_hardware(circuits: float) -> str:
-    taken = circuits * shots * shot_seconds
-    count = (
-        f"{number(circuits * shots / 1e6)} million"
-        if circuits * shots >= 1e6
-        else f"{circuits * shots:,.0f}"
-    )
-    return f"{count} shots and {duration(taken)}, and cost {number(taken / 3600 * price_per_hour)}"
+    total = circuits * shots
+    count = f"{about(total / 1e6)} million" if total >= 1e6 else f"{total:,.0f}"
+    return f"{count} shots, {duration(total * shot_seconds)} and {about(total * shot_seconds / 3600 * price_per_hour)} in money"
 
 
-judged = saved if choice == SOLVER else choice
-as_trained = worst.loc[judged, ~retrained], missed.loc[judged, ~retrained]
-subject = (
-    f"The solver holds wherever the grid's data are right. The best learned model, {plain(saved)},"
-)
-validity = f"{subject if choice == SOLVER else 'It'} {where_it_holds(*as_trained, tolerance_pu)}."
+judged, real_in_tests = saved if choice == SOLVER else choice, int(to_find["Test rows"])
+subject = f"The solver holds wherever the grid's data are right. The saved model, {plain(saved)},"
+validity = f"{subject if choice == SOLVER else 'That model'} {where_it_holds(worst.loc[judged, ~retrained], tolerance_pu)}."
 if "Wrong grid data" in worst:
-    misled = worst["Wrong grid data"]
-    learner = misled[[name for name in entrants.index if not by_name[name].formula]].dropna()
-    validity += f" With impedances off by up to {impedance_error:.0%}, the solver is out by {pu(misled[SOLVER])}."
-    if len(learner):
-        validity += (
-            f" Corrected from noisy measurements it is out by {pu(misled['Solver with a correction'])}, "
-            f"and the closest learned model by {pu(learner.min())}."
-        )
+    misled = worst["Wrong grid data"].dropna()
+    validity += f" With impedances off by up to {impedance_error:.0%}, the solver is out by {pu(misled[SOLVER])}"
+    if "Solver with a correction" in misled:
+        validity += f", or by {pu(misled['Solver with a correction'])} once corrected from meters at every bus"
+    validity += "."
 to_train, per_case = typical.loc[quantum, ["circuits_to_train", "circuits_per_case"]]
 cost = f"*{escape(quantum)}* reports no count of its circuits."
 if per_case > 0:
     cost = (
-        f"Training it would take {on_hardware(to_train)}. Each case would take {on_hardware(per_case)}. "
-        f"That assumes {shots:,} shots a circuit, {number(1e6 * shot_seconds)} µs a shot and "
-        f"{price_per_hour:,g} an hour, in your currency, and ignores the error that shots and noise add."
+        f"One fit of *{escape(quantum)}* would take {on_hardware(to_train)}, and each case "
+        f"{on_hardware(per_case)}. That is at {price_per_hour:,g} an hour, with {shots:,} shots (runs) "
+        f"of each circuit at {number(1e6 * shot_seconds)} µs."
     )
 constant = [
-    f"{kind} ({count:,}" + f", {number(mw)} MW" * bool(np.isfinite(mw)) + ")"
+    f"{count:,} {kind.removesuffix('s') if count == 1 else kind}"
+    + f" with {number(mw)} MW" * bool(np.isfinite(mw))
     for kind, count, mw in fixed.itertuples(index=False)
 ]
 show_answer(
-    f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up)}\n"
-    f"2. **Where that holds.** {validity}\n"
-    f"3. **Does a quantum model help? {verdict}.** The best, *{escape(quantum)}*, has "
-    f"{number(duel.value)} times the error of the best classical model, {plain(classical)} (95% "
-    f"interval over seeds: {number(duel.low)} to {number(duel.high)}).\n"
+    f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up, real_in_tests)}\n"
+    f"2. **Where it holds, and where it fails.** {validity}\n"
+    f"3. **Does a quantum model help? {verdict}.** The leading one, *{escape(quantum)}*, has "
+    f"{number(duel.value)} times the error of its leading classical rival, {plain(classical)} (95% "
+    f"interval: {number(duel.low)} to {number(duel.high)}).\n"
     f"4. **On quantum hardware.** {cost}\n\n"
-    f"This is for **{escape(grid.name)}**, with {'profiles' if profiles else 'random loads'}. "
+    f"This is for **{escape(grid.name)}**, with {'its profiles' if profiles else 'random loads'}. "
     + (
-        f"These stayed fixed in the trial's rows: {listed(constant)}."
+        f"These stayed fixed in the main trial: {listed(constant)}."
         if constant
         else "Nothing stayed fixed."
     ),
@@ -741,7 +733,7 @@ offer(
 #
 # Time the solver before you train anything: on a batch it is far faster than its reputation. A small error on test rows says nothing of the day on which a line trips, so check a model against the solver whenever the grid leaves its training range. If you doubt your grid's data, try correcting the solver from measurements before you replace it.
 #
-# The trial covers balanced, steady flows with controllers switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances.
+# The trial covers balanced, steady flows with controllers switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances. It does not try refitting those impedances from the measurements, which may well beat every correction here.
 
 # %% [markdown]
 # The [next chapter](14_recordings.ipynb) asks the same of Part II, on a three-phase recording.

@@ -229,6 +229,11 @@ def test_outages_are_distinct_and_count_what_runpp_leaves_without_supply(name):
     assert any(o.tie_lines or o.tie_switches for o in outages) == (name != "case14")
 
 
+def test_of_several_ties_the_one_with_the_best_voltages_is_closed():
+    outages = change.draw_outages(load_grid("33-bus"), 32, np.random.default_rng(0))
+    assert {outage.line: outage.tie_lines for outage in outages}[24] == [36]
+
+
 def test_the_stressed_cases_are_what_they_say():
     grid = load_grid("33-bus")
     base = base_cases(grid)

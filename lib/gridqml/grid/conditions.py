@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from pandapower.topology import unsupplied_buses
 
-from gridqml.grid.networks import Grid, solved_grid
+from gridqml.grid.networks import Grid, run_pandapower, solved_grid
 from gridqml.grid.power_flow import solve
-from gridqml.grid.quantities import QUANTITIES, Cases, has_tap_changer
+from gridqml.grid.quantities import QUANTITIES, Cases, at_base, has_tap_changer, put
 
 SLACK_STEP_PU = 0.0125
 """One tap step of the transformer upstream, on a grid that has none of its own."""
@@ -80,26 +80,37 @@ class Outage(NamedTuple):
 
 
 def draw_outages(grid: Grid, count: int, rng: np.random.Generator) -> list[Outage]:
-    """Up to ``count`` different lines, each lost alone. A tie is closed if one restores supply."""
+    """Up to ``count`` different lines, each lost alone.
+
+    Of the ties that restore supply, the one is closed that keeps the voltages nearest to 1 pu.
+    """
     net, outages = copy.deepcopy(grid.net), list[Outage]()
     dead, ties = unsupplied_buses(net), list(_ties(grid))
     closed = net.line.in_service & ~net.line.from_bus.isin(dead) & ~net.line.to_bus.isin(dead)
     candidates = np.setdiff1d(np.flatnonzero(closed), [k for _, lines, _ in ties for k in lines])
+
+    def cut_off(outage: Outage) -> set[int]:
+        cases = with_outages(grid, at_base(net, 1), [outage])
+        for name, values in cases.given("topology").items():
+            put(net, name, values[0])
+        return unsupplied_buses(net) - dead
+
+    def deviation(outage: Outage) -> float:
+        cut_off(outage)
+        return abs(net.res_bus.vm_pu - 1).max() if run_pandapower(net) else np.inf
+
     for line in rng.permutation(candidates).tolist():
-        net.line["in_service"], net.switch["closed"] = (
-            grid.net.line.in_service,
-            grid.net.switch.closed,
-        )
-        net.line.loc[net.line.index[line], "in_service"] = False
-        cut = unsupplied_buses(net) - dead
-        useful = (tie[1:] for tie in ties if len(tie[0] & cut) == 1 and not tie[0] & dead)
-        lines, switches = next(useful, ([], []))
-        net.line.loc[net.line.index[lines], "in_service"] = True
-        net.switch.loc[net.switch.index[switches], "closed"] = True
-        cut = unsupplied_buses(net) - dead if cut else cut
+        cut = cut_off(outage := Outage(line, [], [], 0, 0))
+        useful = [
+            Outage(line, lines, switches, 0, 0)
+            for ends, lines, switches in ties
+            if len(ends & cut) == 1 and not ends & dead
+        ]
+        if useful:
+            cut = cut_off(outage := min(useful, key=deviation) if len(useful) > 1 else useful[0])
         if len(cut) < len(grid.state_buses):  # or nothing would be left to predict
-            lost = grid.net.res_load.p_mw[net.load.bus.isin(cut)].sum()
-            outages.append(Outage(line, lines, switches, len(cut), float(lost)))
+            lost = float(grid.net.res_load.p_mw[net.load.bus.isin(cut)].sum())
+            outages.append(outage._replace(unsupplied_buses=len(cut), unsupplied_mw=lost))
         if len(outages) == count:
             break
     return outages

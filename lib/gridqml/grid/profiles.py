@@ -18,9 +18,9 @@ MIN_ROWS = 50
 _POWERS = {"load": "loads", "sgen": "static generators", "storage": "storage units"}
 _POWERS |= {"gen": "generators", "ward": "wards", "xward": "extended wards", "shunt": "shunts"}
 _POWERS |= {"motor": "motors", "dcline": "DC lines"}
-_SETTINGS = {"ext_grid_vm_pu": "slack voltages", "gen_vm_pu": "generators' voltages"}
+_SETTINGS = {"ext_grid_vm_pu": "slack voltages", "gen_vm_pu": "voltage set points"}
 _SETTINGS |= {"trafo_tap_pos": "tap positions", "trafo3w_tap_pos": "three-winding tap positions"}
-_SETTINGS |= {"line_in_service": "lines' states", "switch_closed": "switches' states"}
+_SETTINGS |= {"line_in_service": "line states", "switch_closed": "switch states"}
 
 
 @dataclass(frozen=True, eq=False)

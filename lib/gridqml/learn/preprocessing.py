@@ -28,6 +28,10 @@ class LinearFit:
         self.huber = Huber(rows.alpha).fit(self.scale.apply(rows.x), rows.outputs.apply(rows.y))
         self._recurring, self._kept = recurring, dict[int, np.ndarray]()
 
+    def columns(self, x: np.ndarray) -> np.ndarray:
+        """The standardised features that it uses."""
+        return self.scale.apply(x)[:, self.huber.varies_]
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         if (answer := self._kept.get(id(x))) is None:
             answer = self.huber.predict(self.scale.apply(x)).reshape(len(x), -1)
@@ -76,13 +80,33 @@ class TrainingSet:
         scale = 3 * float(residuals.std()) or 1
         return np.divide(residuals, scale, dtype=np.float32), scale
 
+    def linear_part(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the bias of the same linear fit to other targets, in one product."""
+        centre, operator = self._least_squares
+        mean = np.average(targets, 0, self.linear.huber.row_weights_)
+        weights = operator @ (targets - mean).astype(np.float32)
+        return weights, mean - centre @ weights
+
+    @cached_property
+    def _least_squares(self) -> tuple[np.ndarray, np.ndarray]:
+        x, weights = self.linear.columns(self.x), self.linear.huber.row_weights_
+        centre, roots = np.average(x, 0, weights), weights**0.5
+        left, sizes, right = np.linalg.svd((x - centre) * roots[:, None], full_matrices=False)
+        return centre, (right.T * (sizes / (sizes**2 + self.alpha)) @ left.T * roots).astype(
+            np.float32
+        )
+
     def principal_axes(self, count: int) -> np.ndarray:
         """From standardised features to the linear fit's first principal components: (n, count)."""
         if count not in self._axes:
-            fitted, huber = self.linear.predict(self.x), self.linear.huber
+            # One scale for all magnitudes and one for all angles, as in the score.
+            spread = np.atleast_1d(self.outputs.scale)
+            halves = np.array_split(spread, 2 - len(spread) % 2)
+            sizes = np.concatenate([half / (np.linalg.norm(half) or 1) for half in halves])
+            fitted, huber = self.linear.predict(self.x) * sizes, self.linear.huber
             pca = PCA(min(count, *fitted.shape), random_state=0, copy=False).fit(fitted)
             axes = self._axes[count] = np.zeros((self.x.shape[1], count))
-            coefficients = pca.components_ @ np.atleast_2d(huber.ridge_.coef_)
+            coefficients = pca.components_ * sizes @ np.atleast_2d(huber.ridge_.coef_)
             axes[huber.varies_, : len(coefficients)] = coefficients.T
         return self._axes[count]
 
@@ -93,7 +117,8 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
 
     Args:
         scaling: The inputs are ``centred`` on zero, or ``uncentred`` and start from zero.
-        residuals: Whether it learns only the residuals of a Huber regression.
+        residuals: Whether it learns only the residuals of a Huber regression. That regression has
+            taken some of the curvature for slope, so it is fitted once more, to what both leave.
         components: If given, its inputs are so many principal components of that regression's
             predictions: the directions in which the loads move the voltages most.
 
@@ -119,6 +144,7 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         outputs = np.reshape(self.regressor_.predict(self._inputs(x)), (len(x), -1))
         check_outputs(outputs, np.empty((len(x), np.size(self.output_scale_.shift))))
         if self.linear_:
+            outputs = outputs + self.linear_.columns(x) @ self.refit_[0] + self.refit_[1]
             outputs = self.linear_.predict(x) + self.residual_scale_ * outputs
         return self.output_scale_.invert(outputs)
 
@@ -128,11 +154,13 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
             return scaled[:, self.columns_]
         return self.component_scale_.apply(scaled @ self.axes_)
 
-    def _prepare(self, rows: Any) -> Pair:
-        """Fit the preprocessing, and give what the regressor trains on."""
+    def _training_set(self, rows: Any) -> TrainingSet:
         x, y = validate_data(self, *rows, dtype=float, multi_output=True, y_numeric=True)
-        if not isinstance(rows, TrainingSet):
-            rows = TrainingSet(x, y.reshape(len(y), -1))
+        return rows if isinstance(rows, TrainingSet) else TrainingSet(x, y.reshape(len(y), -1))
+
+    def _prepare(self, rows: TrainingSet) -> Pair:
+        """Fit the preprocessing, and give what the regressor trains on."""
+        x = rows.x
         self.feature_range_ = np.array([x.min(0), x.max(0)])
         self.regressor_, self.output_scale_ = configured(self.regressor), rows.outputs
         self.input_scale_, self.axes_ = rows.inputs[self.scaling], None
@@ -167,5 +195,12 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
 
     @staticmethod
     def _fit_stack(models: Sequence[Any], data: Sequence[Any]) -> None:
-        prepared = [model._prepare(rows) for model, rows in zip(models, data, strict=True)]
+        sets = [model._training_set(rows) for model, rows in zip(models, data, strict=True)]
+        prepared = [model._prepare(rows) for model, rows in zip(models, sets, strict=True)]
         fit_stack([model.regressor_ for model in models], prepared)
+        for model, rows, (x, targets) in zip(models, sets, prepared, strict=True):
+            if model.linear_:
+                check_outputs(
+                    learnt := np.reshape(model.regressor_.predict(x), (len(x), -1)), targets
+                )
+                model.refit_ = rows.linear_part(targets - learnt)

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -15,6 +16,8 @@ from gridqml.learn.contenders import Contender, circuit_cost
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import fit_in_turn, tune
 from gridqml.learn.preprocessing import TrainingSet
+from gridqml.learn.saving.export import NotSaveable, fast_steps
+from gridqml.learn.saving.steps import as_function
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 
 _BATCH = 16
@@ -127,9 +130,7 @@ def run_trial(
 
             predicted = {name: model.predict(x) if len(x) else y for name, (x, y) in tests.items()}
             on_test, on_stress = predicted["Test rows"], predicted["Heavier loads"]
-            started = time.perf_counter()
-            model.predict(timed)
-            row = {"seconds_per_case": (time.perf_counter() - started) / len(timed)}
+            row = {"seconds_per_case": _seconds_per_case(model, timed)}
             row |= dict(
                 zip(["scaling", "knob"], contender.settings(rules.budget)[best], strict=True)
             )
@@ -163,6 +164,20 @@ def run_trial(
     names = [contender.name for contender in contenders]
     curves.sort(key=lambda point: (names.index(str(point["model"])), point["n_train"]))
     return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions, pd.DataFrame(limits))
+
+
+def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:
+    """A classical model is timed as it is saved, which is free of scikit-learn's overhead."""
+    predict = model.predict
+    if np.isnan(circuit_cost(model).per_case):
+        with suppress(NotSaveable):
+            predict = as_function(fast_steps(model))
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 0.02:
+        started = time.perf_counter()
+        predict(x)
+        times.append(time.perf_counter() - started)
+    return min(times) / len(x)
 
 
 def _engineers_checks(

@@ -22,6 +22,7 @@ from gridqml.learn.linear import Huber
 from gridqml.learn.models import Regressor
 from gridqml.learn.networks import LayeredModel, Network, ScaledRegressor
 from gridqml.learn.preprocessing import Preprocessed
+from gridqml.learn.saving.fusing import fused
 from gridqml.learn.saving.steps import ELEMENTWISE, OPERATORS, Step
 from gridqml.learn.scaling import Scale
 from gridqml.learn.torch_modules import TorchRegressor
@@ -51,6 +52,11 @@ def _refusal(part: object) -> NotSaveable:
 def steps_of(model: Any) -> list[Step]:
     """The steps from a fitted model's features to its outputs, or to a classifier's score."""
     raise _refusal(model)
+
+
+def fast_steps(model: Any) -> list[Step]:
+    """A fitted model's ``steps_of``, with the scales fused into the linear maps."""
+    return fused(steps_of(model))
 
 
 def _linear(weight: np.ndarray, bias: Any = 0.0) -> Step:
@@ -131,9 +137,10 @@ def _(model: Preprocessed) -> list[Step]:
     steps = [_scaled(model.input_scale_), *inputs, *steps_of(model.regressor_)]
     if fit := model.linear_:
         residuals = [*steps, _unscaled(Scale(0, model.residual_scale_))]
-        steps = [
-            {"step": "sum", "branches": [[_scaled(fit.scale), *steps_of(fit.huber)], residuals]}
-        ]
+        columns, first = steps_of(fit.huber)
+        weight, bias = (model.residual_scale_ * part.astype(float) for part in model.refit_)
+        linear = _linear(first["weight"] + weight, first["bias"] + bias)
+        steps = [{"step": "sum", "branches": [[_scaled(fit.scale), columns, linear], residuals]}]
     return [*steps, _unscaled(model.output_scale_)]
 
 

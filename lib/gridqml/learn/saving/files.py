@@ -16,7 +16,7 @@ from gridqml.grid import Dataset, Layout
 from gridqml.io.archive import damaged, read_archive, write_archive
 from gridqml.io.writing import whole_file
 from gridqml.learn.runs import name_of
-from gridqml.learn.saving.export import NotSaveable, steps_of
+from gridqml.learn.saving.export import NotSaveable, fast_steps
 from gridqml.learn.saving.ranges import TrainingRange
 from gridqml.learn.saving.steps import Function, Step, as_function
 
@@ -113,7 +113,7 @@ def load_model(path: str | os.PathLike) -> SavedModel:
 
 def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     try:
-        steps = steps_of(model)
+        steps = fast_steps(model)
     except AttributeError as error:
         raise ValueError(f"The model is not fitted: {error}") from None
     inner = getattr(model, "estimator_", model)

@@ -34,6 +34,15 @@ def as_function(steps: Sequence[Step]) -> Function:
     return lambda x: reduce(lambda rows, function: function(rows), functions, x)
 
 
+def _products(powers: np.ndarray) -> Function:
+    if powers.sum(1).max() > 16:
+        raise ValueError("a product has more than 16 factors")
+    factors = np.full((max(1, powers.sum(1).max()), len(powers)), powers.shape[1])  # a row of ones
+    for k, own in enumerate(powers):
+        factors[: own.sum(), k] = np.repeat(np.arange(len(own)), own)
+    return lambda x: np.vstack([x.T, np.ones(len(x))])[factors].prod(0).T
+
+
 def _value(formula: Any, x: np.ndarray) -> np.ndarray:
     """A formula is a number, ``["x", column]``, or the name of a function and its arguments."""
     if not isinstance(formula, list):
@@ -96,7 +105,7 @@ _STEPS: dict[str, Callable[..., Function]] = {
     "linear": lambda weight, bias: lambda x: x @ weight + bias,
     "columns": lambda positions: lambda x: x[:, positions],
     "apply": lambda function: ELEMENTWISE[function],
-    "products": lambda powers: lambda x: np.stack([(x**own).prod(1) for own in powers], 1),
+    "products": _products,
     "rbf": lambda rows: lambda x: rbf(x, rows),
     "fidelity": _fidelity,
     "circuit": _circuit,
