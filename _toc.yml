@@ -25,12 +25,16 @@ parts:
       - file: notebooks/10_kernel_labelling
       - file: notebooks/11_waveform_evolution
       - file: notebooks/12_detection
-  - caption: III. Beyond the papers
+  - caption: III. Your grid and your data
     numbered: 1
     chapters:
       - file: notebooks/13_fair_trial
       - file: notebooks/14_recordings
       - file: notebooks/15_stealthy_attacks
+  - caption: IV. Where could quantum win?
+    numbered: 1
+    chapters:
+      - file: notebooks/16_devices
   - caption: Appendices
     chapters:
       - file: book/notation
@@ -45,6 +49,7 @@ parts:
       - file: book/reference/own-recording
       - file: book/reference/own-model
       - file: book/reference/saved-models
+      - file: book/reference/devices
       - file: book/reference/tables
       - file: book/reference/notebooks
       - file: book/reference/ci

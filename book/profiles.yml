@@ -55,6 +55,11 @@ smoke:
   15_stealthy_attacks:
     snapshots: 100
     attack_sizes: [2, 8]
+  16_devices:
+    steps: 6
+    budget: 2
+    test_rows: 2
+    device_rows: 2
 
 full:
   all:

@@ -68,6 +68,7 @@ from gridqml.parameters import (
     Count,
     Device,
     Jobs,
+    LocalBackend,
     ModelsFile,
     Network,
     OptionalRowCount,
@@ -130,7 +131,8 @@ tolerance_pu: Voltage = 0.002  # the largest error in a magnitude that you could
 speed_up: SpeedUp = 3  # how many times as fast as the solver a model must be, to be worth using
 impedance_error: Tolerated = 0.2  # the most by which an impedance is off, where the data are wrong
 meter_noise_pu: Tolerated = 0.002  # the standard deviation of a measured voltage there
-shots: Shots = 4096  # measurements of each circuit, for the cost on hardware
+backend: LocalBackend = ""  # a model of a machine, such as fake_boston, to test the circuits on too
+shots: Shots = 4096  # measurements of each circuit, there and for the cost on hardware
 shot_seconds: Seconds = 2.5e-4  # the time that a device takes for one shot
 price_per_hour: Price = 5000  # of a device's time, in your currency
 n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free core, up to 4
@@ -285,7 +287,9 @@ by_hand = score(best, *data.test)
 # `run_trial` does the same for every contender, and adds the checks that follow below. `Limits` makes the harder tests of [a later section](#where-a-model-stops-being-valid). We run both for each seed.
 
 # %%
-rules = Rules(n_train, curve_sizes, budget, steps, corruption, voltage_limits, device)
+rules = Rules(
+    n_train, curve_sizes, budget, steps, corruption, voltage_limits, device, backend, shots
+)
 
 
 def one_seed(each: int) -> tuple:
@@ -295,10 +299,11 @@ def one_seed(each: int) -> tuple:
     switched = harder.after_switching(contenders)
     misled = harder.on_wrong_data(contenders, impedance_error, meter_noise_pu)
     limits, outages = pd.concat([outcome.limits, switched, misled]), harder.outages["test"]
-    return outcome.scores, outcome.curves, limits, outages, data.unsolved, outcome.predictions
+    others = outages, outcome.on_backend, data.unsolved, outcome.predictions
+    return outcome.scores, outcome.curves, limits, *others
 
 
-scores, curves, limits, outages, unsolved, predictions = zip(
+scores, curves, limits, outages, on_device, unsolved, predictions = zip(
     *in_parallel(one_seed, [(s,) for s in seeds], n_jobs), strict=True
 )
 scores, curves, limits = map(pd.concat, (scores, curves, limits))
@@ -588,6 +593,30 @@ say(
 )
 
 # %% [markdown]
+# So far every circuit was exact. With `-p backend fake_boston`, or another of [IBM's machines as a model](16_devices.ipynb), the quantum models also predict under that machine's noise, and are ranked again. That is slow, so each takes only a few test rows, and its classical rival is scored on the same ones.
+
+# %% tags=["hide-input"]
+under_noise = ""
+if backend:
+    noisy = pd.concat(on_device).reset_index(drop=True)
+    rival = noisy[noisy.model == classical].set_index(["seed", "rows"]).error
+    noisy = noisy[noisy.on_backend].join(rival.rename("rival"), ["seed", "rows"])
+    ranks = noisy.groupby("model").apply(
+        lambda own: interval(own.error / own.rival), include_groups=False
+    )
+    table = [
+        (name, own.rows.iloc[0], interval(own.exact), interval(own.error), ranks[name])
+        for name, own in sorted(noisy.groupby("model"), key=lambda pair: ranks[pair[0]].value)
+    ]
+    caption = f"The quantum models on **{escape(backend)}** with {shots:,} shots, best first. Errors are in percent of the spread."
+    if wide := [c.name for c in contenders if c.side == "quantum" and c.name not in ranks]:
+        caption += f" Left out, with no circuit or one too wide for that: {escape(listed(wide))}."
+    columns = ["Model", "Rows", "Exact", "On the machine", f"… ÷ {classical}"]
+    show_table(pd.DataFrame(table, columns=columns), "on_backend", caption, noisy)
+    if table:
+        under_noise = f" Under the noise of {escape(backend)}, the best is *{escape(table[0][0])}*, at {table[0][4]} times."
+
+# %% [markdown]
 # ## The decision
 #
 # The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Of those that pass, we take the fastest. The brief at the top of this page follows from that rule. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
@@ -713,7 +742,7 @@ show_answer(
     f"2. **Where it holds, and where it fails.** {validity}\n"
     f"3. **Does a quantum model help? {verdict}.** The leading one, *{escape(quantum)}*, has "
     f"{number(duel.value)} times the error of its leading classical rival, {plain(classical)} (95% "
-    f"interval: {number(duel.low)} to {number(duel.high)}).\n"
+    f"interval: {number(duel.low)} to {number(duel.high)}).{under_noise}\n"
     f"4. **On quantum hardware.** {cost}\n\n"
     f"This is for **{escape(grid.name)}**, with {'its profiles' if profiles else 'random loads'}. "
     + (

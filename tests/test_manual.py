@@ -30,6 +30,11 @@ def test_the_librarys_examples_run():
     assert names["flow"].converged.all() and len(names["best"]) == 3
 
 
+def test_the_example_of_a_backend_runs():
+    exec(examples("devices.md"), names := {})
+    assert names["layer"].out_features == 6
+
+
 def test_the_example_of_a_saved_model_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(examples("saved-models.md"), names := {})

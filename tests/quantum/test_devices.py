@@ -1,143 +1,172 @@
-"""Transpiled circuits, a device's noise, and noise on gates that the transpiler would change."""
+"""Local backends, against the exact engine and against the runtime's own sampler."""
+
+import pickle
 
 import numpy as np
 import pytest
 import torch
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Parameter
-from qiskit.circuit.library import RZZGate, real_amplitudes
+from qiskit.circuit import ParameterVector
+from qiskit.circuit.library import zz_feature_map
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.quantum_info import Statevector, partial_trace
-from qiskit_aer.noise import NoiseModel, pauli_error
-from qiskit_machine_learning.circuit.library import raw_feature_vector
+from qiskit_aer import AerSimulator
+from qiskit_ibm_runtime import SamplerV2
+from qiskit_ibm_runtime.fake_provider import FakeLimaV2
 
-from gridqml.quantum import Circuit, QuantumLayer
-
-X, W = Parameter("x"), Parameter("w")
-ROWS = torch.tensor([[0.4], [-1.1]], dtype=float)
-LINE = [[k, k + 1] for k in range(29)]
-
-
-def triangle():
-    circuit = QuantumCircuit(3)
-    circuit.ry(X, 0)
-    circuit.ry(W, 1)
-    circuit.ry(2.5, 2)
-    for pair in [(0, 1), (2, 1), (0, 2)]:
-        circuit.cx(*pair)
-    return circuit
-
-
-def value_and_gradient(circuit, **options):
-    layer = QuantumLayer(circuit, [X], [W], seed=0, **options)
-    z = layer(ROWS)
-    (z * torch.tensor([1, 2, 3])).sum().backward()
-    return np.r_[z.detach().ravel(), layer.weight.grad / 10]
-
-
-@pytest.mark.parametrize(
-    ("options", "tolerance"),
-    [({}, 1e-9), ({"engine": "qiskit"}, 1e-6), ({"engine": "aer", "shots": 4000}, 0.06)],
+from gridqml.grid import load_grid, trial_rows
+from gridqml.learn import (
+    NN,
+    QCNN,
+    KernelRegressor,
+    Rules,
+    TorchRegressor,
+    load_model,
+    on_backend,
+    run_trial,
+    save_model,
+    standard_contenders,
 )
-def test_a_transpiled_circuits_outputs_are_its_own_qubits(options, tolerance):
-    routed = transpile(
-        triangle(),
-        GenericBackendV2(30, coupling_map=LINE, seed=0),
-        initial_layout=[27, 24, 25],
-        seed_transpiler=0,
+from gridqml.quantum import (
+    Device,
+    QuantumLayer,
+    as_batch,
+    measured_qubits,
+    power_flow_circuit,
+    with_measurements,
+    z_means,
+)
+from gridqml.quantum.devices import local
+
+MANY = 10**9
+LINE = GenericBackendV2(6, coupling_map=[[k, k + 1] for k in range(5)], noise_info=False)
+
+
+def star():
+    """It must be routed on a line, and its last turn cannot be seen in Z."""
+    x, w = ParameterVector("x", 4), ParameterVector("w", 2)
+    circuit = QuantumCircuit(4)
+    for qubit in range(4):
+        circuit.ry(x[qubit], qubit)
+    circuit.cx([0, 0, 0, 1], [1, 2, 3, 3])
+    circuit.rx(w[0] * x[0], 2)
+    circuit.rz(w[1], 0)
+    return circuit, list(x), list(w)
+
+
+def step(layer):
+    x = torch.tensor(
+        np.random.default_rng(0).uniform(-2, 2, (3, layer.in_features)), requires_grad=True
     )
-    expected = value_and_gradient(triangle())
-    np.testing.assert_allclose(value_and_gradient(routed, **options), expected, atol=tolerance)
+    z = layer(x)
+    return [z, *torch.autograd.grad((z * torch.arange(1, z.shape[1] + 1)).sum(), [x, layer.weight])]
 
 
-def test_a_devices_noise_needs_its_couplings_and_follows_the_layout():
-    device = GenericBackendV2(5, coupling_map=LINE[:4], seed=0)
-    model = NoiseModel.from_backend(device)
-    with pytest.raises(ValueError, match=r"cx on the qubits \(2, 1\).*Transpile"):
-        QuantumLayer(triangle(), [X], [W], "aer", noise_model=model)
-
-    routed = transpile(triangle(), device, initial_layout=[4, 2, 3], seed_transpiler=0)
-    swapped = NoiseModel(basis_gates=model.basis_gates)
-    swapped.add_readout_error([[0, 1], [1, 0]], [routed.layout.final_index_layout()[0]])
-    exact = value_and_gradient(triangle())[:6]
-    for noise, signs in [(model, 1), (swapped, [-1, 1, 1] * 2)]:
-        ours = value_and_gradient(routed, engine="aer", shots=4000, noise_model=noise)[:6]
-        np.testing.assert_allclose(ours, exact * signs, atol=0.12)
+@pytest.mark.parametrize("observables", [None, ["IIZZ", "XIIY", "IIII"]])
+def test_routed_outputs_and_gradients_follow_the_circuits_own_qubits(observables):
+    options = {"seed": 0, "observables": observables}
+    assert Device(LINE).transpile(with_measurements(star()[0])).num_nonlocal_gates() > 4
+    ours = step(QuantumLayer(*star(), backend=LINE, shots=MANY, **options))
+    torch.testing.assert_close(ours, step(QuantumLayer(*star(), **options)), atol=1e-3, rtol=0)
 
 
-def labelled(circuit):
-    circuit.append(RZZGate(0.3, label="mine"), [0, 1])
+@pytest.mark.parametrize("how", ["density matrix", "shot by shot", "aer"])
+def test_the_noise_is_that_of_the_runtimes_local_sampler(how, monkeypatch):
+    monkeypatch.setattr(local, "DENSITY_QUBITS", 0 if how == "shot by shot" else 10)
+    backend, shots = FakeLimaV2(), 40_000
+    device = Device(AerSimulator.from_backend(backend) if how == "aer" else backend)
+    circuit = power_flow_circuit(4).circuit
+    angles = np.random.default_rng(0).uniform(-0.5, 0.5, (2, circuit.num_parameters))
+    placed = device.transpile(with_measurements(circuit), [4, 3, 1, 0])
+    (ours,) = device.counts([(placed, angles)], shots, np.random.default_rng(0))
+    sampler = SamplerV2(backend, {"simulator": {"seed_simulator": 0}})
+    bits = sampler.run([(placed, angles)], shots=shots).result()[0].join_data()
+    theirs = z_means([bits.get_counts(row) for row in range(2)])
+    exact = QuantumLayer(circuit, circuit.parameters, [])(torch.tensor(angles)).detach().numpy()
+    assert (
+        abs(z_means(ours) - theirs).max() < 4.5 * (2 / shots) ** 0.5 < abs(theirs - exact).max() / 3
+    )
 
 
-def block(circuit):
-    circuit.append(real_amplitudes(2).assign_parameters([0] * 8).to_gate(label="mine"), [0, 1])
+def test_a_machine_by_name_uses_only_its_own_qubits_and_a_seed_repeats_it():
+    first, again = (
+        QuantumLayer(*power_flow_circuit(6), backend="fake_boston", seed=1) for _ in "ab"
+    )
+    x = torch.rand(32, 6, generator=torch.Generator().manual_seed(0))
+    z = first(x)
+    assert torch.equal(z, again(x)) and not torch.equal(z, first(x))
+    assert 0.02 < (z - QuantumLayer(*power_flow_circuit(6), seed=1)(x)).std() < 0.04
+    assert pickle.loads(pickle.dumps(first))(x).shape == (32, 6)
+
+
+def test_a_transpiled_circuit_stays_on_its_qubits(monkeypatch):
+    circuit, *parameters = power_flow_circuit(2)
+    seen = []
+    monkeypatch.setattr(
+        "gridqml.quantum.devices.engine.as_batch", lambda c, a: seen.append(c) or as_batch(c, a)
+    )
+    placed = transpile(circuit, FakeLimaV2(), initial_layout=[4, 3])
+    QuantumLayer(placed, *parameters, backend=FakeLimaV2())(torch.ones(1, 2))
+    assert measured_qubits(seen[0]) == [4, 3]
 
 
 @pytest.mark.parametrize(
-    ("name", "add", "error"),
+    ("options", "reason"),
     [
-        ("mine", labelled, "IX"),
-        ("mine", block, "IX"),
-        ("cx", lambda circuit: circuit.cx(0, 1, label="unknown"), "IX"),
-        ("delay", lambda circuit: circuit.delay(100, 0), "X"),
-        ("unitary", lambda circuit: circuit.unitary(np.eye(2), 0), "X"),
+        ({"backend": "fake_bostn"}, "Did you mean 'fake_boston'"),
+        ({"backend": "fake_armonk"}, "has 2 qubits, and fake_armonk has 1"),
+        ({"backend": LINE, "engine": "aer"}, "takes no engine"),
+        ({"backend": LINE, "shots": 0}, "whole number"),
+        ({"backend": LINE, "qpu_seconds": float("nan")}, "finite number"),
+        ({"backend": 3}, "BackendV2"),
     ],
 )
-def test_an_error_is_applied_once(name, add, error):
-    circuit, model = QuantumCircuit(2), NoiseModel(["rz", "sx", "cx", "unitary"])
-    circuit.rz(X + W, 0)
-    add(circuit)
-    model.add_all_qubit_quantum_error(pauli_error([(error, 0.2), ("I" * len(error), 0.8)]), name)
-    z = QuantumLayer(circuit, [X], [W], "aer", 8000, model, seed=0)(ROWS[:1]).detach()
-    np.testing.assert_allclose(z, [[0.6, 1]], atol=0.04)
+def test_bad_options_are_refused(options, reason):
+    with pytest.raises(ValueError, match=reason):
+        QuantumLayer(*power_flow_circuit(2), **options)
 
 
-def test_the_sign_of_an_angle_and_a_block_with_no_gates():
-    circuit = QuantumCircuit(1)
-    circuit.ry(X.sign(), 0)
-    circuit.ry((X + 0.5).sign() * W, 0)
-    layer = QuantumLayer(circuit, [X], [W])
-    torch.testing.assert_close(layer(ROWS), torch.cos(ROWS.sign() * (1 + layer.weight)))
-    with pytest.raises(ValueError, match="raw_feature_vector"):
-        QuantumLayer(raw := raw_feature_vector(4), raw.parameters, [])
+class Own(torch.nn.Module):
+    def __init__(self, n_in, n_out):
+        super().__init__()
+        self.parts = torch.nn.ModuleDict({"q": QuantumLayer(*power_flow_circuit(2))})
+        self.out = torch.nn.Linear(2, n_out)
+
+    def forward(self, x):
+        return self.out(self.parts["q"](x[:, :2]))
 
 
-def test_a_parameter_that_cancels_and_one_that_times_a_delay():
-    circuit = QuantumCircuit(1)
-    circuit.rx(X - X + 1, 0)
-    torch.testing.assert_close(QuantumLayer(circuit, [X], [])(ROWS), torch.cos(1 + 0 * ROWS))
-    circuit.delay(X, 0)
-    with pytest.raises(ValueError, match="a delay needs a fixed length"):
-        QuantumLayer(circuit, [X], [], "aer", noise_model=NoiseModel())
+@pytest.mark.parametrize(
+    "model",
+    [
+        QCNN(qubits=3, standardised=True, epochs=2),
+        TorchRegressor(Own, epochs=2),
+        KernelRegressor(zz_feature_map(2)),
+    ],
+)
+def test_any_fitted_model_predicts_on_a_backend_and_stays_as_it_was(model, tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(2, 12, 3))
+    exact = model.fit(x, y).predict(x[:2])
+    copies = [model]
+    if not isinstance(model, TorchRegressor):
+        save_model(model, tmp_path / "m")
+        copies.append(load_model(tmp_path / "m"))
+    for own in copies:
+        np.testing.assert_allclose(on_backend(own, LINE, 10**14).predict(x[:2]), exact, atol=1e-3)
+        assert not np.array_equal(on_backend(own, FakeLimaV2()).predict(x[:2]), own.predict(x[:2]))
+    np.testing.assert_array_equal(model.predict(x[:2]), exact)
+    with pytest.raises(ValueError, match="holds no circuit"):
+        on_backend(NN(epochs=1).fit(x, y), LINE)
 
 
-def test_a_block_with_a_gates_name_is_not_that_gate():
-    inner, circuit = QuantumCircuit(1, name="ry"), QuantumCircuit(1)
-    inner.ry(2 * X, 0)
-    circuit.append(inner.to_gate(), [0])
-    torch.testing.assert_close(QuantumLayer(circuit, [X], [])(ROWS), torch.cos(2 * ROWS))
-
-
-def test_an_unentangled_circuit_keeps_its_parameters_and_makes_a_product_state():
-    circuit = QuantumCircuit(3)
-    circuit.append(triangle().to_gate(), [2, 0, 1])
-    circuit.rzz(X, 0, 1)
-    circuit.crx(W, 1, 2)
-    circuit.append(real_amplitudes(3).assign_parameters(range(12)).to_instruction(), range(3))
-
-    def purities(circuit):
-        state = Statevector(circuit.assign_parameters({X: 0.7, W: 1.9}))
-        return [partial_trace(state, [k]).purity().real for k in range(3)]
-
-    assert max(purities(circuit)) < 0.99
-    assert purities(Circuit(circuit, [X], [W]).unentangled().circuit) == pytest.approx([1] * 3)
-
-
-@pytest.mark.parametrize("gate", ["crx", "cry", "crz", "cp", "cu", "rzz", "rxx", "rzx"])
-def test_an_unentangled_circuit_still_depends_on_every_parameter(gate):
-    circuit = QuantumCircuit(2)
-    circuit.u(1, 2, 3, [0, 1])
-    getattr(circuit, gate)(*([W, 0.2, 0.3, X] if gate == "cu" else [W + X]), 0, 1)
-    bare = Circuit(circuit, [X], [W]).unentangled().circuit
-    first, *others = (Statevector(bare.assign_parameters(v)) for v in [(0, 0), (1, 0), (0, 1)])
-    assert not any(map(first.equiv, others))
+def test_the_trial_scores_circuits_under_noise_beside_classical_models_on_the_same_rows():
+    grid = load_grid("4-bus")
+    entrants = [
+        c
+        for c in standard_contenders(grid, 2)
+        if c.name in ("Mean", "QNN", "Re-uploading QNN", "Quantum kernel")
+    ]
+    rules = Rules(20, budget=2, steps=4, backend="fake_lima")
+    found = run_trial(entrants, rules, *trial_rows(grid, 0, 20)).on_backend
+    expected = [["Mean", 64], ["Mean", 4], ["Re-uploading QNN", 64], ["Quantum kernel", 4]]
+    assert found[["model", "rows"]].to_numpy().tolist() == expected  # the QNN has six qubits
+    assert (found.error != found.exact).all() and found.error.notna().all()

@@ -12,7 +12,7 @@ from gridqml.learn.detectors import (
     train_detectors,
     train_rivals,
 )
-from gridqml.learn.fitting import tune
+from gridqml.learn.fitting import learner, tune
 from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
 from gridqml.learn.linear import Huber
@@ -94,18 +94,19 @@ __all__ = [
     "TrainingRange",
     "alarm_scores",
     "choose",
-    "circuit_qubits",
-    "on_backend",
     "choose_once",
     "circuit_cost",
+    "circuit_qubits",
     "classical_contenders",
     "count_weights",
     "hidden",
     "hidden_widths",
     "learned",
+    "learner",
     "load_contenders",
     "load_detectors",
     "load_model",
+    "on_backend",
     "quantum_contenders",
     "recall_at",
     "relative_error",

@@ -14,7 +14,10 @@ Model = TypeVar("Model")
 
 
 def on_backend(
-    model: Model, backend: BackendV2 | Device | Engine | str, shots: int | None = None, qpu_seconds: float = 0
+    model: Model,
+    backend: BackendV2 | Device | Engine | str,
+    shots: int | None = None,
+    qpu_seconds: float = 0,
 ) -> Model:
     """A copy of a fitted model whose ``predict`` runs its circuits on a backend, or on an engine.
 

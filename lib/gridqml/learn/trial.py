@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
+from gridqml.learn.backends import circuit_qubits, on_backend
 from gridqml.learn.contenders import Contender, circuit_cost
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import fit_in_turn, tune
@@ -19,8 +20,11 @@ from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.saving.export import NotSaveable, fast_steps
 from gridqml.learn.saving.steps import as_function
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
+from gridqml.quantum import Device
+from gridqml.quantum.devices.local import DENSITY_QUBITS
 
 _BATCH = 16
+_NOISY_ROWS = 64, 4  # for a network, and for a kernel, which takes a circuit for each training row
 _TIMED, _VALUES_TIMED = 2048, 2**20  # the most rows, and targets, in the batch that is timed
 _VALUES_IN_MEMORY = 6 * 2**20  # targets, over all the training sets that are held at once
 
@@ -38,6 +42,7 @@ class Rules:
         corruption: The share of training rows that are corrupted, in those learning curves.
         voltage_limits: The band, in pu, outside which a voltage is a violation.
         device: Where the networks train.
+        backend, shots: The name of a local backend on which the quantum models also predict.
     """
 
     n_train: int = 512
@@ -47,6 +52,8 @@ class Rules:
     corruption: float = 0.1
     voltage_limits: Sequence[float] = (0.95, 1.05)
     device: str = "cpu"
+    backend: str = ""
+    shots: int = 1024
 
     def candidates(self, contender: Contender, seed: int) -> list[BaseEstimator]:
         """A contender's unfitted model at each of its settings."""
@@ -72,12 +79,16 @@ class Outcome:
         curves: A row for each contender, condition and number of training rows.
         predictions: Each contender's, on up to 256 test rows that are picked ``evenly``.
         limits: A row for each contender and condition, with the columns of ``shortfall``.
+        on_backend: With a ``backend``, each quantum model's ``error`` there and its ``exact`` one,
+            on as many test ``rows`` as it can afford. Each classical model has a row for each such
+            number of rows.
     """
 
     scores: pd.DataFrame
     curves: pd.DataFrame
     predictions: dict[str, np.ndarray]
     limits: pd.DataFrame
+    on_backend: pd.DataFrame
 
 
 def run_trial(
@@ -120,7 +131,8 @@ def run_trial(
 
     main = training_set("clean", n_train)
     check = _engineers_checks(data, stress, rules.voltage_limits)
-    scores, curves, limits = [], [], []
+    scores, curves, limits, noisy = [], [], [], []
+    machine = Device(rules.backend) if rules.backend else None
     predictions, chosen = dict[str, np.ndarray](), list[tuple]()
     for contender in contenders:
         about = {"model": contender.name, "side": contender.side, "seed": data.seed}
@@ -144,6 +156,9 @@ def run_trial(
             ]
             row["circuits_to_train"], row["circuits_per_case"] = circuit_cost(model)
             scores.append(about | row)
+            if machine and contender.side != "ablation":
+                found = _on_machine(model, machine, rules.shots, sample, error)
+                noisy += [about | own for own in found]
             predictions |= {contender.name: on_test[evenly(len(on_test))]} if keep else {}
             if contender.curves:
                 chosen.append((contender, about, candidates[best]))
@@ -163,7 +178,32 @@ def run_trial(
         del sets
     names = [contender.name for contender in contenders]
     curves.sort(key=lambda point: (names.index(str(point["model"])), point["n_train"]))
-    return Outcome(pd.DataFrame(scores), pd.DataFrame(curves), predictions, pd.DataFrame(limits))
+    return Outcome(
+        pd.DataFrame(scores),
+        pd.DataFrame(curves),
+        predictions,
+        pd.DataFrame(limits),
+        pd.DataFrame(noisy),
+    )
+
+
+def _on_machine(
+    model: BaseEstimator, machine: Device, shots: int, test: Rows, error: Callable[..., float]
+) -> list[dict[str, object]]:
+    """A classical model is scored on each number of rows that a quantum one may get."""
+
+    def some(rows: int) -> Rows:
+        return Rows(*(part[evenly(len(part), rows)] for part in test))
+
+    if not (qubits := circuit_qubits(model)):
+        return [
+            {"on_backend": False, "rows": k, "error": error(model, *some(k))} for k in _NOISY_ROWS
+        ]
+    if qubits > min(DENSITY_QUBITS, machine.backend.num_qubits):
+        return []
+    rows = _NOISY_ROWS[int(circuit_cost(model).per_case > 16)]
+    errors = (error(each, *some(rows)) for each in (model, on_backend(model, machine, shots)))
+    return [{"on_backend": True, "rows": rows} | dict(zip(["exact", "error"], errors, strict=True))]
 
 
 def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:

@@ -35,6 +35,11 @@ def build(
     """
     code, pins = digest(*library(publish=True)), versions()
     values = resolve(sources, chapters, profile, overrides)
+    may_submit = alone and chapters[0].name.endswith("_devices")
+    if not may_submit and any(
+        str(own.get("backend")).startswith("ibm_") for own in values.values()
+    ):
+        raise BookError("Of the commands, only `gridqml run devices` may use a real machine.")
     if any(
         out.resolve().is_relative_to((sources / name).resolve()) for name in ("book", "notebooks")
     ):
@@ -64,7 +69,7 @@ def build(
             "versions": pins,
             "hardware": {"system": platform.platform(), "cores": cpu_count()},
         }
-        checksums = _execute_changed(chapters, values, folder, run)
+        checksums = _execute_changed(chapters, values, folder, run, may_submit)
         render(sources, chapters, folder, profile, alone, digest(code, checksums))
     return out / "html" / (f"notebooks/{chapters[0].name}.html" if alone else "index.html")
 
@@ -74,7 +79,11 @@ def _notebook(name: str) -> str:
 
 
 def _execute_changed(
-    chapters: Sequence[Chapter], values: Mapping[str, dict], folder: Folder, run: dict[str, Any]
+    chapters: Sequence[Chapter],
+    values: Mapping[str, dict],
+    folder: Folder,
+    run: dict[str, Any],
+    may_submit: bool,
 ) -> dict[str, str | None]:
     """Bring each executed notebook up to date, and return their checksums."""
     smoke = run["profile"] == "smoke"
@@ -98,7 +107,9 @@ def _execute_changed(
     for name in filter(checksums.get, checksums):
         record(name, "reused", 0)
     changed = [chapter for chapter in chapters if not checksums[chapter.name]]
-    with closing(execute(changed, values, folder.scratch, folder.cache, smoke)) as outcomes:
+    with closing(
+        execute(changed, values, folder.scratch, folder.cache, smoke, may_submit)
+    ) as outcomes:
         for outcome in outcomes:
             name = outcome.chapter.name
             if outcome.path.exists():

@@ -28,7 +28,12 @@ class FidelityKernel:
             undoes the other's. That takes a circuit for each pair of rows, and 12 qubits at most.
     """
 
-    def __init__(self, feature_map: Circuit | QuantumCircuit, device: str = "cpu", engine: Engine | None = None) -> None:
+    def __init__(
+        self,
+        feature_map: Circuit | QuantumCircuit,
+        device: str = "cpu",
+        engine: Engine | None = None,
+    ) -> None:
         if isinstance(feature_map, QuantumCircuit):
             feature_map = Circuit(feature_map, list(feature_map.parameters), [])
         self.feature_map, self.device, self.engine = feature_map, device, engine

@@ -32,7 +32,9 @@ def as_function(steps: Sequence[Step]) -> Function:
     It has no closure around a circuit, so that a copy of it can move its circuits to a backend.
     """
     arguments = [{name: value for name, value in step.items() if name != "step"} for step in steps]
-    return partial(_in_turn, [_STEPS[s["step"]](**own) for s, own in zip(steps, arguments, strict=True)])
+    return partial(
+        _in_turn, [_STEPS[s["step"]](**own) for s, own in zip(steps, arguments, strict=True)]
+    )
 
 
 def _in_turn(functions: Sequence[Function], x: np.ndarray) -> np.ndarray:
@@ -82,15 +84,24 @@ def _with_angles(qubits: int, gates: Sequence[list]) -> tuple[Circuit, Function]
 
 class _Circuit:
     def __init__(
-        self, qubits: int, gates: Sequence[list], observables: list | None, shots: int | None, seed: int
+        self,
+        qubits: int,
+        gates: Sequence[list],
+        observables: list | None,
+        shots: int | None,
+        seed: int,
     ) -> None:
         circuit, self._turns = _with_angles(qubits, gates)
-        sums = observables and [SparsePauliOp.from_sparse_list(terms, qubits) for terms in observables]
+        sums = observables and [
+            SparsePauliOp.from_sparse_list(terms, qubits) for terms in observables
+        ]
         self._compiled, self._seed = CompiledCircuit(circuit, ExactEngine(shots), sums), seed
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         generators = [Stream.PREDICTION_SHOTS.rng(self._seed, len(x))]
-        return self._compiled.with_backward(self._turns(x)[None], np.zeros((1, 0)), generators)[0][0]
+        return self._compiled.with_backward(self._turns(x)[None], np.zeros((1, 0)), generators)[0][
+            0
+        ]
 
 
 class _Fidelity:

@@ -39,21 +39,31 @@ class Device:
 
     def __init__(self, backend: BackendV2 | str, qpu_seconds: float = 0) -> None:
         if not (isinstance(qpu_seconds, Real) and 0 <= qpu_seconds < math.inf):
-            raise ValueError(f"qpu_seconds must be a finite number of 0 or more, not {qpu_seconds!r}.")
+            raise ValueError(
+                f"qpu_seconds must be a finite number of 0 or more, not {qpu_seconds!r}."
+            )
         if isinstance(backend, str):
             _check_allowed(backend, is_local=not backend.startswith("ibm_"))
             backend = backends.load_backend(backend)
         if not isinstance(backend, BackendV2):
-            raise ValueError(f"backend must be a BackendV2 or a machine's name, not {backend!r:.80}.")
-        self.backend, self.qpu_seconds, self.is_local = backend, qpu_seconds, backends.is_local(backend)
+            raise ValueError(
+                f"backend must be a BackendV2 or a machine's name, not {backend!r:.80}."
+            )
+        self.backend, self.qpu_seconds, self.is_local = (
+            backend,
+            qpu_seconds,
+            backends.is_local(backend),
+        )
         _check_allowed(backend.name, self.is_local)
         self._delay, self._simulators = backends.shot_delay(backend), dict[str, LocalCircuit]()
 
-    def transpile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> QuantumCircuit:
+    def transpile(
+        self, circuit: QuantumCircuit, qubits: Sequence[int] | None = None
+    ) -> QuantumCircuit:
         """A circuit with its measurements, routed and in the machine's own gates.
 
-        It goes onto the given ``qubits``, or onto those with the least error. For a real machine that
-        choice is kept on disk, since another day's calibration would make every job a new one.
+        It goes onto the given ``qubits``, or onto those with the least error. For a real machine
+        that choice is kept on disk, or another day's calibration would make every job a new one.
         """
         if circuit.num_qubits > self.backend.num_qubits:
             raise ValueError(
@@ -61,17 +71,22 @@ class Device:
                 f"{self.backend.num_qubits}."
             )
         layout = None if qubits is None else list(qubits)
-        passes = generate_preset_pass_manager(2, self.backend, initial_layout=layout, seed_transpiler=0)
+        passes = generate_preset_pass_manager(
+            2, self.backend, initial_layout=layout, seed_transpiler=0
+        )
         if self.is_local:
             return passes.run(circuit)
-        path = jobs_folder() / f"layout-{digest(self.backend.name, circuit_key(circuit), layout)[:24]}.qpy"
+        path = (
+            jobs_folder()
+            / f"layout-{digest(self.backend.name, circuit_key(circuit), layout)[:24]}.qpy"
+        )
         if not path.exists():
             with whole_file(path) as file:
                 qpy.dump(passes.run(circuit), file)
         return qpy.load(io.BytesIO(path.read_bytes()))[0]
 
     def shot_seconds(self, circuit: QuantumCircuit) -> float:
-        """The time of one shot of a transpiled circuit, with the machine's delay before the next."""
+        """The time of one shot of a transpiled circuit, with the delay before the next."""
         return self._delay + backends.duration(self.backend, circuit)
 
     def allowance(self, batches: Sequence[Batch], shots: int) -> int:
@@ -123,7 +138,9 @@ class Device:
         return jobs
 
     def _share(self, batches: Sequence[Batch], shots: int) -> int:
-        estimate = sum(shots * len(values) * self.shot_seconds(circuit) for circuit, values in batches)
+        estimate = sum(
+            shots * len(values) * self.shot_seconds(circuit) for circuit, values in batches
+        )
         return math.ceil(_JOB_SECONDS + _MARGIN * estimate)
 
     def _simulator(self, circuit: QuantumCircuit) -> LocalCircuit:
@@ -136,19 +153,25 @@ class Device:
 
     def __reduce__(self) -> tuple[type, tuple]:
         if not self.is_local:
-            raise TypeError("A real machine cannot be pickled: each copy would spend the whole budget.")
+            raise TypeError(
+                "A real machine cannot be pickled: each copy would spend the whole budget."
+            )
         return Device, (self.backend,)
 
 
 def _check_allowed(name: str, is_local: bool) -> None:
     if not is_local and os.environ.get(OFFLINE):
-        raise ValueError(f"{name} is a real machine. Of the commands, only `gridqml run devices` may use one.")
+        raise ValueError(
+            f"{name} is a real machine. Of the commands, only `gridqml run devices` may use one."
+        )
 
 
 def _checked(circuit: QuantumCircuit, values: np.ndarray) -> np.ndarray:
     values = np.asarray(values, float)
     if values.ndim != 2 or values.shape[1] != circuit.num_parameters:
-        raise ValueError(f"The values must be (rows, {circuit.num_parameters}), not {values.shape}.")
+        raise ValueError(
+            f"The values must be (rows, {circuit.num_parameters}), not {values.shape}."
+        )
     if not np.isfinite(values).all():
         raise ValueError("An angle is not a finite number, so the circuit cannot run on a device.")
     return values

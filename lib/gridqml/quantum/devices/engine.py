@@ -26,7 +26,7 @@ def with_measurements(gates: QuantumCircuit, qubits: Sequence[int] | None = None
 
 
 def as_batch(transpiled: QuantumCircuit, angles: np.ndarray) -> Batch:
-    """With the columns of ``angles`` that it still has. The transpiler drops turns that no one sees."""
+    """With the ``angles`` that it still has, since the transpiler drops turns that no one sees."""
     return transpiled, angles[:, [parameter.index for parameter in transpiled.parameters]]
 
 
@@ -54,8 +54,8 @@ class DeviceEngine(SamplingEngine):
         check_shots(self.shots or 0)
         if not (self.device.is_local or self.device.qpu_seconds):
             raise ValueError(
-                f"{self.device.backend.name} is not known to be a local simulator, so it counts as a "
-                "real machine, which costs money. Give qpu_seconds, the most that it may take."
+                f"{self.device.backend.name} is not known to be a local simulator, so it counts "
+                "as a real machine. Give qpu_seconds, the most of its time that you will pay for."
             )
 
     def sampler(self, gates: QuantumCircuit, products: ZProducts, wires: Sequence[int]) -> Sampler:
@@ -75,11 +75,15 @@ class DeviceEngine(SamplingEngine):
         placed, circuits, bits = list(wires) != list(range(len(wires))), [], []
         for gates, products in ways:
             read = sorted({qubit for own in products for qubit in own}) or [0]
-            circuits.append(self.device.transpile(with_measurements(gates, read), wires if placed else None))
+            circuits.append(
+                self.device.transpile(with_measurements(gates, read), wires if placed else None)
+            )
             bits.append([tuple(map(read.index, own)) for own in products])
 
         def run(angles: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-            counts = self.device.counts([as_batch(each, angles) for each in circuits], self.shots, rng)
+            counts = self.device.counts(
+                [as_batch(each, angles) for each in circuits], self.shots, rng
+            )
             return np.hstack(list(map(z_means, counts, bits)))
 
         def sample(angles: Array, generators: Generators) -> np.ndarray:
@@ -91,7 +95,9 @@ class DeviceEngine(SamplingEngine):
         return sample
 
 
-def device_engine(backend: BackendV2 | Device | str, shots: int | None, qpu_seconds: float) -> Engine:
+def device_engine(
+    backend: BackendV2 | Device | str, shots: int | None, qpu_seconds: float
+) -> Engine:
     """The engine for a backend, or for a device that already has its budget."""
     if isinstance(backend, Device) and qpu_seconds:
         raise ValueError("Give qpu_seconds to the Device itself, whose budget its users share.")

@@ -44,7 +44,9 @@ def circuit_key(circuit: QuantumCircuit) -> str:
     def text(value: Any) -> str:
         return np.asarray(value).tobytes().hex() if isinstance(value, np.ndarray) else str(value)
 
-    steps = [(s.name, [*map(place, s.qubits + s.clbits)], [*map(text, s.params)]) for s in circuit.data]
+    steps = [
+        (s.name, [*map(place, s.qubits + s.clbits)], [*map(text, s.params)]) for s in circuit.data
+    ]
     return digest(circuit.num_qubits, steps)
 
 
@@ -57,7 +59,9 @@ class Job:
     def __init__(self, backend: BackendV2, batches: Sequence[Batch], shots: int) -> None:
         self._backend, self.batches, self._shots = backend, batches, shots
         self._sent: Any = None
-        work = [(circuit_key(circuit), (values.round(9) + 0).tolist()) for circuit, values in batches]
+        work = [
+            (circuit_key(circuit), (values.round(9) + 0).tolist()) for circuit, values in batches
+        ]
         self._tag = f"gridqml-{digest(backend.name, shots, work)[:24]}"
         self.path = jobs_folder() / f"{self._tag}.json"
 
@@ -128,15 +132,20 @@ class Job:
         )
 
     def _write(self, **changes: Any) -> None:
-        first = {"format": FORMAT, "backend": self._backend.name, "shots": self._shots, "failed": []}
+        first = {
+            "format": FORMAT,
+            "backend": self._backend.name,
+            "shots": self._shots,
+            "failed": [],
+        }
         record = (self._read() if self.path.exists() else first) | changes
         with whole_file(self.path) as file:
             file.write(json.dumps(record).encode())
 
     def _lost(self) -> JobFailed:
         return JobFailed(
-            f"An earlier job on {self._backend.name} did not end here, and only IBM's can be fetched "
-            f"again. To send it anew, and pay for it again, delete {self.path}."
+            f"An earlier job on {self._backend.name} did not end here, and only IBM's can be "
+            f"fetched. To send it anew, and pay for it again, delete {self.path}."
         )
 
 

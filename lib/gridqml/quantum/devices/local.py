@@ -49,9 +49,11 @@ class LocalCircuit:
         ]
 
     def _chances(self, values: np.ndarray) -> np.ndarray:
-        """Of each outcome, from the density matrix and then the errors of reading: (rows, 2**bits)."""
+        """From the density matrix, and then the errors of reading: (rows, 2**bits)."""
         read, circuit = measured_qubits(self._circuit), self._circuit.copy_empty_like()
-        circuit.data = [step for step in self._circuit.data if step.name not in ("measure", "barrier")]
+        circuit.data = [
+            step for step in self._circuit.data if step.name not in ("measure", "barrier")
+        ]
         circuit.save_probabilities(read)
         result = self._run(circuit, values, shots=1, method="density_matrix")
         chances = np.array([row.data.probabilities for row in result.results]).clip(0)
@@ -67,7 +69,9 @@ class LocalCircuit:
         simulator = self._backend if own else AerSimulator(fusion_threshold=1, fusion_max_qubit=2)
         each = [dict(zip(circuit.parameters, values.T.tolist(), strict=True))]
         circuits, binds = (circuit, each) if values.size else ([circuit] * len(values), None)
-        result = simulator.run(circuits, parameter_binds=binds, noise_model=self._noise, **options).result()
+        result = simulator.run(
+            circuits, parameter_binds=binds, noise_model=self._noise, **options
+        ).result()
         if not result.success:
             raise RuntimeError(f"Aer could not run the circuit: {result.status}")
         return result
@@ -87,7 +91,9 @@ class LocalCircuit:
         if isinstance(self._backend, AerSimulator):
             return _on_qubits(self._backend.options.noise_model, self._qubits)
         noise, relaxes = NoiseModel(), bool(self._target.qubit_properties)
-        for name, qubits, error in basic_device_gate_errors(target=self._target, thermal_relaxation=relaxes):
+        for name, qubits, error in basic_device_gate_errors(
+            target=self._target, thermal_relaxation=relaxes
+        ):
             noise.add_quantum_error(error, name, qubits)
         for qubits, error in basic_device_readout_errors(target=self._target):
             noise.add_readout_error(error, qubits)
