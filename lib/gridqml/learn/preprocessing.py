@@ -72,24 +72,32 @@ class TrainingSet:
         return LinearFit(self, self._recurring)
 
     @cached_property
+    def trust(self) -> np.ndarray:
+        """Each row's weight: 1 up to 20 times the median residual, and then falling as its square.
+
+        Huber's own weights fall from twice the median, which would also flatten true curvature.
+        """
+        return np.minimum(1, 10 * self.linear.huber.row_weights_) ** 2
+
+    @cached_property
     def residuals(self) -> tuple[np.ndarray, float]:
         """The residuals of the linear fit, with outliers down-weighted, and their scale."""
         residuals = self.outputs.apply(self.y)
         residuals -= self.linear.predict(self.x)
-        residuals *= self.linear.huber.row_weights_[:, None]
+        residuals *= self.trust[:, None]
         scale = 3 * float(residuals.std()) or 1
         return np.divide(residuals, scale, dtype=np.float32), scale
 
     def linear_part(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weights and the bias of the same linear fit to other targets, in one product."""
         centre, operator = self._least_squares
-        mean = np.average(targets, 0, self.linear.huber.row_weights_)
+        mean = np.average(targets, 0, self.trust)
         weights = operator @ (targets - mean).astype(np.float32)
         return weights, mean - centre @ weights
 
     @cached_property
     def _least_squares(self) -> tuple[np.ndarray, np.ndarray]:
-        x, weights = self.linear.columns(self.x), self.linear.huber.row_weights_
+        x, weights = self.linear.columns(self.x), self.trust
         centre, roots = np.average(x, 0, weights), weights**0.5
         left, sizes, right = np.linalg.svd((x - centre) * roots[:, None], full_matrices=False)
         return centre, (right.T * (sizes / (sizes**2 + self.alpha)) @ left.T * roots).astype(
