@@ -57,7 +57,6 @@ smoke:
     attack_sizes: [2, 8]
   16_devices:
     steps: 6
-    budget: 2
     test_rows: 2
     device_rows: 2
 

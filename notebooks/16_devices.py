@@ -30,12 +30,15 @@ import torch
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from qiskit import QuantumCircuit
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from gridqml.grid import evenly, load_grid, sample_cases, state_rows, trial_rows
+from gridqml.grid import Dataset, Rows, load_grid, sample_cases, state_rows, trial_rows
 from gridqml.learn import (
+    QCNN,
+    QNN,
     Rules,
     circuit_cost,
     learner,
@@ -47,7 +50,6 @@ from gridqml.learn import (
 )
 from gridqml.parameters import (
     Backend,
-    Budget,
     Count,
     DeviceRows,
     Jobs,
@@ -91,8 +93,7 @@ from gridqml.runtime import Stream, in_parallel
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
 n_seeds: SeedCount = 5  # independent repeats
-steps: Count = 4000  # of Adam, on batches of 16, for each fit
-budget: Budget = 4  # settings that each model may try on the validation rows
+steps: Count = 8000  # of Adam, on batches of 16, for each fit
 test_rows: DeviceRows = 32  # of each seed, that go through each simulated machine
 shots: Shots = 1024  # measurements of each circuit
 price_per_hour: Price = 5000  # of a machine's time, in your currency
@@ -162,22 +163,34 @@ show_table(
 # %% [markdown]
 # ## The models
 #
-# We train the three quantum networks of [the fair trial](13_fair_trial.ipynb#the-quantum-side) on the 4-bus system, exactly and without noise, and tune each on validation rows. Only their predictions then go through a machine. The paper's QNN and QCNN predict the voltages themselves. The re-uploading QNN predicts only what a *plane*, a linear fit, gets wrong.
+# We train three quantum networks on the 4-bus system, exactly and without noise, and tune each on validation rows. Only their predictions then go through a machine. The paper's QNN and QCNN predict the voltages themselves. They get the input ranges and the start that [Part I found](06_qcnn.ipynb) to help them. [The re-uploading QNN](13_fair_trial.ipynb#the-quantum-side) predicts only what a *plane*, a linear fit, gets wrong.
 
 # %%
 grid, seeds = load_grid("4-bus"), draw_seeds(seed, n_seeds)
-networks, rules = quantum_contenders()[:3], Rules(budget=budget, steps=steps)
 
 
-def trained(each: int) -> tuple:
+def candidates(each: int) -> dict[str, list]:
+    training = {"steps": steps, "anneal": True, "weight_decay": 0, "random_state": each}
+    qnn = partial(QNN, encoding=2, ranges="columns", learning_rate=0.03, **training)
+    qcnn = partial(QCNN, standardised=True, relu_before=False, initialisation="He", **training)
+    return {
+        "QNN": [qnn(input_span=span) for span in (0.75, 1, 1.25, 1.5)],
+        "QCNN": [qcnn(learning_rate=rate) for rate in (0.005, 0.01, 0.02, 0.04)],
+        "Re-uploading QNN": Rules(budget=4, steps=steps).candidates(quantum_contenders()[2], each),
+    }
+
+
+def trained(each: int) -> tuple[Dataset, dict]:
     data, _ = trial_rows(grid, each, 128)
-    score = partial(relative_error, train=data.train.y)
-    models = {
-        c.name: tune(rules.candidates(c, each), data.train, data.validation, lambda m, x, y: score(m.predict(x), y))[1]
-        for c in networks
-    }  # fmt: skip
-    return data, models
 
+    def score(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
+        return relative_error(model.predict(x), y, data.train.y)
+
+    choices = candidates(each).items()
+    return data, {name: tune(own, data.train, data.validation, score)[1] for name, own in choices}
+
+
+fitted = dict(zip(seeds, in_parallel(trained, [(each,) for each in seeds], n_jobs), strict=True))
 
 # %% [markdown]
 # To study the machine by itself, we cut each model open at its circuit. This small engine notes which angles the model asks for, and answers with whatever means we hand it. The [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
@@ -187,38 +200,28 @@ def trained(each: int) -> tuple:
 class Relay(SamplingEngine):
     """Notes a circuit and its angles, and answers with the given ``means``."""
 
-    means: np.ndarray | None = None
+    means = 0.0
 
     def sampler(self, gates: QuantumCircuit, products: list, wires: list) -> object:
         def sample(angles: np.ndarray, generators: list) -> np.ndarray:
             self.gates, self.angles = gates, angles[0]
-            return (
-                np.zeros((*angles.shape[:2], len(products)))
-                if self.means is None
-                else self.means[None]
-            )
+            return np.zeros((*angles.shape[:2], len(products))) + self.means
 
         return sample
 
 
-def tasks(each: int, data: object, models: dict, count: int) -> dict[str, tuple]:
-    """For each task, its relay, and a function that gives its result from the relay's means."""
-    x, relays = (
-        data.test.x[evenly(len(data.test.x), count)],
-        {name: Relay() for name in [*models, "Quantum features"]},
-    )
-    results = {name: partial(on_backend(m, relays[name]).predict, x) for name, m in models.items()}
-    samples = Stream.DEVICE_SHOTS.rng(each).uniform([-10, -1], [10, 1], (count, 2))
-    results["Quantum features"] = partial(
-        QuantumFeatures(seed=each).measure, samples, None, 0, relays["Quantum features"]
-    )
-    for result in results.values():
-        result()
-    return {name: (relays[name], results[name]) for name in results}
+def relays(each: int, models: dict, x: np.ndarray) -> dict[str, Relay]:
+    """A relay for each task, which has seen that task's circuit and angles."""
+    seen = {name: Relay() for name in [*models, "Quantum features"]}
+    for name, model in models.items():
+        on_backend(model, seen[name]).predict(x)
+    samples = Stream.DEVICE_SHOTS.rng(each).uniform([-10, -1], [10, 1], (len(x), 2))
+    QuantumFeatures(seed=each).measure(samples, None, 0, seen["Quantum features"])
+    return seen
 
 
-fitted = dict(zip(seeds, in_parallel(trained, [(each,) for each in seeds], n_jobs), strict=True))
-first = tasks(seeds[0], *fitted[seeds[0]], device_rows)
+data, models = fitted[seeds[0]]
+first = relays(seeds[0], models, data.test.x[:device_rows])
 
 # %% [markdown]
 # ## Laying a circuit out
@@ -226,7 +229,7 @@ first = tasks(seeds[0], *fitted[seeds[0]], device_rows)
 # A machine runs only a few kinds of gate. The *transpiler* rewrites a circuit in those, and picks the qubits with the least error. Where two qubits of a gate are not neighbours, it must *route* them together by swaps, each of which costs three two-qubit gates.
 
 # %%
-paper = first["QNN"][0].gates
+paper = first["QNN"].gates
 placed = {family: device.transpile(with_measurements(paper)) for family, device in machines.items()}
 added = {k: own.num_nonlocal_gates() - paper.num_nonlocal_gates() for k, own in placed.items()}
 
@@ -299,8 +302,9 @@ def corrected(counts: list) -> dict[str, np.ndarray]:
     return {"none": usual, "readout": read[0], "both": (3 * read[0] - read[1]) / 2}
 
 
-def exact_means(relay: Relay) -> np.ndarray:
-    layer = QuantumLayer(relay.gates, relay.gates.parameters, [])
+def perfect(relay: Relay, shots: int | None = None, seed: int = 0) -> np.ndarray:
+    """The means on a machine without noise."""
+    layer = QuantumLayer(relay.gates, relay.gates.parameters, [], shots=shots, seed=seed)
     return layer(torch.tensor(relay.angles)).detach().numpy()
 
 
@@ -311,78 +315,70 @@ def exact_means(relay: Relay) -> np.ndarray:
 
 
 # %%
-def one_seed(each: int, data: object, models: dict) -> list[dict]:
-    rng, rows = Stream.DEVICE_SHOTS.rng(each, 1), []
-    truth = data.test.y[evenly(len(data.test.y), test_rows)]
-    devices = {family: Device(name) for family, name in MACHINES.items()}
-    for task, (relay, result) in tasks(each, data, models, test_rows).items():
-        exact = exact_means(relay)
-        layer = QuantumLayer(relay.gates, relay.gates.parameters, [], shots=shots, seed=each)
-        means = {
-            ("", "model", ""): exact,
-            ("", "shots", ""): layer(torch.tensor(relay.angles)).detach().numpy(),
-        }
-        for family, device in devices.items():
-            work = batches(device, relay)
-            for source, count in [("device", 10**9), ("all", shots)]:
-                found = corrected(device.counts(work, count, rng))
-                means |= {(family, source, correction): z for correction, z in found.items()}
-        for (family, source, correction), relay.means in means.items():
-            row = {
-                "model": task,
-                "seed": each,
-                "machine": family,
-                "source": source,
-                "correction": correction,
-            }
-            row["z_error"] = np.mean((relay.means - exact) ** 2) ** 0.5
-            if (
-                task in models
-            ):  # a part is measured from the exact model, and a whole from the truth
-                target = (
-                    truth
-                    if source in ("model", "all")
-                    else models[task].predict(data.test.x[evenly(len(data.test.x), test_rows)])
-                )
-                row["error"] = relative_error(result(), target, data.train.y)
-            rows.append(row)
-    return rows
+def all_means(relay: Relay, devices: dict[str, Device], each: int) -> dict[tuple, np.ndarray]:
+    """A task's means, by machine, source of error and correction."""
+    means = {("perfect", "model", "none"): perfect(relay)}
+    means["perfect", "shots", "none"] = means["perfect", "all", "none"] = perfect(
+        relay, shots, each
+    )
+    rng = Stream.DEVICE_SHOTS.rng(each, 1)
+    for family, device in devices.items():
+        work = batches(device, relay)
+        for source, count in [("device", 10**9), ("all", shots)]:
+            for correction, z in corrected(device.counts(work, count, rng)).items():
+                means[family, source, correction] = z
+    return means
 
-
-errors = pd.concat(
-    map(pd.DataFrame, in_parallel(one_seed, [(k, *own) for k, own in fitted.items()], n_jobs))
-)
 
 # %% tags=["hide-input"]
-raw = errors[errors.correction.isin(["", "none"])].dropna()
-names = {
-    "model": "The model alone",
-    "shots": f"{shots:,} shots alone",
-    "device": "{}'s noise alone",
-    "all": "All, on the {}",
-}
+def fitted_polynomial(degree: int, train: Rows, test: Rows) -> float:
+    """The error of a plane or a quadratic."""
+    fit = make_pipeline(StandardScaler(), PolynomialFeatures(degree), LinearRegression())
+    return relative_error(fit.fit(*train).predict(test.x), test.y, train.y)
+
+
+def one_seed(each: int, data: Dataset, models: dict) -> pd.DataFrame:
+    """The shots' and the device's errors are measured from the exact model, others from the truth."""
+    x, truth = test = Rows(data.test.x[:test_rows], data.test.y[:test_rows])
+    devices, rows = {family: Device(name) for family, name in MACHINES.items()}, []
+    for task, relay in relays(each, models, x).items():
+        exact = perfect(relay)
+        for key, z in all_means(relay, devices, each).items():
+            relay.means, error = z, np.nan
+            if model := models.get(task):
+                target = truth if key[1] in ("model", "all") else model.predict(x)
+                error = relative_error(on_backend(model, relay).predict(x), target, data.train.y)
+            rows.append((task, each, *key, np.mean((z - exact) ** 2) ** 0.5, error))
+    columns = ["model", "seed", "machine", "source", "correction", "z_error", "error"]
+    plane, quadratic = (fitted_polynomial(degree, data.train, test) for degree in (1, 2))
+    return pd.DataFrame(rows, columns=columns).assign(plane=plane, quadratic=quadratic)
+
+
+errors = pd.concat(in_parallel(one_seed, [(k, *own) for k, own in fitted.items()], n_jobs))
+plane, quadratic = (errors.groupby("seed")[name].first() for name in ("plane", "quadratic"))
+
+raw = errors[errors.correction == "none"].dropna()
+names = {"model": "The model alone", "shots": f"{shots:,} shots alone"}
+names |= {"device": "{}'s noise alone", "all": "In all, {} machine"}
 raw = raw.assign(part=[names[s].format(m) for s, m in zip(raw.source, raw.machine, strict=True)])
 raw = raw.sort_values("source", key=lambda own: own.map(list(names).index), kind="stable")
-plane = pd.Series({
-    each: relative_error(LinearRegression().fit(*data.train).predict(data.test.x), data.test.y, data.train.y)
-    for each, (data, _) in fitted.items()
-})  # fmt: skip
 figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharex=True, sharey=True)
-for ax, contender in zip(axes, networks, strict=True):
-    dots(ax, raw[raw.model == contender.name], "error", "part")
+for ax, name in zip(axes, models, strict=True):
+    dots(ax, raw[raw.model == name], "error", "part")
     ax.axvline(interval(plane).value, color="0.3", linestyle=":")
-    ax.set_title(contender.name)
+    ax.axvline(interval(quadratic).value, color="0.3", linestyle="--", linewidth=1)
+    ax.set_title(name)
 axes[1].set_xlabel("Error (% of the voltages' spread)")
 show_figure(
     figure,
     "sources",
-    "Each model's error, by its source and in all, with no correction. Dots are seeds, diamonds are "
-    "means with 95% intervals, and the dotted line is a plane's error on a laptop.",
-    raw.assign(plane=raw.seed.map(plane)),
+    "Each model's error, by its source and in all, with no correction. Dots are seeds, and diamonds "
+    "are means with 95% intervals. The dotted line is a linear fit's error, and the dashed one a quadratic's.",
+    raw,
 )
 
 # %% [markdown]
-# Independent errors add as squares, so the largest source nearly sets the total. Look for it in each panel, and then at where the plane lies. The re-uploading QNN suffers least, because its circuit carries only a small correction, and an error in that stays small.
+# Independent errors add as squares, so the largest source nearly sets the total. Look for it in each panel, and then at where the plane lies. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
 #
 # The next table looks at the circuit's means themselves, and at what the two corrections do for them.
 
@@ -390,18 +386,18 @@ show_figure(
 z = errors.pivot_table("z_error", "seed", ["model", "machine", "source", "correction"], sort=False)
 typical = np.exp(np.log(z.clip(1e-9)).mean())
 table = [
-    (f"{task}, {family}", typical[task, "", "shots", ""], *(typical[task, family, s, c] for s in ("device", "all") for c in ("none", "readout", "both")))
+    (f"{task}, {family}", typical[task, "perfect", "shots", "none"], *(typical[task, family, s, c] for s in ("device", "all") for c in ("none", "readout", "both")))
     for task in first for family in MACHINES
 ]  # fmt: skip
 columns = [
     "Task",
     "Shots alone",
     "Device alone",
-    "… read right",
-    "… and extrapolated",
+    "… readout fixed",
+    "… also to zero noise",
     "With shots",
-    "… read right ",
-    "… and extrapolated ",
+    "… readout fixed ",
+    "… also to zero noise ",
 ]
 show_table(
     pd.DataFrame(table, columns=columns).map(lambda v: v if isinstance(v, str) else f"{v:.3f}"),
@@ -414,7 +410,7 @@ show_table(
 
 def after_extrapolation(task: str) -> str:
     change = interval(z[task, "Heron", "all", "both"] / z[task, "Heron", "all", "readout"])
-    return f"{change.against(1, 'lowers', 'raises', 'does not clearly change')} the error of the {task.replace('Quantum', 'quantum')} (by a factor of {change})"
+    return f"{change.against(1, 'lowers', 'raises', 'does not clearly change')} the error of the {task.replace('Quantum', 'quantum')} (a factor of {number(change.value)})"
 
 
 say(
@@ -449,26 +445,19 @@ assert np.isclose((read - voltages).std(), (8 / shots) ** 0.5, rtol=0.02)
 
 
 # %%
-def rivals(each: int, loading: float) -> list[dict]:
-    rng = Stream.LOADS.rng(each)
-    train, test = (
-        state_rows(grid, sample_cases(grid, 256, rng).take(np.s_[:], loading)) for _ in range(2)
-    )
-    e = {"Solver": 1e-8 / np.hsplit(train.y, 2)[0].var(0).mean() ** 0.5}
-    for name, degree in [("Plane", 1), ("Quadratic", 2)]:
-        fit = make_pipeline(StandardScaler(), PolynomialFeatures(degree), LinearRegression()).fit(
-            *train
-        )
-        e[name] = relative_error(fit.predict(test.x), test.y, train.y) / 100
-    return [
-        {"model": name, "seed": each, "loading": loading, "shots": 8 / e[name] ** 2, "on_residuals": 8 * (e["Plane"] / e[name]) ** 2}
-        for name in ("Plane", "Quadratic", "Solver")
-    ]  # fmt: skip
+def rivals(each: int, loading: float) -> list[tuple]:
+    cases = sample_cases(grid, 512, Stream.LOADS.rng(each))
+    train, test = (state_rows(grid, cases.take(np.s_[k::2], loading)) for k in (0, 1))
+    e = {
+        "Plane": fitted_polynomial(1, train, test) / 100,
+        "Quadratic": fitted_polynomial(2, train, test) / 100,
+        "Solver": 1e-8 / np.hsplit(train.y, 2)[0].var(0).mean() ** 0.5,
+    }
+    return [(name, each, loading, 8 / e[name] ** 2, 8 * (e["Plane"] / e[name]) ** 2) for name in e]
 
 
-ties = pd.DataFrame(
-    [row for each in seeds for k in (0.25, 0.5, 1, 1.5, 2, 2.5) for row in rivals(each, k)]
-)
+ties = [row for each in seeds for k in (0.25, 0.5, 1, 1.5, 2, 2.5) for row in rivals(each, k)]
+ties = pd.DataFrame(ties, columns=["model", "seed", "loading", "shots", "on_residuals"])
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.5), sharey=True)
@@ -488,7 +477,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Where a line lies above the dotted one, no training and no quieter machine can reach that rival at this number of shots. On the right the plane is reached at once, but only because the plane itself is doing the work.
+# Where a line lies above the dotted one, a model that reads each voltage from one mean cannot reach that rival with those shots, however well it is trained and however quiet the machine. On the right the plane is reached at once, but only because the plane itself is doing the work.
 #
 # ## Hours and money
 #
@@ -496,11 +485,11 @@ show_figure(
 
 # %%
 costs = []
-for name, model in fitted[seeds[0]][1].items():
+for name, model in models.items():
     per_row = circuit_cost(model).to_train / learner(model).rows_seen_
     for family, device in machines.items():
         seconds = shots * device.shot_seconds(
-            device.transpile(with_measurements(first[name][0].gates))
+            device.transpile(with_measurements(first[name].gates))
         )
         costs.append((name, family, 256 * seconds, 128 * 1000 * per_row * seconds))
 costs = pd.DataFrame(costs, columns=["model", "machine", "to_predict", "to_train"])
@@ -535,7 +524,7 @@ show_table(
 # %%
 fitting = {
     name: relay
-    for name, (relay, _) in first.items()
+    for name, relay in first.items()
     if relay.gates.num_qubits <= yours.backend.num_qubits
 }
 work = [batch for relay in fitting.values() for batch in batches(yours, relay)]
@@ -544,7 +533,7 @@ counts = yours.counts(work, shots, Stream.DEVICE_SHOTS.rng(seed, 3))
 # %% tags=["hide-input"]
 table, listing = [], []
 for k, (name, relay) in enumerate(fitting.items()):
-    own, exact = counts[4 * k : 4 * k + 4], exact_means(relay)
+    own, exact = counts[4 * k : 4 * k + 4], perfect(relay)
     found = [np.mean((means - exact) ** 2) ** 0.5 for means in corrected(own).values()]
     qubits = ", ".join(map(str, measured_qubits(work[4 * k][0])))
     table.append((name, qubits, np.mean((1 - exact**2) / shots) ** 0.5, *found))
@@ -561,7 +550,7 @@ caption = (
 )
 if too_wide := [name for name in first if name not in fitting]:
     caption += f" It has too few qubits for the {listed(too_wide)}."
-columns = ["Task", "Qubits", "Shots alone", "Measured", "… read right", "… and extrapolated"]
+columns = ["Task", "Qubits", "Shots alone", "Measured", "… readout fixed", "… also to zero noise"]
 show_table(pd.DataFrame(table, columns=columns), "your_machine", caption)
 offer(
     pd.DataFrame(listing, columns=["task", "circuit", "row", "outcome", "count"]),
@@ -572,44 +561,54 @@ offer(
 # %% [markdown]
 # ## Is noise the obstacle?
 #
-# If it is, then a machine without noise should make the paper's networks useful. So we compare each network on the Heron with the same network on a perfect machine, and with a plane.
+# If it is, then a machine without noise should make the paper's networks useful. So we compare each network on the Heron with the same network on a perfect machine, at the same number of shots, and with the classical fits.
 
-# %%
-error = errors.pivot_table("error", "seed", ["model", "machine", "source", "correction"])
-on_heron = {
-    name: interval(error[name, "Heron", "all", "none"] / error[name, "", "model", ""])
-    for name in ("QNN", "QCNN")
+# %% tags=["hide-input"]
+error = raw.pivot_table("error", "seed", ["model", "machine", "source"])
+ratios = {
+    name: {
+        "Noise ÷ shots": interval(error[name, "Heron", "device"] / error[name, "perfect", "shots"]),
+        "Heron ÷ perfect machine": interval(
+            error[name, "Heron", "all"] / error[name, "perfect", "all"]
+        ),
+        "Perfect machine ÷ plane": interval(error[name, "perfect", "all"] / plane),
+    }
+    for name in models
 }
-if_perfect = {name: interval(error[name, "", "model", ""] / plane) for name in ("QNN", "QCNN")}
-noise_over_shots = interval(z["QNN", "Heron", "device", "none"] / z["QNN", "", "shots", ""])
-to_tie = interval(ties.query("model == 'Plane' and loading == 1").shots)
+show_table(
+    pd.DataFrame(
+        [(name, *own.values()) for name, own in ratios.items()], columns=["Model", *ratios["QNN"]]
+    ),
+    "answer",
+    "Ratios of errors, with 95% intervals: the Heron's noise beside the shots, what that noise adds in "
+    "all, and what remains without it.",
+)
 
 
 # %% tags=["remove-input"]
-def verdict(noise_over_shots: Interval, if_perfect: dict[str, Interval]) -> str:
-    if all(ratio.low > 1 for ratio in if_perfect.values()):
-        return "The networks are impractical today, but a quieter machine would not change that."
-    if noise_over_shots.low > 1:
-        return "The machine's noise is an obstacle, as the paper says: it exceeds the error of the shots."
-    return "Noise is not clearly the obstacle: it does not clearly exceed the error of the shots."
+def verdict(noise_over_shots: list[Interval], over_plane: list[Interval]) -> str:
+    """From those two ratios for each of the paper's networks."""
+    if any(ratio.low > 1 for ratio in noise_over_shots):
+        return "Noise is an obstacle, as the paper says: here it exceeds the error of the shots."
+    if all(ratio.low > 1 for ratio in over_plane):
+        return "Noise is not what holds the paper's networks back: on a machine with none, both still lose to a linear fit."
+    return "Noise is not clearly what holds the paper's networks back."
 
 
+noise, _, left = ([ratios[name][k] for name in ("QNN", "QCNN")] for k in ratios["QNN"])
+on_top = error["Re-uploading QNN", "Heron", "all"]
+to_tie = interval(ties.query("model == 'Plane' and loading == 1").shots)
 training = costs.query("model == 'QNN' and machine == 'Heron'").to_train.item()
 show_answer(
-    f"**{verdict(noise_over_shots, if_perfect)}** On a Heron machine, noise shifts the QNN's outputs "
-    f"{about(noise_over_shots.value)} times as much as the chance of {shots:,} shots does. With no noise "
-    f"and endless shots, the QNN still has {about(if_perfect['QNN'].value)} times the error of a linear "
-    f"fit, and the hybrid {about(if_perfect['QCNN'].value)} times. Even a perfect model would need "
-    f"{about(to_tie.value)} shots for each case to tie with that fit, and training the QNN would take "
-    f"{about(training / 86400)} days of the machine.",
+    f"**{verdict(noise, left)}** On a Heron machine, noise causes at most "
+    f"{100 * max(ratio.value for ratio in noise):.0f}% as much error as counting only {shots:,} shots does. "
+    f"Without noise the quantum network has {about(left[0].value)} times a linear fit's error, and the "
+    f"hybrid {about(left[1].value)} times. A circuit that only corrects that fit has "
+    f"{about(interval(on_top / plane).value)} times its error on the Heron, and "
+    f"{about(interval(on_top / quadratic).value)} times a quadratic's. Even a perfect model would need "
+    f"{about(to_tie.value)} shots a case to tie with the linear fit, and training the quantum network "
+    f"would take {about(training / 86400)} days of the machine.",
     figure="sources",
-)
-table = [(name, on_heron[name], if_perfect[name]) for name in on_heron]
-show_table(
-    pd.DataFrame(table, columns=["Model", "On the Heron ÷ exact", "Exact ÷ plane"]),
-    "answer",
-    "Ratios of errors, with 95% intervals. The first is what noise and shots together cost. The second "
-    "is what remains without either.",
 )
 
 # %% [markdown]
@@ -621,16 +620,16 @@ show_table(
 #
 # ## Exercises
 #
-# **1.** At how many shots would the Heron's noise become the larger error for the QNN's outputs?
+# **1.** At how many shots would the Heron's noise become the larger error for the QCNN?
 
 # %% tags=["solution"]
 say(
     f"The error of the shots falls as one over their root, so the two are equal at about "
-    f"{about(shots / noise_over_shots.value**2)} shots. Past that, more shots gain little without a correction."
+    f"{about(shots / noise[1].value ** 2)} shots. Past that, more shots gain little without a correction."
 )
 
 # %% [markdown]
-# **2.** The Nighthawk is the newest of the three. Why is it the dearest in the table of costs?
+# **2.** The Nighthawk is the newest of the three. Why does it cost what it does?
 
 # %% tags=["solution"]
 times = costs[costs.model == "QNN"].set_index("machine").to_predict
