@@ -576,6 +576,9 @@ elif duel.low > 1 and lowest in ranked["classical"]:
 else:
     answer = "**On this grid neither side wins.**"
     verdict = "Not clearly"
+if profiles and 0.6 * len(profiles.times) < 1.25 * n_train:  # so the intervals are too narrow
+    answer = "**These profiles are too short to tell: the seeds share nearly all their rows.**"
+    verdict = "The profiles are too short to tell"
 winner = (
     f"The winner is *{escape(first)}*, with"
     if lead.high < 1 and lowest == first
@@ -677,7 +680,7 @@ def what_to_use(
     if choice in models.index:
         own = models.loc[choice]
         return (
-            f"**Use {plain(choice)}, in ordinary conditions only.** There a model must {rule} as the exact solver. This one is "
+            f"**Use {'the model ' * (',' not in choice)}{plain(choice)}, in ordinary conditions only.** There a model must {rule} as the exact solver. This one is "
             f"{about(solver / own.seconds)} times as fast, which saves {duration(1e6 * (solver - own.seconds))} in a million cases."
         )
     within = models[models.worst_pu <= tolerance]

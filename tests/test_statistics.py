@@ -128,7 +128,7 @@ def test_who_is_said_to_lead_the_comparison(chapter):
     words = [ours.who_leads(ratio).partition(",")[0] for ratio in (BELOW, ACROSS, ABOVE)]
     assert words == ["the QCNN leads", "neither clearly leads", "the NN leads"]
     typical = pd.Series({"Zero": 6.0, "Mean": 1.0})  # on a log scale, 2.83 is nearer to 6
-    assert ours.nearest(typical, 2.83) == "2.83 is nearest to *Zero*, at 6"
+    assert ours.nearest(typical, 2.83) == "2.83 is nearest to our *Zero* row, at 6"
     assert ours.count_leads(pd.DataFrame([BELOW, BELOW, ACROSS, ABOVE])) == (
         "the QCNN is clearly better in 2 of the 4 combinations, and clearly worse in 1"
     )
@@ -192,6 +192,7 @@ def test_the_fair_trials_answer(chapter, validation, test, answer):
         "neither side wins",
         scores=scores.assign(validation_error=[*validation, 0.1]),
         error=error,
+        profiles=None,
     )
     assert f"**On this grid {answer}.**" in ours.said[0]
 

@@ -28,7 +28,7 @@ def test_each_correction_removes_most_of_the_error_that_it_is_for(chapter):
     for qubit, angle in enumerate(ParameterVector("θ", 3)):
         Task.gates.ry(angle, qubit)
         Task.gates.cx(qubit, 1) if qubit != 1 else Task.gates.cx(1, 2)
-    ours, device = chapter(16), Device("fake_lima")
+    ours, device = chapter(16, Relay=Task), Device("fake_lima")
     found = ours.corrected(
         device.counts(ours.batches(device, Task), 10**10, np.random.default_rng(0))
     )

@@ -102,3 +102,63 @@ def test_no_input_is_overwritten_and_no_half_file_is_left(year, command, tmp_pat
     monkeypatch.setattr(writing, "zip", full_disk, raising=False)
     assert "No space left" in run(*command, "year.csv", fails=True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_predict_holds_constants_to_their_trained_values_and_marks_new_switching(year, made):
+    net = pp.from_json("net.json")
+    net.line.loc[35, "in_service"] = True
+    year["load 17"], year["ext_grid 0 vm_pu"] = 0.6, 1.02
+    year["line 35 in_service"], year["line 12 in_service"] = (
+        np.arange(200) % 3 != k for k in (0, 1)
+    )
+    data = trial_rows(read_profiles(load_grid(net), year), 0)[0]
+    save_model(Huber().fit(*data.train), "best.model", data)
+    year.loc[3, "line 12 in_service"] = False  # both are out, which cuts off buses
+    year.to_csv("year.csv", index=False)
+    run("predict", "best.model", "year.csv")
+    assert pd.read_csv("voltages.csv").outside_training_range[:120].to_numpy().nonzero()[
+        0
+    ].tolist() == [3]
+    for column, named in [
+        ("load 17", "p_mw of load 17 stayed at 0.6"),
+        ("ext_grid 0 vm_pu", "at 1.02"),
+    ]:
+        year.drop(columns=column).to_csv("less.csv", index=False)
+        assert named in run("predict", "best.model", "less.csv", fails=True)
+
+
+def test_a_table_of_features_may_hold_nothing_that_would_be_ignored(year, made):
+    layout, x = made[2].layout, made[2].test.x
+    table = pd.DataFrame(x * layout.units, columns=layout.feature_names)
+    table.to_csv("rows.csv", index=False)
+    run("predict", "best.model", "rows.csv")
+    table.assign(in_service_line_5=0).to_csv("rows.csv", index=False)
+    assert "'in_service_line_5' is none" in run("predict", "best.model", "rows.csv", fails=True)
+
+
+def test_a_net_with_profiles_must_be_set_as_the_models_was(year):
+    net, times = pp.from_json("net.json"), year.time.dt.strftime("%d.%m.%Y %H:%M")
+    net.load["profile"] = "H"
+    net["profiles"] = {
+        "load": pd.DataFrame({"time": times, "H_pload": year["load 3"], "H_qload": 1.0})
+    }
+    pp.to_json(net, "own.json")
+    data = trial_rows(read_profiles(load_grid("own.json")), 0)[0]
+    save_model(Huber().fit(*data.train), "best.model", data)
+    run("predict", "best.model", "own.json")
+    net.line.loc[4, "in_service"] = False
+    pp.to_json(net, "own.json")
+    assert "in_service of line 4" in run("predict", "best.model", "own.json", fails=True)
+
+
+def test_senseless_switching_and_a_bus_that_only_the_profiles_supply_are_refused(year):
+    net = pp.from_json("net.json")
+    pp.create_gen(net, 1, 0.1, vm_pu=0.99)
+    pp.create_switch(net, 0, 1, "b", closed=False)
+    net.line.loc[16, "in_service"] = False
+    pp.to_json(net, "net.json")
+    year = year.drop(columns="ext_grid 0 vm_pu")
+    year.assign(**{"switch 0 closed": 1}).to_csv("year.csv", index=False)
+    assert "With a change to switch 0" in run("solve", "net.json", "year.csv", fails=True)
+    with pytest.raises(ValueError, match="give supply to bus 17"):
+        trial_rows(read_profiles(load_grid(net), year.assign(**{"line 16 in_service": 1})), 0)

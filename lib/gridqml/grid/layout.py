@@ -9,7 +9,7 @@ from scipy import sparse
 from gridqml.grid.networks import Grid
 from gridqml.grid.profile_files import Key
 from gridqml.grid.profiles import varying
-from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, at_base, put
+from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, at_base
 
 _DESCRIBING = ["name", "bus", "in_service", "scaling", "tap_min", "tap_max", "tap_changer_type"]
 _DESCRIBING += ["tap_step_percent", "tap_step_degree"]
@@ -28,6 +28,7 @@ class Layout:
         buses: The ids of the buses that have supply, less the external grids'.
         settings: The set points, taps, lines and switches that are features.
         moving: Each quantity and element that changes in the training period.
+        held: Each that does not, and yet differs from the net's value, with the value that it has.
     """
 
     tables: dict[str, pd.DataFrame]
@@ -35,6 +36,7 @@ class Layout:
     buses: list[int]
     settings: list[Key]
     moving: list[Key]
+    held: list[tuple[str, int, float]]
 
     @classmethod
     def of(cls, grid: Grid, cases: Cases | None = None, training: int | None = None) -> "Layout":
@@ -53,12 +55,15 @@ class Layout:
                 np.nan_to_num(array - QUANTITIES[name].base(net)).any(0)
             ).tolist()
         ]
-        for name, array in trained.given().items():  # what never changes may differ from the net's
-            fixed, base = np.ptp(array, axis=0) == 0, QUANTITIES[name].base(net)
-            if QUANTITIES[name].kind == "power":
-                put(tables, name, np.where(fixed, array[0], base))
+        changing = set(moving)
+        held = [
+            (name, row, float(array[0, row]))
+            for name, array in trained.given().items()
+            for row in np.flatnonzero(np.nan_to_num(array[0] - QUANTITIES[name].base(net))).tolist()
+            if (name, row) not in changing
+        ]
         buses = net.bus.index[grid.state_buses].tolist()
-        return cls(tables, float(net.sn_mva), buses, settings, moving)
+        return cls(tables, float(net.sn_mva), buses, settings, moving, held)
 
     @property
     def feature_names(self) -> list[str]:

@@ -22,10 +22,15 @@ _SETTINGS = {
     "tap_pos": "tap_pos",
     "tap": "tap_pos",
 }
-_SETTINGS |= {"in_service": "in_service", "closed": "closed"}
+_SETTINGS |= {
+    "tap pos": "tap_pos",
+    "in service": "in_service",
+    "in_service": "in_service",
+    "closed": "closed",
+}
 _SUFFIX = rf"(.+?)[ ._:/-]+(?:[pq]_)?([mk]?(?:w|var)h?|{'|'.join(map(re.escape, _SETTINGS))})"
-_STATES = dict.fromkeys(["1", "true", "yes", "on", "closed", "in", "wahr"], 1.0)
-_STATES |= dict.fromkeys(["0", "false", "no", "off", "open", "out", "falsch"], 0.0)
+_STATES = dict.fromkeys(["1", "1.0", "true", "yes", "on", "closed", "in", "wahr"], 1.0)
+_STATES |= dict.fromkeys(["0", "0.0", "false", "no", "off", "open", "out", "falsch"], 0.0)
 
 Element = tuple[str, int]
 """An element's table, and its row there."""
@@ -60,7 +65,7 @@ def read_columns(net: Tables, file: Table) -> tuple[pd.Series, dict[Key, np.ndar
             continue
         column = f"The column {file.names[k] or k + 1!r} of {file.source}"
         try:
-            table, row = element = _element(net, file.names[k], found)
+            table, row = element = _element(net, file.names[k], found, unit)
             key = _quantity(table, unit), row
             if key in columns or is_empty:
                 raise ValueError("is empty." if is_empty else "repeats an earlier one.")
@@ -123,8 +128,13 @@ def _match(names: Callable, header: str, unit: str) -> tuple[list[Element], str]
     return find(header, unit), unit or "mw"
 
 
-def _element(net: Tables, header: str, found: list[Element]) -> Element:
+def _element(net: Tables, header: str, found: list[Element], unit: str) -> Element:
     if not found:
+        name = own[1] if (own := re.fullmatch(_SUFFIX, header, re.IGNORECASE)) else header
+        if (own or unit in _SETTINGS) and name.casefold() in _names(net, list(DRAWS)):
+            raise ValueError(
+                "gives what cannot be set for that element. For one that is off, give a power of 0."
+            )
         known = [*_names(net, list(DRAWS))]
         for (table, column), name in NAMES.items():
             if QUANTITIES[name].kind != "power":

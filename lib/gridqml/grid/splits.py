@@ -72,6 +72,11 @@ def trial_rows(
     rows, kept = [], []
     for part in cases:
         flow = solve(grid, **part._asdict())
+        if (woken := np.isfinite(flow.vm_pu).any(0) & np.isnan(grid.base_voltage[0])).any():
+            raise ValueError(
+                f"The profiles give supply to bus {grid.net.bus.index[woken][0]}, which has none "
+                "in the grid as it is saved. Save the grid with that bus connected."
+            )
         kept.append(np.isfinite(flow.vm_pu[:, grid.state_buses]).all(1))
         y = voltages(grid, flow, grid.state_buses)[kept[-1][flow.converged]]
         rows.append(row_major(layout.features(part)[kept[-1]], y))

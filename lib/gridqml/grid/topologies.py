@@ -36,5 +36,17 @@ def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:
             put(net, name, values)
         if len(kept) > max(2, min(64, _BUSES_KEPT // len(net.bus))):
             del kept[next(iter(kept))]
-        kept[key] = solved_grid(grid.name, net)
+        try:
+            kept[key] = solved_grid(grid.name, net)
+        except UserWarning as error:  # which pandapower raises for a net that makes no sense
+            changes = (
+                f"{QUANTITIES[name].table} {label}"
+                for name, values in settings.items()
+                for label in net[QUANTITIES[name].table].index[
+                    np.nan_to_num(values - QUANTITIES[name].base(grid.net)) != 0
+                ]
+            )
+            raise ValueError(
+                f"With a change to {', '.join(changes)}, pandapower says: {error}"
+            ) from None
     return kept[key]

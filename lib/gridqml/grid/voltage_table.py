@@ -58,7 +58,7 @@ def solve_profiles(
         unchecked < flow.converged.sum()
     )
     counts = {
-        "Lines were not checked where only pandapower models the grid": unchecked,
+        "Rows with unchecked lines, which are all dead or only pandapower models": unchecked,
         "Rows with no solution": (~flow.converged).sum(),
         "Rows in which a bus loses its supply, and its cells are empty": dark,
     }

@@ -18,7 +18,7 @@ def write_solved(
     network: str, profiles: str | None, out: Path, limits: Sequence[float], encoding: str | None
 ) -> None:
     with _reporting():
-        check_output(out, filter(None, [network, profiles]))
+        _check(out, [network, profiles or network], limits)
         table, notes = solve_profiles(load_grid(network), profiles, encoding)
         _finish(table, out, [*describe_violations(table, limits), *notes])
 
@@ -30,7 +30,7 @@ def write_predicted(
     from gridqml.learn.saving.predicting import OUTSIDE, predict_profiles
 
     with _reporting():
-        check_output(out, [model, profiles])
+        _check(out, [model, profiles], limits)
         table = predict_profiles(saved := load_model(model), profiles, encoding)
         notes = [f"Predicted by the model {saved.name!r}, with no power flow."]
         notes += describe_violations(table, limits)
@@ -40,6 +40,14 @@ def write_predicted(
                 f"the column {OUTSIDE}. Check those with gridqml solve."
             )
         _finish(table, out, notes)
+
+
+def _check(out: Path, inputs: Sequence[str], limits: Sequence[float]) -> None:
+    check_output(out, inputs)
+    if out.suffix.lower().startswith((".xls", ".ods")):
+        raise ValueError(f"The table is written as CSV, so {out.name} is the wrong name for it.")
+    if not limits[0] < limits[1]:
+        raise ValueError("--voltage-limits takes two different numbers.")
 
 
 def _finish(table: pd.DataFrame, out: Path, notes: list[str]) -> None:

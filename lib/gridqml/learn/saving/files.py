@@ -102,7 +102,7 @@ def load_model(path: str | os.PathLike) -> SavedModel:
         own["training_range"] = own["training_range"] and TrainingRange(**own["training_range"])
         if layout := own["layout"]:
             layout["tables"] = {k: _table_from_json(table) for k, table in layout["tables"].items()}
-            keys = {name: list(map(tuple, layout[name])) for name in ("settings", "moving")}
+            keys = {name: list(map(tuple, layout[name])) for name in ("settings", "moving", "held")}
             own["layout"] = Layout(**layout | keys)
         model = SavedModel(**own)
         model.predict(_probe(model.n_features, model.training_range)[:1])
@@ -121,7 +121,10 @@ def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     n_features = getattr(inner, "n_features_in_", None)
     about: dict[str, Any] = {}
     if data:
-        n_features, bounds = data.train.x.shape[1], TrainingRange.of(data.train.x)
+        n_features, bounds = (
+            data.train.x.shape[1],
+            TrainingRange.of(data.train.x, _switching(data.layout)),
+        )
         about = dict(zip(["features", "outputs"], _names(data), strict=True)) | {
             "layout": data.layout
         }
@@ -140,6 +143,12 @@ def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     ):
         raise NotSaveable("It predicts with code of its own, which cannot be saved.")
     return saved
+
+
+def _switching(layout: Layout | None) -> list[int]:
+    """The features that are the state of a line, a transformer or a switch."""
+    settings = enumerate(layout.settings, 2 * len(layout.buses)) if layout else ()
+    return [k for k, (name, _) in settings if name.endswith(("in_service", "closed"))]
 
 
 def _has_shots(steps: list[Step]) -> bool:

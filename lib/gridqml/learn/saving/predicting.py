@@ -9,7 +9,7 @@ from gridqml.grid import Layout, simbench
 from gridqml.grid.networks import open_net
 from gridqml.grid.profile_files import read_columns
 from gridqml.grid.profiles import Series, read_series
-from gridqml.grid.quantities import QUANTITIES
+from gridqml.grid.quantities import DRAWS, QUANTITIES, Tables
 from gridqml.grid.voltage_table import voltage_table
 from gridqml.io.tables import Table, read_table
 from gridqml.io.times import read_times, time_columns
@@ -50,26 +50,47 @@ def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = No
 
 
 def _carried(layout: Layout, source: str) -> Series:
+    """The net's profiles, and as constants all else that differs from the model's grid."""
     net = open_net(source)[1]
-    for table in ("load", "sgen", "storage", "gen"):
-        if net[table].bus.to_dict() != layout.tables[table].bus.to_dict() or not net[
-            table
-        ].index.equals(layout.tables[table].index):
+    for table, own in layout.tables.items():
+        placed = ["bus", "in_service"] if table in (*DRAWS, "ext_grid") else []
+        if net[table][placed].to_dict("index") != own[placed].to_dict(
+            "index"
+        ) or not own.index.equals(net[table].index):
             raise ValueError(f"{source} is not the model's grid: their tables {table!r} differ.")
-    return read_series(net, None)
+    times, columns = read_series(net, None)
+    constants = {}
+    for name in QUANTITIES:
+        theirs, ours = (
+            _scaling(each, name) * QUANTITIES[name].base(each) for each in (net, layout.tables)
+        )
+        for row in np.flatnonzero(np.nan_to_num(theirs - ours)).tolist():
+            constants[name, row] = np.broadcast_to(theirs[row], len(times))
+    return Series(times, constants | dict(columns))
+
+
+def _scaling(tables: Tables, name: str) -> np.ndarray | float:
+    table, column, _ = QUANTITIES[name]
+    return tables[table].scaling.to_numpy(float) if column in ("p_mw", "q_mvar") else 1.0
 
 
 def _from_elements(layout: Layout, series: Series) -> tuple[pd.Series, np.ndarray, np.ndarray]:
+    """What never varied in training must have the value that it had, with a column or not."""
     tables = {name: table.copy() for name, table in layout.tables.items()}
     series.unscale(tables)
-    moving = set(layout.moving)
-    for (name, row), values in series.columns.items():
-        table, column, _ = quantity = QUANTITIES[name]
-        fixed = quantity.base(tables)[row]
-        if (name, row) not in moving and (abs(values - fixed) > 1e-5 * abs(fixed) + 1e-9).any():
-            raise _never_varied(f"{column} of {table} {tables[table].index[row]}", fixed)
-    own = replace(layout, tables=tables)
-    return series.times, series.complete, own.features(series.cases(tables))
+    cases = series.cases(tables)
+    for name, (table, column, _) in QUANTITIES.items():
+        trained = QUANTITIES[name].base(layout.tables).copy()
+        for own, row, value in layout.held:
+            trained[row : row + (own == name)] = value
+        trained[[row for own, row in layout.moving if own == name]] = np.nan
+        trained *= _scaling(layout.tables, name)
+        now = cases.values(tables, name)[: len(cases.p_mw) if name in cases.given() else 1]
+        differs = abs(now * _scaling(tables, name) - trained) > 1e-5 * abs(trained) + 1e-9
+        if differs.any():
+            row = differs.any(0).argmax()
+            raise _never_varied(f"{column} of {table} {tables[table].index[row]}", trained[row])
+    return series.times, series.complete, replace(layout, tables=tables).features(cases)
 
 
 def _from_features(
@@ -77,21 +98,21 @@ def _from_features(
 ) -> tuple[pd.Series, np.ndarray, np.ndarray]:
     low, high = np.multiply(bounds, layout.units)
     x, places = np.tile(low, (len(file.cells), 1)), {name: k for k, name in enumerate(file.names)}
-    for name in set(file.names) - {*layout.feature_names}:
-        if name.startswith(("p_mw_", "q_mvar_")):
-            raise _never_varied(name, 0)
+    timed = time_columns(file, [k for k, name in enumerate(file.names) if "_bus_" in name])
+    known = {*layout.feature_names, *(file.names[k] for k in timed), "split", "row"}
+    for name in file.names:
+        if name not in known and not name.startswith(("vm_pu_bus_", "va_degree_bus_")):
+            raise ValueError(
+                f"{file.source} gives the buses' powers, and its column {name!r} is none of the "
+                "model's features. The model never saw that vary."
+            )
     for k, name in enumerate(layout.feature_names):
         if name in places:
             x[:, k] = file.numbers(places[name])
         elif high[k] > low[k]:
-            raise ValueError(
-                f"{file.source} gives the buses' powers, but lacks the column {name!r}."
-            )
+            raise ValueError(f"{file.source} lacks the model's feature {name!r}.")
         if high[k] == low[k] and (abs(x[:, k] - low[k]) > 1e-5 * abs(low[k]) + 1e-9).any():
             raise _never_varied(name, low[k])
-    timed = time_columns(
-        file, others=[k for name, k in places.items() if name in layout.feature_names]
-    )
     given = timed and file.cells.iloc[:, timed[0]].notna().all()
     times = read_times(file, timed).reset_index(drop=True) if given else pd.Series(range(len(x)))
     complete = np.isfinite(x).all(1)
@@ -100,6 +121,6 @@ def _from_features(
 
 def _never_varied(what: str, value: float) -> ValueError:
     return ValueError(
-        f"The profiles change the {what}, which stayed at {value:g} in the model's training. "
-        "It cannot know the effect. Use gridqml solve, or train on profiles in which that varies."
+        f"The {what} stayed at {value:g} in the model's training, and here it differs. "
+        "The model cannot know the effect. Use gridqml solve, or train on profiles in which that varies."
     )

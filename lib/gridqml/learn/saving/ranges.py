@@ -1,5 +1,6 @@
 """Whether a row is like those that a model was trained on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,31 +17,38 @@ class TrainingRange(NamedTuple):
 
     Attributes:
         centre, directions: The training rows' mean, and the orthonormal directions (count,
-            features) that they span, with each feature in units of its range. Both are None if
-            they span all, or are unknown.
+            features) that they span, with each feature in units of its range. The latter are
+            None if they span all, or are unknown.
+        switching, states: The features that are switches' states, and their combinations (count,
+            those features) in the training rows.
     """
 
     low: np.ndarray
     high: np.ndarray
     centre: np.ndarray | None = None
     directions: np.ndarray | None = None
+    switching: Sequence[int] = ()
+    states: np.ndarray | None = None
 
     @classmethod
-    def of(cls, x: np.ndarray) -> "TrainingRange":
-        bounds = cls(x.min(0), x.max(0), x.mean(0))
+    def of(cls, x: np.ndarray, switching: Sequence[int] = ()) -> "TrainingRange":
+        states = np.unique(x[:, switching], axis=0) if switching else None
+        bounds = cls(x.min(0), x.max(0), x.mean(0), None, switching, states)
         _, sizes, directions = linalg.svd(bounds._scaled(x), full_matrices=False)
         spanned = directions[sizes > 1e-4 * len(x) ** 0.5].astype(np.float32)
-        if len(spanned) == (bounds.high > bounds.low).sum():
-            return cls(bounds.low, bounds.high)
-        return bounds._replace(directions=spanned)
+        spans_all = len(spanned) == (bounds.high > bounds.low).sum()
+        return bounds if spans_all else bounds._replace(directions=spanned)
 
     def outside(self, x: np.ndarray) -> np.ndarray:
-        """For each row, whether a feature is out of its bounds, or the row off those directions."""
+        """For each row, whether it is out of bounds, off those directions, or newly switched."""
         slack = _ROUNDING * np.maximum(abs(self.low), abs(self.high)) + 1e-12
         beyond = (x < self.low - slack) | (x > self.high + slack)
         if self.directions is not None:
             scaled = self._scaled(x)
             beyond |= abs(scaled - scaled @ self.directions.T @ self.directions) > _ASIDE
+        if self.states is not None:
+            seen = set(map(tuple, self.states.tolist()))
+            beyond[:, 0] |= [tuple(row) not in seen for row in x[:, self.switching].tolist()]
         return beyond.any(1)
 
     def _scaled(self, x: np.ndarray) -> np.ndarray:

@@ -49,13 +49,12 @@ class Device:
             raise ValueError(
                 f"backend must be a BackendV2 or a machine's name, not {backend!r:.80}."
             )
-        self.backend, self.qpu_seconds, self.is_local = (
-            backend,
-            qpu_seconds,
-            backends.is_local(backend),
-        )
+        self.backend: BackendV2 = backend
+        self.qpu_seconds: float = qpu_seconds
+        self.is_local: bool = backends.is_local(backend)
         _check_allowed(backend.name, self.is_local)
-        self._delay, self._simulators = backends.shot_delay(backend), dict[str, LocalCircuit]()
+        self._delay: float = backends.shot_delay(backend)
+        self._simulators: dict[str, LocalCircuit] = {}
 
     def transpile(
         self, circuit: QuantumCircuit, qubits: Sequence[int] | None = None
