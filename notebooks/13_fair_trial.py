@@ -609,7 +609,9 @@ if backend:
     )
     table = [
         (name, own.rows.iloc[0], interval(own.exact), interval(own.error), ranks[name])
-        for name, own in sorted(noisy.groupby("model"), key=lambda pair: ranks[pair[0]].value)
+        for name, own in sorted(
+            noisy.groupby("model"), key=lambda pair: np.nan_to_num(ranks[pair[0]].value, nan=np.inf)
+        )
     ]
     caption = f"The quantum models on **{escape(backend)}** with {shots:,} shots, best first. Errors are in percent of the spread."
     if wide := [c.name for c in contenders if c.side == "quantum" and c.name not in ranks]:

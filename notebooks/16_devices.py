@@ -272,7 +272,7 @@ show_figure(
 # z' = \frac{2z - z_0 - z_1}{z_0 - z_1} .
 # $$
 #
-# **Zero-noise extrapolation.** A machine's two-qubit gate undoes itself, so three in a row do what one does, with three times the error. From the mean at the usual noise and the mean at triple noise, a straight line leads back to none:
+# **Zero-noise extrapolation.** A machine's two-qubit gate undoes itself, so three in a row do what one does, with three times that gate's error. From the mean at the usual noise and the mean at triple noise, a straight line leads back to none:
 #
 # $$
 # z'' = \frac{3 z'_{\text{usual}} - z'_{\text{triple}}}{2} .
@@ -289,10 +289,12 @@ def batches(device: Device, relay: Relay) -> list[tuple]:
     for step in usual.data:
         for _ in range(3 if step.name in ("ecr", "cz", "cx") else 1):
             triple.append(step)
-    qubits, zeros = measured_qubits(usual), QuantumCircuit(usual.num_qubits)
-    ones = zeros.copy()
-    ones.x(qubits)
-    known = [(with_measurements(each, qubits), np.zeros((1, 0))) for each in (zeros, ones)]
+    zeros, ones = QuantumCircuit(usual.num_clbits), QuantumCircuit(usual.num_clbits)
+    ones.x(ones.qubits)
+    known = [
+        (device.transpile(with_measurements(each), measured_qubits(usual)), np.zeros((1, 0)))
+        for each in (zeros, ones)
+    ]
     return [as_batch(usual, relay.angles), as_batch(triple, relay.angles), *known]
 
 
@@ -378,7 +380,7 @@ show_figure(
 )
 
 # %% [markdown]
-# Independent errors add as squares, so the largest source nearly sets the total. Look for it in each panel, and then at where the plane lies. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
+# Independent errors add as squares, so the largest source nearly sets the total. In each panel, compare the first five rows to find it, and then see where the plane lies. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
 #
 # The next table looks at the circuit's means themselves, and at what the two corrections do for them.
 
@@ -392,18 +394,19 @@ table = [
 columns = [
     "Task",
     "Shots alone",
-    "Device alone",
-    "… readout fixed",
-    "… also to zero noise",
-    "With shots",
-    "… readout fixed ",
-    "… also to zero noise ",
+    "Noise",
+    "Noise, R",
+    "Noise, R + Z",
+    "Both",
+    "Both, R",
+    "Both, R + Z",
 ]
 show_table(
     pd.DataFrame(table, columns=columns).map(lambda v: v if isinstance(v, str) else f"{v:.3f}"),
     "corrections",
-    "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a mean over seeds. The three "
-    f"middle columns have no sampling error, and the last three have {shots:,} shots for each circuit.",
+    "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a mean over seeds. *Noise* is the "
+    f"machine's alone, and *both* adds {shots:,} shots. R is the readout correction, and Z the "
+    "extrapolation to zero noise.",
     errors,
 )
 
@@ -439,7 +442,7 @@ read = 3 * (2 * rng.binomial(shots, (1 + voltages / 3) / 2) / shots - 1)
 assert np.isclose((read - voltages).std(), (8 / shots) ** 0.5, rtol=0.02)
 
 # %% [markdown]
-# With a rival's error for $e$, that gives the shots with which the perfect quantum model merely ties. The rivals are a plane, a quadratic, and the solver at a usual tolerance of $10^{-8}$ pu. A heavier load bends the map, which makes the fitted rivals worse and the tie cheaper.
+# With a rival's error for $e$, that gives the shots with which the perfect quantum model merely ties. The rivals are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. A heavier load bends the map, which makes the fitted rivals worse and the tie cheaper.
 #
 # A circuit that learns only the plane's residuals has a smaller range to cover. For it, $e$ is the rival's error as a share of the plane's.
 
@@ -475,9 +478,14 @@ show_figure(
     f"intervals over seeds, and the dotted line is {shots:,} shots.",
     ties,
 )
+to_tie = ties[ties.loading == 1].groupby("model").shots.median()
+say(
+    f"At the base load a tie takes {number(to_tie['Plane'])} shots a case with the plane, "
+    f"{number(to_tie['Quadratic'])} with the quadratic, and about $10^{{{np.log10(to_tie['Solver']):.0f}}}$ with the solver."
+)
 
 # %% [markdown]
-# Where a line lies above the dotted one, a model that reads each voltage from one mean cannot reach that rival with those shots, however well it is trained and however quiet the machine. On the right the plane is reached at once, but only because the plane itself is doing the work.
+# Where a line lies above the dotted one, such a model cannot reach that rival with those shots, however well it is trained and however quiet the machine. A narrower or a curved read-out changes the factor 8 somewhat, but not the square. On the right the plane is reached at once, but only because the plane itself is doing the work.
 #
 # ## Hours and money
 #
@@ -512,14 +520,14 @@ show_table(
     ),
     "costs",
     f"The machine's own time at {shots:,} shots, without queues or loading, and its cost at "
-    f"{price_per_hour:,g} an hour. That price is a round figure: set `price_per_hour` to your provider's.",
+    f"{price_per_hour:,g} an hour in your currency, for one fit without any tuning. That price is a round figure: set `price_per_hour` to your provider's.",
     costs,
 )
 
 # %% [markdown]
 # ## Your machine
 #
-# The parameter `backend` names any other machine that IBM ships as a model, or a real one. The first seed's tasks go to it together, in as few jobs as it allows. On a real machine nothing is sent unless `qpu_seconds` covers all of it, and what has been measured once is never paid for again.
+# The parameter `backend` names any other machine that IBM ships as a model, or a real one. The first seed's tasks go to it together, in as few jobs as it allows. On a real machine nothing is sent unless `qpu_seconds` covers all of it, and repeating the same run costs nothing. Other rows, shots or seeds are a new job, which is paid for in full.
 
 # %%
 fitting = {
@@ -527,7 +535,8 @@ fitting = {
     for name, relay in first.items()
     if relay.gates.num_qubits <= yours.backend.num_qubits
 }
-work = [batch for relay in fitting.values() for batch in batches(yours, relay)]
+with showing_warnings():
+    work = [batch for relay in fitting.values() for batch in batches(yours, relay)]
 counts = yours.counts(work, shots, Stream.DEVICE_SHOTS.rng(seed, 3))
 
 # %% tags=["hide-input"]
@@ -550,13 +559,13 @@ caption = (
 )
 if too_wide := [name for name in first if name not in fitting]:
     caption += f" It has too few qubits for the {listed(too_wide)}."
-columns = ["Task", "Qubits", "Shots alone", "Measured", "… readout fixed", "… also to zero noise"]
-show_table(pd.DataFrame(table, columns=columns), "your_machine", caption)
-offer(
-    pd.DataFrame(listing, columns=["task", "circuit", "row", "outcome", "count"]),
-    "counts",
-    "Every count behind that table.",
-)
+columns = ["Task", "Qubits", "Shots alone", "Measured", "With R", "With R + Z"]
+if table:
+    show_table(pd.DataFrame(table, columns=columns), "your_machine", caption)
+    listing = pd.DataFrame(listing, columns=["task", "circuit", "row", "outcome", "count"])
+    offer(listing, "counts", "Every count behind that table.")
+else:
+    say(f"**{escape(yours.backend.name)}** has too few qubits for any of the tasks.")
 
 # %% [markdown]
 # ## Is noise the obstacle?
@@ -597,17 +606,20 @@ def verdict(noise_over_shots: list[Interval], over_plane: list[Interval]) -> str
 
 noise, _, left = ([ratios[name][k] for name in ("QNN", "QCNN")] for k in ratios["QNN"])
 on_top = error["Re-uploading QNN", "Heron", "all"]
-to_tie = interval(ties.query("model == 'Plane' and loading == 1").shots)
 training = costs.query("model == 'QNN' and machine == 'Heron'").to_train.item()
+worst = max(
+    interval(error["QCNN", k, "device"] / error["QCNN", "perfect", "shots"]).value for k in MACHINES
+)
+fit_gain, to_quadratic = (interval(on_top / rival).value for rival in (plane, quadratic))
 show_answer(
-    f"**{verdict(noise, left)}** On a Heron machine, noise causes at most "
-    f"{100 * max(ratio.value for ratio in noise):.0f}% as much error as counting only {shots:,} shots does. "
-    f"Without noise the quantum network has {about(left[0].value)} times a linear fit's error, and the "
-    f"hybrid {about(left[1].value)} times. A circuit that only corrects that fit has "
-    f"{about(interval(on_top / plane).value)} times its error on the Heron, and "
-    f"{about(interval(on_top / quadratic).value)} times a quadratic's. Even a perfect model would need "
-    f"{about(to_tie.value)} shots a case to tie with the linear fit, and training the quantum network "
-    f"would take {about(training / 86400)} days of the machine.",
+    f"**{verdict(noise, left)}** On the 4-bus system, with a perfect machine and {shots:,} shots "
+    f"(repeated measurements), the quantum network (QNN) has {about(left[0].value)} times a linear fit's "
+    f"error, and the hybrid (QCNN) {about(left[1].value)} times. The noise of IBM's Heron machine causes "
+    f"about {about(noise[1].value)} times as much error in the hybrid as those shots do, and that of the "
+    f"noisiest of three machines {about(worst)} times. A circuit that only corrects the linear fit (the "
+    f"re-uploading QNN) {'does beat' if fit_gain < 1 else 'does not beat'} that fit on the Heron, and has "
+    f"{about(to_quadratic)} times a quadratic's error. Training the QNN would take "
+    f"{about(training / 86400)} days of that machine.",
     figure="sources",
 )
 
@@ -616,7 +628,7 @@ show_answer(
 #
 # Ask of any quantum model how many shots its accuracy needs, before you ask how noisy the machine is. A power flow is useful only when it is precise, and precision from counting is dear.
 #
-# These machines are simulated. The simulation has each gate's and each reading's error, but not the drift between calibrations, the disturbance of one qubit by another, or the decay of a qubit that idles. A real machine will most likely do worse. The models were trained without noise, and training under it might absorb some of the device's shift. The floor holds for means that are counted shot by shot. A future error-corrected machine could lower it by amplitude estimation, with far deeper circuits.
+# These machines are simulated. The simulation has each gate's and each reading's error, but not the drift between calibrations, the disturbance of one qubit by another, or the decay of a qubit that idles. A real machine will most likely do worse. The models were trained exactly, on one small grid. Training under shots, or for longer, can lower the QCNN's error, and training under noise might absorb some of the device's shift. The floor holds for means that are counted shot by shot. A future error-corrected machine could lower it by amplitude estimation, with far deeper circuits.
 #
 # ## Exercises
 #

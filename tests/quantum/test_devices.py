@@ -98,6 +98,15 @@ def test_a_machine_by_name_uses_only_its_own_qubits_and_a_seed_repeats_it():
     assert pickle.loads(pickle.dumps(first))(x).shape == (32, 6)
 
 
+def test_old_and_odd_machines_work_and_a_broken_one_says_so():
+    x, exact = torch.zeros(1, 3), QuantumLayer(*power_flow_circuit(3), seed=0)
+    for name in ("fake_cairo", "fake_london"):
+        noisy = QuantumLayer(*power_flow_circuit(3), seed=0, backend=name)
+        torch.testing.assert_close(noisy(x), exact(x), atol=0.25, rtol=0)
+    with pytest.warns(UserWarning, match="marks as broken"):
+        QuantumLayer(*power_flow_circuit(3), backend="fake_kyoto")
+
+
 def test_a_transpiled_circuit_stays_on_its_qubits(monkeypatch):
     circuit, *parameters = power_flow_circuit(2)
     seen = []
@@ -138,8 +147,8 @@ class Own(torch.nn.Module):
 @pytest.mark.parametrize(
     "model",
     [
-        QCNN(qubits=3, standardised=True, epochs=2),
-        TorchRegressor(Own, epochs=2),
+        QCNN(qubits=3, standardised=True, initialisation="He", epochs=2, random_state=1),
+        TorchRegressor(Own, epochs=2, random_state=0),
         KernelRegressor(zz_feature_map(2)),
     ],
 )

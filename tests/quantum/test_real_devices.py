@@ -8,6 +8,8 @@ import copy
 import json
 import pickle
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +18,7 @@ import torch
 from click.testing import CliRunner
 from ibm_quantum_schemas.common import CompressedTensorModel
 from ibm_quantum_schemas.executor import version_2_0 as schema
+from qiskit import QuantumCircuit
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
 from qiskit_ibm_runtime import IBMBackend, RuntimeJobV2
@@ -23,7 +26,14 @@ from qiskit_ibm_runtime.fake_provider import FakeLimaV2
 from qiskit_ibm_runtime.quantum_program.converters import quantum_program_from_2_0
 
 from gridqml.publish.cli import main
-from gridqml.quantum import Device, JobFailed, QuantumLayer, measured_qubits, power_flow_circuit
+from gridqml.quantum import (
+    Device,
+    JobFailed,
+    QuantumLayer,
+    measured_qubits,
+    power_flow_circuit,
+    with_measurements,
+)
 from gridqml.quantum.devices import device as devices
 from gridqml.runtime import OFFLINE
 
@@ -175,7 +185,7 @@ def test_a_new_calibration_moves_no_circuit_and_other_work_is_another_job(servic
         ({"status": "Cancelled", "reason": "By its owner"}, "CANCELLED: By its owner"),
         (
             {"status": "Cancelled", "reason": "Too long", "reason_code": 1305},
-            "maximum execution time",
+            "Too long.*twice the time",
         ),
     ],
 )
@@ -184,7 +194,8 @@ def test_a_failed_job_is_reported_with_its_reason(service, state, reason):
     with pytest.raises(JobFailed, match=reason):
         layer(service)(X)
     service.state = {"status": "Completed"}
-    assert layer(service)(X).shape == (5, 3) and len(service.sent) == 2
+    assert layer(service)(X).shape == (5, 3)
+    assert [job.cap for job in service.sent] == [4, 8 if "reason_code" in state else 4]
 
 
 def test_a_damaged_record_is_never_paid_for_again_in_silence(service, tmp_path):
@@ -194,6 +205,40 @@ def test_a_damaged_record_is_never_paid_for_again_in_silence(service, tmp_path):
     with pytest.raises(ValueError, match="damaged"):
         layer(service)(X)
     assert len(service.sent) == 1
+
+
+def test_threads_share_the_budget_and_no_other_process_may_use_it(service, monkeypatch):
+    own, exact = layer(service, 30), QuantumLayer(*power_flow_circuit(3), seed=0)
+
+    def measure(k):
+        with suppress(ValueError):
+            return (own(X[:1] + k) - exact(X[:1] + k)).abs().max().item()
+
+    with ThreadPoolExecutor(4) as pool:
+        errors = [error for error in pool.map(measure, range(16)) if error is not None]
+    assert len(errors) == len(service.sent) == 10 and max(errors) < 0.15
+    fresh = layer(service)
+    monkeypatch.setattr(devices.os, "getpid", lambda: -1)
+    with pytest.raises(ValueError, match="belongs to the process"):
+        fresh(X)
+
+
+def test_a_kept_layout_is_of_the_very_circuit_and_is_checked_before_it_is_sent(service):
+    device, found = Device(service.backend(), 60), []
+    for flipped in ([], [0, 1]):
+        block, circuit = QuantumCircuit(2, name="block"), QuantumCircuit(2)
+        block.cx(0, 1)
+        for qubit in flipped:
+            block.x(qubit)
+        circuit.append(block.to_gate(), [0, 1])
+        batch = device.transpile(with_measurements(circuit)), np.zeros((1, 0))
+        found += device.counts([batch], 8)[0]
+    assert found == [{"00": 8}, {"11": 8}]
+    circuit = QuantumCircuit(5)
+    circuit.cx(0, 4)
+    with pytest.raises(ValueError, match=r"no cx on the qubits \(0, 4\)"):
+        device.counts([(with_measurements(circuit), np.zeros((1, 0)))], 8)
+    assert len(service.sent) == 2
 
 
 def test_an_unknown_backend_counts_as_real(service):

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and a large table quickly."""
 
 import os
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def check_output(path: Path, inputs: Iterable[str | os.PathLike] = ()) -> Path:
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """A file that takes this name only once it is complete."""
     target = check_output(path)
-    draft = target.with_name(f".gridqml-{os.getpid()}.part")
+    draft = target.with_name(f".gridqml-{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
             if target.exists():

@@ -157,7 +157,7 @@ def run_trial(
             row["circuits_to_train"], row["circuits_per_case"] = circuit_cost(model)
             scores.append(about | row)
             if machine and contender.side != "ablation":
-                found = _on_machine(model, machine, rules.shots, sample, error)
+                found = _on_machine(model, contender.side, machine, rules.shots, sample, error)
                 noisy += [about | own for own in found]
             predictions |= {contender.name: on_test[evenly(len(on_test))]} if keep else {}
             if contender.curves:
@@ -188,18 +188,23 @@ def run_trial(
 
 
 def _on_machine(
-    model: BaseEstimator, machine: Device, shots: int, test: Rows, error: Callable[..., float]
+    model: BaseEstimator,
+    side: str,
+    machine: Device,
+    shots: int,
+    test: Rows,
+    error: Callable[..., float],
 ) -> list[dict[str, object]]:
     """A classical model is scored on each number of rows that a quantum one may get."""
 
     def some(rows: int) -> Rows:
         return Rows(*(part[evenly(len(part), rows)] for part in test))
 
-    if not (qubits := circuit_qubits(model)):
+    if side == "classical":
         return [
             {"on_backend": False, "rows": k, "error": error(model, *some(k))} for k in _NOISY_ROWS
         ]
-    if qubits > min(DENSITY_QUBITS, machine.backend.num_qubits):
+    if not 0 < circuit_qubits(model) <= min(DENSITY_QUBITS, machine.backend.num_qubits):
         return []
     rows = _NOISY_ROWS[int(circuit_cost(model).per_case > 16)]
     errors = (error(each, *some(rows)) for each in (model, on_backend(model, machine, shots)))

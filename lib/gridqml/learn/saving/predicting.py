@@ -122,5 +122,5 @@ def _from_features(
 def _never_varied(what: str, value: float) -> ValueError:
     return ValueError(
         f"The {what} stayed at {value:g} in the model's training, and here it differs. "
-        "The model cannot know the effect. Use gridqml solve, or train on profiles in which that varies."
+        "It cannot know the effect. Use gridqml solve, or train on profiles in which that varies."
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
+from qiskit.transpiler import Target
 
 _LOCAL = (
     "qiskit_aer.",
@@ -54,6 +55,18 @@ def load_backend(name: str) -> BackendV2:
             f"{name} is a real machine, and no IBM Quantum account is saved. Save yours once with "
             "QiskitRuntimeService.save_account."
         ) from None
+
+
+def usable(backend: BackendV2) -> Target:
+    """Its target, less the rarer gate if some pairs have CX and others ECR: Qiskit fails there."""
+    whole = backend.target
+    if not ("cx" in whole and "ecr" in whole and whole["cx"].keys() != whole["ecr"].keys()):
+        return whole
+    target = Target(num_qubits=whole.num_qubits, qubit_properties=whole.qubit_properties)
+    for name in sorted({*whole} - {min("cx", "ecr", key=lambda gate: len(whole[gate]))}):
+        if None not in whole[name]:
+            target.add_instruction(whole.operation_from_name(name), dict(whole[name]), name)
+    return target
 
 
 def configured(backend: BackendV2, name: str) -> float | None:

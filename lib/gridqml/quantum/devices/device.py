@@ -3,7 +3,9 @@
 import io
 import math
 import os
-from collections.abc import Sequence
+import threading
+import warnings
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Self
 
@@ -23,6 +25,7 @@ MAX_EXECUTIONS = 10_000_000
 """Circuits times shots, in one job."""
 
 _JOB_SECONDS, _MARGIN = 2, 1.4  # a job's allowance: this, and so many times its estimate
+_SPENDING = threading.Lock()
 
 
 class Device:
@@ -54,6 +57,7 @@ class Device:
         self.is_local: bool = backends.is_local(backend)
         _check_allowed(backend.name, self.is_local)
         self._delay: float = backends.shot_delay(backend)
+        self._process: int = os.getpid()
         self._simulators: dict[str, LocalCircuit] = {}
 
     def transpile(
@@ -69,20 +73,26 @@ class Device:
                 f"The circuit has {circuit.num_qubits} qubits, and {self.backend.name} has "
                 f"{self.backend.num_qubits}."
             )
-        layout = None if qubits is None else list(qubits)
+        layout, target = None if qubits is None else list(qubits), backends.usable(self.backend)
         passes = generate_preset_pass_manager(
-            2, self.backend, initial_layout=layout, seed_transpiler=0
+            2, target=target, initial_layout=layout, seed_transpiler=0
         )
         if self.is_local:
-            return passes.run(circuit)
-        path = (
-            jobs_folder()
-            / f"layout-{digest(self.backend.name, circuit_key(circuit), layout)[:24]}.qpy"
-        )
-        if not path.exists():
-            with whole_file(path) as file:
-                qpy.dump(passes.run(circuit), file)
-        return qpy.load(io.BytesIO(path.read_bytes()))[0]
+            placed = passes.run(circuit)
+        else:
+            key = digest(self.backend.name, circuit_key(circuit), layout)[:24]
+            if not (path := jobs_folder() / f"layout-{key}.qpy").exists():
+                with whole_file(path) as file:
+                    qpy.dump(passes.run(circuit), file)
+            (placed,) = qpy.load(io.BytesIO(path.read_bytes()))
+        used = (target.get(name, {}).get(on) for name, on in set(backends.operations(placed)))
+        if any((getattr(own, "error", None) or 0) >= 0.5 for own in used):
+            warnings.warn(
+                f"The circuit needs a gate that {self.backend.name}'s calibration marks as broken, "
+                "so its results will be little but noise.",
+                stacklevel=2,
+            )
+        return placed
 
     def shot_seconds(self, circuit: QuantumCircuit) -> float:
         """The time of one shot of a transpiled circuit, with the delay before the next."""
@@ -112,18 +122,38 @@ class Device:
         if shots > (most := backends.configured(self.backend, "max_shots") or MAX_EXECUTIONS):
             raise ValueError(f"{self.backend.name} takes {most:,} shots at most, not {shots:,}.")
         jobs = [Job(self.backend, each, int(shots)) for each in self._as_jobs(batches, shots)]
-        new = {job.path: (job, self._share(job.batches, shots)) for job in jobs if job.is_new}
-        if (needed := sum(share for _, share in new.values())) > self.qpu_seconds:
-            raise ValueError(
-                f"This needs up to {needed:,} s of the real machine {self.backend.name}, and the "
-                f"budget has {self.qpu_seconds:,g} s left. Nothing was sent. Raise qpu_seconds, or "
-                "measure fewer rows or shots."
-            )
-        for job, share in new.values():
-            self.qpu_seconds -= share
-            job.submit(share)
+        with _SPENDING:
+            self._submit({job.path: job for job in jobs if job.is_new}.values(), shots)
         rows = (row for job in jobs for batch in job.counts() for row in batch)
         return [[next(rows) for _ in values] for _, values in batches]
+
+    def _submit(self, jobs: Collection[Job], shots: int) -> None:
+        if jobs and os.getpid() != self._process:
+            raise ValueError("A real machine's budget belongs to the process that made the Device.")
+        shares = [self._share(job.batches, shots) * 2**job.overruns for job in jobs]
+        if sum(shares) > self.qpu_seconds:
+            raise ValueError(
+                f"This needs up to {sum(shares):,} s of the real machine {self.backend.name}, and "
+                f"the budget has {self.qpu_seconds:,g} s left. Nothing was sent. Raise "
+                "qpu_seconds, or measure fewer rows or shots."
+            )
+        for circuit, _ in (batch for job in jobs for batch in job.batches):
+            self._check_gates(circuit)
+        for job, share in zip(jobs, shares, strict=True):
+            self.qpu_seconds -= share
+            job.submit(share)
+
+    def _check_gates(self, circuit: QuantumCircuit) -> None:
+        for name, qubits in set(backends.operations(circuit)):
+            if not self.backend.target.instruction_supported(name, qubits):
+                stale = (
+                    f" If it once had, delete layout-*.qpy in {jobs_folder()}."
+                    if not self.is_local
+                    else ""
+                )
+                raise ValueError(
+                    f"{self.backend.name} has no {name} on the qubits {qubits}.{stale}"
+                )
 
     def _as_jobs(self, batches: Sequence[Batch], shots: int) -> list[list[Batch]]:
         jobs, room = list[list[Batch]](), 0
@@ -144,6 +174,7 @@ class Device:
 
     def _simulator(self, circuit: QuantumCircuit) -> LocalCircuit:
         if (key := circuit_key(circuit)) not in self._simulators:
+            self._check_gates(circuit)
             self._simulators[key] = LocalCircuit(self.backend, circuit)
         return self._simulators[key]
 

@@ -44,8 +44,14 @@ def circuit_key(circuit: QuantumCircuit) -> str:
     def text(value: Any) -> str:
         return np.asarray(value).tobytes().hex() if isinstance(value, np.ndarray) else str(value)
 
+    def inside(step: Any) -> str:
+        """A name does not say what a gate of the user's own does."""
+        own = None if step.is_standard_gate() else getattr(step.operation, "definition", None)
+        return circuit_key(own) if own is not None else ""
+
     steps = [
-        (s.name, [*map(place, s.qubits + s.clbits)], [*map(text, s.params)]) for s in circuit.data
+        (s.name, [*map(place, s.qubits + s.clbits)], [*map(text, s.params)], inside(s))
+        for s in circuit.data
     ]
     return digest(circuit.num_qubits, steps)
 
@@ -80,6 +86,11 @@ class Job:
             self._write(job_id=arrived[0].job_id())
         return not arrived
 
+    @property
+    def overruns(self) -> int:
+        """How often the service has stopped it for taking more than its allowance."""
+        return self._read()["overruns"] if self.path.exists() else 0
+
     def submit(self, seconds: int) -> None:
         """Send it, unless another process just has. The service stops it after ``seconds``."""
         with FileLock(self.path.with_suffix(".lock")):
@@ -103,26 +114,37 @@ class Job:
         if not (self._sent or _is_ibm(self._backend)):
             raise self._lost()
         job = self._sent or self._backend.service.job(record["job_id"])
-        if _is_ibm(self._backend):
-            job.wait_for_final_state(poll_interval=5)
-            if (status := job.status()) != "DONE":
-                reason = job.error_message() or job._reason or "no reason was given"
-                self._write(job_id=None, failed=[*record["failed"], job.job_id()])
-                raise JobFailed(
-                    f"The job {job.job_id()} on {self._backend.name} ended as {status}: {reason}. "
-                    "Another run would send it again, and pay for it."
-                )
+        results = self._wait(job, record) if _is_ibm(self._backend) else job.result()
         counts = [
             [result.join_data().get_counts(row) for row in range(len(values))]
-            for result, (_, values) in zip(job.result(), self.batches, strict=True)
+            for result, (_, values) in zip(results, self.batches, strict=True)
         ]
         self._write(counts=counts)
         return counts
 
+    def _wait(self, job: Any, record: dict[str, Any]) -> Any:
+        from qiskit_ibm_runtime import exceptions as ibm
+
+        try:
+            return job.result(poll_interval=5)
+        except (
+            ibm.RuntimeJobFailureError,
+            ibm.RuntimeJobMaxTimeoutError,
+            ibm.RuntimeInvalidStateError,
+        ) as error:
+            overran = isinstance(error, ibm.RuntimeJobMaxTimeoutError)
+            failed = [*record["failed"], job.job_id()]
+            self._write(job_id=None, failed=failed, overruns=record["overruns"] + overran)
+            raise JobFailed(
+                f"The job {job.job_id()} on {self._backend.name} ended as {job.status()}: "
+                f"{job._reason or error.message}. Another run would send it again"
+                f"{' with twice the time' * overran}, and pay for it."
+            ) from None
+
     def _read(self) -> dict[str, Any]:
         try:
             record = json.loads(self.path.read_bytes())
-            if record["format"] == FORMAT and record.keys() >= {"job_id", "failed"}:
+            if record["format"] == FORMAT and record.keys() >= {"job_id", "failed", "overruns"}:
                 return record
         except (ValueError, KeyError, TypeError):
             pass
@@ -137,6 +159,7 @@ class Job:
             "backend": self._backend.name,
             "shots": self._shots,
             "failed": [],
+            "overruns": 0,
         }
         record = (self._read() if self.path.exists() else first) | changes
         with whole_file(self.path) as file:
