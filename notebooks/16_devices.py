@@ -107,7 +107,7 @@ scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in the
 parameters = check(globals())
 use_cluster(scheduler)
 use_style({
-    "QNN": "vermilion", "QCNN": "green", "Re-uploading QNN": "purple", "Quantum features": "blue",
+    "QNN": "vermilion", "QCNN": "green", "Re-uploading QNN": "purple", "Quantum features": "vermilion",
     "Plane": "orange", "Quadratic": "olive", "Solver": "black",
     "Eagle": "brown", "Heron": "sky", "Nighthawk": "violet",
 })  # fmt: skip
@@ -637,7 +637,7 @@ show_answer(
 # %% tags=["solution"]
 say(
     f"The error of the shots falls as one over their root, so the two are equal at about "
-    f"{about(shots / noise[1].value ** 2)} shots. Past that, more shots gain little without a correction."
+    f"{about(shots / ratios['QCNN']['Noise ÷ shots'].value ** 2)} shots. Past that, more shots gain little without a correction."
 )
 
 # %% [markdown]

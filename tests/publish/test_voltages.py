@@ -45,7 +45,7 @@ def test_solve_gives_runpps_voltages_and_counts_the_violations(year, made):
     printed = run("solve", "net.json", "year.csv", "--voltage-limits", "0.96", "1.035")
     table, net = pd.read_csv("voltages.csv", parse_dates=["time"]), pp.from_json("net.json")
     net.load.loc[[3, 20], "q_mvar"] *= (
-        year.loc[9, ["load 3", "load 20"]].values / net.load.p_mw[[3, 20]]
+        year.loc[9, ["load 3", "load 20"]].to_numpy(float) / net.load.p_mw[[3, 20]]
     )
     net.load.loc[[3, 20], ["p_mw", "scaling"]] = [[year["load 3"][9], 1], [year["load 20"][9], 1]]
     net.storage["p_mw"], net.ext_grid["vm_pu"] = year.iloc[9, 3:]

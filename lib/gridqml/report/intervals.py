@@ -21,9 +21,10 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        rounding = 1e-12 * (self.high - self.low)  # what is left of a sum that should be zero
-        shown = (0 if abs(each) < rounding < math.inf and self.low < 0 else each for each in self)
-        return "{} ({} to {})".format(*(number(each, zeros=True) for each in shown))
+        value, low, high = self
+        if None not in self and low < 0 and abs(value) < 1e-12 * (high - low) < math.inf:
+            value = 0  # what rounding has left of a sum that is zero
+        return "{} ({} to {})".format(*(number(each, zeros=True) for each in (value, low, high)))
 
     def within(self, least: float, most: float) -> "Interval":
         """The same, cut off at the values that the statistic cannot pass."""
