@@ -23,12 +23,11 @@ def sample_cases(grid: Grid, count: int, rng: np.random.Generator, spread: float
     return base_cases(grid, count)._replace(p_mw=p_mw, q_mvar=q_mvar)
 
 
-def state_rows(grid: Grid, cases: Cases, layout: Layout | None = None) -> Rows:
+def state_rows(grid: Grid, cases: Cases) -> Rows:
     """Solve the cases, and lay out those that have a solution, by ``grid.state_buses``.
 
-    Without a ``layout``, the features are the buses' powers alone. A bus that loses its supply has
-    voltages of NaN.
+    The features are the buses' powers alone. A bus that loses its supply has voltages of NaN.
     """
     flow = solve(grid, **cases._asdict())
-    x = (layout or Layout.of(grid)).features(cases)[flow.converged]
+    x = Layout.of(grid).features(cases)[flow.converged]
     return row_major(x, voltages(grid, flow, grid.state_buses))

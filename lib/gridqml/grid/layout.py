@@ -67,7 +67,7 @@ class Layout:
 
     @property
     def feature_names(self) -> list[str]:
-        """Those of the columns of ``in_units``."""
+        """Those of the features, once they are multiplied by ``units``."""
         powers = [f"{unit}_bus_{bus}" for unit in ("p_mw", "q_mvar") for bus in self.buses]
         quantities = ((QUANTITIES[name], row) for name, row in self.settings)
         return powers + [

@@ -83,8 +83,8 @@ class Linearised:
     """
 
     def __init__(self, grid: Grid, layout: Layout | None = None) -> None:
-        self.grid, self.layout = grid, layout or Layout.of(grid)
         self._powers = Layout.of(grid)
+        self.grid, self.layout = grid, layout or self._powers
         self._base = at_base(grid.net, 1)
         self._base_x = self._powers.features(self._base)
         self._physics = Physics(grid) if grid.equations and not self.layout.settings else None

@@ -15,6 +15,11 @@ SAMPLE = 256
 """How many test cases are drawn at random, or picked for a check that is costly."""
 
 
+def grid_of(source: Grid | Profiles) -> Grid:
+    """A grid itself, or the one that some profiles apply to."""
+    return source if isinstance(source, Grid) else source.grid
+
+
 def draw_cases(source: Grid | Profiles, rng: np.random.Generator, n_train: int) -> list[Cases]:
     """Cases to train on, 128 to validate on, and 256 to test on.
 
@@ -47,7 +52,7 @@ def trial_layout(source: Grid | Profiles) -> Layout:
 
 def largest_overload(source: Grid | Profiles, seed: int, n_train: int = 512) -> float:
     """The largest of a few factors on the loads, up to 1.5, at which most cases have a solution."""
-    grid = source if isinstance(source, Grid) else source.grid
+    grid = grid_of(source)
     probe = draw_cases(source, Stream.OVERLOAD.rng(seed), n_train)[1].take(np.s_[:20])
     for factor in [1.5, 1.25, 1.1, 1.05]:
         if len(state_rows(grid, probe.take(np.s_[:], factor)).x) >= 0.8 * len(probe.p_mw):
@@ -65,7 +70,7 @@ def trial_rows(
     Args:
         overload: The factor on those loads. By default it is the ``largest_overload``.
     """
-    grid, layout = source if isinstance(source, Grid) else source.grid, trial_layout(source)
+    grid, layout = grid_of(source), trial_layout(source)
     cases = draw_cases(source, Stream.LOADS.rng(seed), n_train)
     overload = overload or largest_overload(source, seed, n_train)
     cases.append(cases[2].take(evenly(len(cases[2].p_mw)), overload))

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from gridqml.grid import Grid, Linearised, Profiles
-from gridqml.grid.splits import trial_layout
+from gridqml.grid.splits import grid_of, trial_layout
 from gridqml.learn.contenders import Contender
 from gridqml.learn.kernels import KernelRegressor
 from gridqml.learn.layers import Dense, Layer, hidden
@@ -26,7 +26,7 @@ def classical_contenders(source: Grid | Profiles, components: int = 6) -> list[C
         return [*hidden(n_in, 64, 64), Dense(64, n_out, hidden=False)]
 
     quadratic = make_pipeline(PolynomialFeatures(2), Ridge())
-    grid = source if isinstance(source, Grid) else source.grid
+    grid = grid_of(source)
     linearised = Linearised(grid, trial_layout(source)) if grid.equations else None
     return [
         Contender("Mean", "classical", DummyRegressor()),

@@ -15,7 +15,7 @@ from gridqml.grid import Cases, Grid, Linearised, Profiles, Rows, draw_cases, ev
 from gridqml.grid import conditions as change
 from gridqml.grid.layout import Layout
 from gridqml.grid.scenarios import voltages
-from gridqml.grid.splits import trial_layout
+from gridqml.grid.splits import grid_of, trial_layout
 from gridqml.learn.contenders import Contender
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import tune
@@ -183,7 +183,7 @@ class Limits:
 
     @property
     def _grid(self) -> Grid:
-        return self.source if isinstance(self.source, Grid) else self.source.grid
+        return grid_of(self.source)
 
     @cached_property
     def _base(self) -> np.ndarray:
