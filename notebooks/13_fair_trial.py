@@ -685,7 +685,8 @@ def what_to_use(
     if choice in models.index:
         own = models.loc[choice]
         return (
-            f"**Use {'the model ' * (',' not in choice)}{plain(choice)}, in ordinary conditions only.** There a model must {rule} as the exact solver. This one is "
+            f"**Try stopping the solver early before you use a learned model.** This trial does not time that, and it needs no training. "
+            f"Of the learned models, {plain(choice)} passes in ordinary conditions, where a model must {rule} as the exact solver. It is "
             f"{about(solver / own.seconds)} times as fast, which saves {duration(1e6 * (solver - own.seconds))} in a million cases."
         )
     within = models[models.worst_pu <= tolerance]
@@ -761,15 +762,11 @@ offer(
 # ## What this means for an engineer
 
 # %% tags=["remove-input"]
-usable = (
-    "no learned model that we tried is both accurate and fast enough to replace the exact solver"
-    if choice == SOLVER
-    else f"{plain(choice)} is accurate enough in ordinary conditions, and {about(seconds[SOLVER] / entrants.seconds[choice])} times as fast as the exact solver"
-)
+unusable = "No learned model that we tried there is both accurate and fast enough to replace it. "
 show_advice(
     "engineer",
     f"**Time the exact power flow solver before you train anything.** On the **{escape(grid.name)}** grid it takes {duration(1e6 * seconds[SOLVER])} "
-    f"for a million cases. There, {usable}. The best quantum model "
+    f"for a million cases. {unusable if choice == SOLVER else ''}The best quantum model "
     f"{duel.against(1, 'is more accurate than', 'is less accurate than', 'ties with')} its classical rival.",
 )
 

@@ -865,7 +865,8 @@ show_table(
 say(
     f"Over all the grids, the condition number grows as the size to the power {growth(listed_sizes.buses, listed_sizes.kappa)[0]}, "
     f"and with the tree {growth(listed_sizes.buses, listed_sizes.tree)[0]}. A size at which they tie "
-    "is an extrapolation far past any grid that we measured, and may be out by orders of magnitude."
+    "is an extrapolation far past any grid that we measured, and may be out by orders of magnitude. "
+    "Our sparse LU also orders the matrix anew at every solve, which an outage does not call for, so a tie with it is no tie with classical methods."
 )
 
 # %% [markdown]
@@ -884,21 +885,13 @@ def verdict(all_angles: pd.Series) -> str:
 
 
 behind, slope, _ = duels[ALL, "Sparse LU"]
-one_behind, _, one_meets = duels[ONE, "Sparse LU"]
 perfect = quantum_seconds(listed_sizes.unknowns.iloc[-1], 1, 1)
-later = "with no clear size at which it would tie"
-if one_behind < 1 or one_meets > buses[-1]:
-    later = (
-        "so it is ahead"
-        if one_behind < 1
-        else f"and would tie with it at some $10^{{{np.log10(one_meets):.0f}}}$ buses if the trend held"
-    )
 show_answer(
     f"**{verdict((listed_times[ALL] / listed_times['LU, reused']).droplevel('grid'))}** On the largest grid, the usual "
     f"solver (sparse LU) takes {duration(biggest['Sparse LU'])}. A future error-corrected machine, under generous assumptions, needs "
     f"{duration(biggest[ALL])}, and the gap {slope.against(0, 'narrows', 'widens', 'shows no clear trend')} among the larger grids. "
     f"The exponential speed-up leaves out reading the answer, which takes a run for each bus. Even with a perfect matrix, those runs would take {duration(perfect[ALL])}.\n\n"
-    f"Its only chance is when you need one total for the whole grid, and not every voltage. It then takes {about(one_behind)} times as long as LU, {later}. While the lines stay the same, a classical dot product gives such a total in {duration(biggest['Dot product'])}.\n\n"
+    f"Asking for one total for the whole grid, and not every voltage, spares most of those runs. But while the lines stay the same, a classical dot product gives such a total in {duration(biggest['Dot product'])}.\n\n"
     f"On **{escape(grid.name)}** (the parameter `network`), all the angles take the ideal machine {duration(your_times[ALL])}. LU takes "
     f"{duration(your_times['Sparse LU'])}, or {duration(your_times['LU, reused'])} when only the loads have changed.",
     figure="times",
@@ -916,10 +909,9 @@ show_advice(
 )
 show_advice(
     "researcher",
-    "**For a quantum linear solver, look for one grid-wide total, on a network that changes too often to reuse distribution factors.** "
-    f"On {buses[-1]:,} buses our ideal machine needs {duration(biggest[ONE])} for such a total, and sparse LU {duration(biggest['Sparse LU'])}. "
-    f"To tie, a layer of its gates would have to take {duration(gate_seconds / one_behind)}, where we assumed {duration(gate_seconds)}; for all the voltages, "
-    f"{duration(gate_seconds / behind)}. It also needs a strong preconditioner that runs as a circuit, and a way to take in the grid's data at no cost. We know of neither.",
+    "**Race a quantum linear solver against a classical one that reuses its work from case to case.** "
+    f"On {buses[-1]:,} buses our ideal machine needs {duration(biggest[ALL])} for all the angles, and LU with its factors kept {duration(biggest['LU, reused'])}. "
+    "That already grants the machine a strong preconditioner that runs as a circuit, and a way to take in the grid's data at no cost. We know of neither.",
 )
 
 # %% [markdown]

@@ -756,9 +756,7 @@ papers = (
 show_answer(
     f"**{verdict(winners)}** {papers}More qubits alone do not help: a chain of {max(widths)} qubits with {min(uploads)} layers is simulated exactly in "
     f"{duration(wide.seconds.median())}.\n\nMany layers defeat that shortcut, but make the circuit hard to train. From a random start, each extra qubit of such a "
-    f"circuit multiplies the measurements for a training step by {about(deep_factor.value)}. At 50 qubits that would be about $10^{{{np.log10(deep_at_50):.0f}}}$."
-    + f" One case stays open: a deep circuit with small angles kept its gradients, and resisted our shortcuts at {tried} qubits, where full simulation is still easy."
-    * bool(escapes),
+    f"circuit multiplies the measurements for a training step by {about(deep_factor.value)}. At 50 qubits that would be about $10^{{{np.log10(deep_at_50):.0f}}}$.",
     figure="mps",
 )
 
@@ -774,13 +772,7 @@ show_advice(
 show_advice(
     "researcher",
     "**Try to copy your circuit before you run it on a machine,** with `gridqml run classical_copies -p models mine.py`. "
-    f"A shallow chain of qubits is easy to copy, even with {max(widths)} of them, and a deep one is hard to train from a random start. "
-    + (
-        f"A deep chain with small angles kept its gradients, and resisted our shortcuts at {tried} qubits. Start there. First see whether it learns anything, and "
-        "whether a classical method that expands about zero angles (Pauli propagation) can copy it."
-        if escapes
-        else "Look between the two, and at wiring that is not a chain."
-    ),
+    f"A shallow chain of qubits is easy to copy, even with {max(widths)} of them, and a deep one is hard to train from a random start.",
 )
 
 # %% [markdown]

@@ -849,7 +849,7 @@ def verdict(built: dict[str, dict[str, Interval]], natural: dict[str, Interval])
     )
     start = "We found none in which it beats every rival."
     if wins:
-        return f"{start} It beats cheap imitations only on labels built for it, and a laptop that simulates it exactly does as well."
+        return f"{start} It beats our cheap imitations only on labels built for it, and a laptop that simulates it exactly does as well."
     if any(leads["Data only"].low > 0 for leads in built.values()):
         return f"{start} On labels built for it, it beats learners that see only data, but not clearly those that imitate it."
     return f"{start} Even on labels built for it, no lead held up on fresh seeds."
@@ -860,19 +860,11 @@ def points(lead: Interval) -> str:
     return lead.against(0, f"trail by {size}", f"lead by {size}", "have no clear lead")
 
 
-quiet, under_noise = confirmed["Without noise"], ""
-if noises:
-    left = confirmed["With noise"]["Cheap imitation"]
-    under_noise = (
-        f" With the noise of an IBM machine, simulated on up to {max(noises)} buses, the best cell's lead over those imitations is "
-        + f"{left.value:.1f} points (95% interval {left.low:.1f} to {left.high:.1f}).".replace(
-            "-", "−"
-        )
-    )
+quiet = confirmed["Without noise"]
 show_answer(
     f"**{verdict(confirmed, natural)}** We reran the best cell of the map below on fresh seeds, with {setting(*best['Without noise'])}. In percentage points of "
     f"accuracy, the circuit's features {points(quiet['Data only'])} against classical learners that see only the readings. They {points(quiet['Cheap imitation'])} against "
-    f"cheap classical imitations of the circuit.{under_noise}\n\nOn stealthy attacks on the grid's meters, which nobody built for them, they "
+    f"our cheap classical imitations of the circuit, which are not the strongest known.\n\nOn stealthy attacks on the grid's meters, which nobody built for them, they "
     f"{points(natural['Graph kernel'])} against a classical learner that knows the same lines."
     + f" They {points(natural['No couplings'])} against the same circuit with no wiring.",
     figure="map",
@@ -892,8 +884,8 @@ show_advice(
 show_advice(
     "researcher",
     f"**A circuit that is wired like a grid needs three things at once: a real task that suits it, about {meet} qubits or more, and little noise.** "
-    f"With fewer qubits, one core simulates it faster than a machine runs it. On a task that we built for it, its features {points(quiet['Cheap imitation'])} "
-    f"against cheap classical imitations.{under_noise} Look for the real task first, since that takes no quantum machine.",
+    "With fewer qubits, one core simulates it faster than a machine runs it. "
+    "A good classical imitation may do as well with more. Look for the real task first, since that takes no quantum machine.",
 )
 
 # %% [markdown]

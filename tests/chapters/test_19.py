@@ -75,7 +75,7 @@ SOME = EVERY | {"Cheap imitation": TIE}
     [
         (SOME, SOME, WIN, "Yes: on stealthy attacks"),
         (EVERY, EVERY, TIE, "built for it, and a laptop"),
-        (EVERY, SOME, TIE, "beats cheap imitations only"),
+        (EVERY, SOME, TIE, "beats our cheap imitations only"),
         (SOME, SOME, TIE, "not clearly those that imitate it"),
         (*[dict.fromkeys(EVERY, TIE)] * 2, TIE, "no lead held up"),
     ],
