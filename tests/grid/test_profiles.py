@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gridqml.grid import load_grid, read_profiles, solve
+from gridqml.grid.profiles import read_series
 
 
 @pytest.fixture(scope="module")
@@ -193,3 +194,12 @@ def test_a_meters_running_total_is_no_energy_per_row(grid, year):
     energy["load 1 [MWh]"] = energy["load 1 [MWh]"].cumsum()
     with pytest.raises(ValueError, match=r"'load 1'.*running total"):
         read_profiles(grid, energy)
+
+
+def test_the_files_own_units_are_kept_for_the_report(grid, year):
+    year.columns = ["time", "load 0 [KWH]", "load 1", "sgen 7 q_mvar"]
+    assert read_series(grid.net, year).units == {
+        ("p_mw", 0): "kWh",
+        ("p_mw", 1): "",
+        ("sgen_q_mvar", 0): "Mvar",
+    }

@@ -22,7 +22,7 @@ from gridqml.grid import simbench
 from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.iterations import newton
 from gridqml.grid.quantities import QUANTITIES, Cases
-from gridqml.io.networks import read_net
+from gridqml.io.grid_files import read_net
 
 MAX_BUSES = 10_000
 

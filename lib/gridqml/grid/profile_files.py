@@ -39,8 +39,13 @@ Key = tuple[str, int]
 """A quantity's name, and an element's row."""
 
 
-def read_columns(net: Tables, file: Table) -> tuple[pd.Series, dict[Key, np.ndarray]]:
-    """The rows' times in order, and each column's values in that order, in pandapower's units."""
+def read_columns(
+    net: Tables, file: Table
+) -> tuple[pd.Series, dict[Key, np.ndarray], dict[Key, str]]:
+    """The times in order, each column's values in pandapower's units, and the file's own units.
+
+    Only a power or an energy has a unit. It is "" where the file states none, and MW is assumed.
+    """
     names = cache(lambda tables: _names(net, tables))
     headers = [_match(names, *header) for header in zip(file.names, file.units, strict=True)]
     matched = [k for k, (found, _) in enumerate(headers) if found]
@@ -50,7 +55,7 @@ def read_columns(net: Tables, file: Table) -> tuple[pd.Series, dict[Key, np.ndar
     order = np.arange(len(file.cells)) if times is None else in_order(file, times)
     hours_per_row = cache(lambda: _hours_per_row(file, timed, times, order))
 
-    columns, remarks = {}, []
+    columns, units, remarks = {}, {}, []
     for k, (found, unit) in enumerate(headers):
         is_empty = file.cells.iloc[:, k].isna().all()
         if k in timed or (not found and (is_empty or TIME_NAME.fullmatch(file.names[k]))):
@@ -76,7 +81,8 @@ def read_columns(net: Tables, file: Table) -> tuple[pd.Series, dict[Key, np.ndar
             columns[key] = _settings(net, file, k, key)[order]
         else:
             values = file.numbers(k).to_numpy(float)[order]
-            columns[key] = _UNITS[unit.removesuffix("h")] / hours * values
+            columns[key] = _UNITS[unit.removesuffix("h") or "mw"] / hours * values
+            units[key] = unit.replace("m", "M").replace("w", "W")
         if unit.endswith("h") and _is_running_total(columns[key], net, element):
             raise ValueError(
                 f"{column} never falls, and is far above the element's power, as a meter's running "
@@ -88,7 +94,7 @@ def read_columns(net: Tables, file: Table) -> tuple[pd.Series, dict[Key, np.ndar
     if not columns:
         raise ValueError(f"{file.source} has no column for a load or any other element.")
     times = pd.Series(order) if times is None else times.iloc[order].reset_index(drop=True)
-    return times, columns
+    return times, columns, units
 
 
 def _names(net: Tables, tables: Sequence[str]) -> dict[str, list[Element]]:
@@ -125,7 +131,7 @@ def _match(names: Callable, header: str, unit: str) -> tuple[list[Element], str]
     suffix = re.fullmatch(_SUFFIX, header, re.IGNORECASE)
     if suffix and not find(header, unit):
         header, unit = suffix[1], suffix[2].lower()
-    return find(header, unit), unit or "mw"
+    return find(header, unit), unit
 
 
 def _element(net: Tables, header: str, found: list[Element], unit: str) -> Element:
@@ -153,7 +159,7 @@ def _element(net: Tables, header: str, found: list[Element], unit: str) -> Eleme
 def _quantity(table: str, unit: str) -> str:
     if unit in _SETTINGS:
         return NAMES[table, _SETTINGS[unit]]
-    if unit.removesuffix("h") not in _UNITS:
+    if unit and unit.removesuffix("h") not in _UNITS:
         raise ValueError(
             f"has the unit {unit!r}. The units are MW, kW, W, Mvar, kvar and var, or energies such "
             "as kWh."

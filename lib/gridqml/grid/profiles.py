@@ -43,10 +43,15 @@ class Profiles:
 
 
 class Series(NamedTuple):
-    """Every row's time, and the values of each quantity and element that has a column."""
+    """Every row's time, and the values of each quantity and element that has a column.
+
+    Attributes:
+        units: The unit in which the file gave each power or energy, or "" where it stated none.
+    """
 
     times: pd.Series
     columns: Mapping[Key, np.ndarray]
+    units: Mapping[Key, str]
 
     @property
     def complete(self) -> np.ndarray:
@@ -98,7 +103,7 @@ def read_series(net: Tables, path: Source | None, encoding: str | None = None) -
         (name, row): values * net[QUANTITIES[name].table].scaling.iloc[row]
         for (name, row), values in simbench.carried_columns(net)
     }
-    return Series(simbench.carried_times(net), columns)
+    return Series(simbench.carried_times(net), columns, {})
 
 
 def as_profiles(grid: Grid, series: Series) -> Profiles:

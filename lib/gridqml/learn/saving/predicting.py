@@ -58,7 +58,7 @@ def _carried(layout: Layout, source: str) -> Series:
             "index"
         ) or not own.index.equals(net[table].index):
             raise ValueError(f"{source} is not the model's grid: their tables {table!r} differ.")
-    times, columns = read_series(net, None)
+    times, columns, units = read_series(net, None)
     constants = {}
     for name in QUANTITIES:
         theirs, ours = (
@@ -66,7 +66,7 @@ def _carried(layout: Layout, source: str) -> Series:
         )
         for row in np.flatnonzero(np.nan_to_num(theirs - ours)).tolist():
             constants[name, row] = np.broadcast_to(theirs[row], len(times))
-    return Series(times, constants | dict(columns))
+    return Series(times, constants | dict(columns), units)
 
 
 def _scaling(tables: Tables, name: str) -> np.ndarray | float:
