@@ -1,7 +1,6 @@
 """Grids by name or from a file, checked and solved."""
 
 import copy
-import difflib
 import inspect
 import logging
 import os
@@ -17,6 +16,7 @@ import pandapower.networks
 import pandas as pd
 from pandapower.auxiliary import pandapowerNet
 
+from gridqml.choices import did_you_mean
 from gridqml.grid import pandapower_internals as internals
 from gridqml.grid import simbench
 from gridqml.grid.equations import Equations, polar, read_equations
@@ -191,8 +191,8 @@ def open_net(source: str | os.PathLike | pandapowerNet) -> tuple[str, pandapower
     elif path.suffix or len(path.parts) > 1:
         raise ValueError(f"There is no file {path.absolute()}.")
     else:
-        (nearest,) = difflib.get_close_matches(str(source), _NAMED, n=1, cutoff=0)
-        raise ValueError(f"There is no grid named {str(source)!r}. Did you mean {nearest!r}?")
+        hint = did_you_mean(str(source), _NAMED)
+        raise ValueError(f"There is no grid named {str(source)!r}. {hint}")
     if simbench.carries_profiles(net):
         simbench.enable_taps(net)
     return name, net

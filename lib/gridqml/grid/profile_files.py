@@ -1,6 +1,5 @@
 """Which quantity of which element each column of a table of profiles holds."""
 
-import difflib
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from gridqml.choices import did_you_mean
 from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Tables, first_fault
 from gridqml.io.layout import SECONDS, TIME_NAME
 from gridqml.io.numbers import tidy
@@ -145,9 +145,9 @@ def _element(net: Tables, header: str, found: list[Element], unit: str) -> Eleme
         for (table, column), name in NAMES.items():
             if QUANTITIES[name].kind != "power":
                 known += [f"{each} {column}" for each in _names(net, [table])]
-        (nearest,) = difflib.get_close_matches(header, known, 1, 0)
+        hint = did_you_mean(header, known)
         garbled = " If the name is garbled, give the file's encoding." * (not header.isascii())
-        raise ValueError(f"matches no load or other element. Did you mean {nearest!r}?{garbled}")
+        raise ValueError(f"matches no load or other element. {hint}{garbled}")
     if len(found) > 1:
         raise ValueError(f"is the name of {len(found)} elements. Use ids, such as 'load 3'.")
     ((table, row),) = found

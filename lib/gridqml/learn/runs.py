@@ -1,6 +1,5 @@
 """Sweeps: every model, dataset and setting, trained in as few stacks as their shapes allow."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import product
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from gridqml.choices import did_you_mean
 from gridqml.grid import Dataset
 from gridqml.learn.fitting import configured, fit_all, learner, parts
 from gridqml.learn.layers import initial_weights
@@ -116,8 +116,11 @@ def _check_label(label: str, known: Iterable[str]) -> None:
     if label in ("epochs", "batch_size", "device"):
         raise ValueError(f"Give {label} to the model or to train, and not to sweep.")
     short = {"lr": "learning_rate", "wd": "weight_decay", "init": "initialisation"}
-    if meant := short.get(label) or "".join(difflib.get_close_matches(label, known, 1, 0.8)):
-        raise ValueError(f"sweep has no setting {label!r}. Did you mean {meant!r}?")
+    hint = (
+        did_you_mean(label, [short[label]]) if label in short else did_you_mean(label, known, 0.8)
+    )
+    if hint:
+        raise ValueError(f"sweep has no setting {label!r}. {hint}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
 """The book's sources: its chapters, their parameters, and the profiles that set them."""
 
 import ast
-import difflib
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import yaml
 from nbformat import NotebookNode
 
 from gridqml import parameters as aliases
+from gridqml.choices import did_you_mean
 from gridqml.io.text import load_yaml
 from gridqml.parameters import ParameterError, convert
 from gridqml.publish import BookError
@@ -98,7 +98,7 @@ def find_chapter(chapters: Sequence[Chapter], name: str) -> Chapter:
     """A chapter by its name, with or without its number."""
     names = {c.name.partition("_")[2]: c for c in chapters} | {c.name: c for c in chapters}
     if name not in names:
-        raise BookError(f"There is no chapter {name!r}. {_nearest(name, names)}")
+        raise BookError(f"There is no chapter {name!r}. {did_you_mean(name, names)}")
     return names[name]
 
 
@@ -112,7 +112,7 @@ def resolve(
     known = {name for chapter in chapters for name in chapter.parameters}
     where = chapters[0].name if len(chapters) == 1 else "the book"
     faults = [
-        f"There is no parameter {name!r} in {where}. {_nearest(name, known)}"
+        f"There is no parameter {name!r} in {where}. {did_you_mean(name, known) or 'It has none.'}"
         for name in overrides
         if name not in known
     ]
@@ -159,8 +159,3 @@ def read_mapping(path: Path, as_text: bool = False) -> dict[str, Any]:
     if mapping and not isinstance(mapping, dict):
         raise BookError(f"{path} must hold names and values, as in {{epochs: 50, seed: 3}}.")
     return mapping or {}
-
-
-def _nearest(name: str, names: Iterable[str]) -> str:
-    matches = difflib.get_close_matches(name, sorted(names), n=1, cutoff=0)
-    return f"Did you mean {matches[0]!r}?" if matches else "It has none."

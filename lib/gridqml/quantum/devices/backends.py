@@ -1,12 +1,13 @@
 """Backends by name, whether one is local, and the time that circuits take on it."""
 
-import difflib
 import re
 from collections.abc import Iterator
 
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
+
+from gridqml.choices import did_you_mean
 
 _LOCAL = (
     "qiskit_aer.",
@@ -33,10 +34,9 @@ def shipped_machines() -> dict[str, type]:
 def check_name(name: str) -> str:
     """Refuse a name that is neither a shipped machine's nor like a real one's. Nothing is sent."""
     if not re.fullmatch(r"ibm_\w+", name) and name not in shipped_machines():
-        (nearest,) = difflib.get_close_matches(name, shipped_machines(), 1, 0)
         raise ValueError(
-            f"There is no machine {name!r}. Did you mean {nearest!r}? A real one's name starts "
-            "with ibm_."
+            f"There is no machine {name!r}. {did_you_mean(name, shipped_machines())} "
+            "A real one's name starts with ibm_."
         )
     return name
 
