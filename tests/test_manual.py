@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from gridqml import cli
 from gridqml.fdi import example_recording
 from gridqml.learn import load_model
-from gridqml.publish import build, cli
+from gridqml.publish import build
 from gridqml.publish.chapters import resolve
 
 MANUAL = Path(__file__).parents[1] / "book" / "reference"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from gridqml.publish.cli import main
+from gridqml.cli import main
 from gridqml.report import VERDICTS, Claim, judge
 
 ROOT = Path(__file__).parents[2]

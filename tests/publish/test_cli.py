@@ -19,9 +19,9 @@ from click.testing import CliRunner
 from pydantic import AfterValidator
 
 from gridqml import parameters
+from gridqml.cli import main
 from gridqml.publish import build, render
 from gridqml.publish.chapters import read_chapters, resolve
-from gridqml.publish.cli import main
 from gridqml.runtime.fingerprint import fingerprint
 
 FIRST = """# %% [markdown]

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from gridqml.cli import main
 from gridqml.grid import load_grid, read_profiles, trial_rows
 from gridqml.io import writing
 from gridqml.learn import Huber, save_model
-from gridqml.publish.cli import main
 
 
 def run(*arguments, fails=False):

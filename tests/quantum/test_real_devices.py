@@ -25,7 +25,7 @@ from qiskit_ibm_runtime import IBMBackend, RuntimeJobV2
 from qiskit_ibm_runtime.fake_provider import FakeLimaV2
 from qiskit_ibm_runtime.quantum_program.converters import quantum_program_from_2_0
 
-from gridqml.publish.cli import main
+from gridqml.cli import main
 from gridqml.quantum import (
     Device,
     JobFailed,

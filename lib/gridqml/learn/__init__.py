@@ -1,5 +1,7 @@
 """Classical, quantum and hybrid models as scikit-learn estimators, and trials between them."""
 
+from gridqml.io.saved.files import SavedModel, load_model
+from gridqml.io.saved.ranges import TrainingRange
 from gridqml.learn.backends import HeldCircuit, circuit_qubits, held_circuits, on_backend
 from gridqml.learn.contenders import Contender, circuit_cost, with_ablations
 from gridqml.learn.detector_network import DetectorNetwork
@@ -12,6 +14,7 @@ from gridqml.learn.detectors import (
     train_detectors,
     train_rivals,
 )
+from gridqml.learn.export import NotSaveable
 from gridqml.learn.fitting import learner, tune
 from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
@@ -35,9 +38,7 @@ from gridqml.learn.rivals import (
     standard_contenders,
 )
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
-from gridqml.learn.saving.export import NotSaveable
-from gridqml.learn.saving.files import SavedModel, load_model, save_model
-from gridqml.learn.saving.ranges import TrainingRange
+from gridqml.learn.saving import save_model
 from gridqml.learn.scaling import Scale
 from gridqml.learn.scores import (
     choose,

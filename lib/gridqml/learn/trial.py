@@ -12,13 +12,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
+from gridqml.io.saved.steps import as_function
 from gridqml.learn.backends import circuit_qubits, on_backend
 from gridqml.learn.contenders import Contender, circuit_cost
+from gridqml.learn.export import NotSaveable, fast_steps
 from gridqml.learn.faults import naming_faults
 from gridqml.learn.fitting import fit_in_turn, tune
 from gridqml.learn.preprocessing import TrainingSet
-from gridqml.learn.saving.export import NotSaveable, fast_steps
-from gridqml.learn.saving.steps import as_function
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 from gridqml.quantum import Device
 from gridqml.quantum.devices.local import DENSITY_QUBITS

@@ -1,4 +1,4 @@
-"""Executes the chapters and renders the book. Nothing else imports this package."""
+"""Executes the chapters and renders the book. Only ``cli`` imports this package."""
 
 
 class BookError(Exception):

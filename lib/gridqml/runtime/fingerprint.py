@@ -32,7 +32,7 @@ def versions(packages: Iterable[str] = ("gridqml",)) -> dict[str, str]:
 
 def library(publish: bool = False) -> list[Path]:
     """The source files that a chapter can import and, if asked, those of ``publish`` too."""
-    left_out = ("sources",) if publish else ("sources", "publish")
+    left_out = ("sources",) if publish else ("sources", "publish", "cli")
     paths = sorted(ROOT.rglob("[!.]*.py"))  # an editor's lock file starts with a dot
     return [path for path in paths if path.relative_to(ROOT).parts[0] not in left_out]
 

@@ -171,7 +171,7 @@ def solve_network(
 
     A SimBench grid carries profiles of its own, and needs no file of them.
     """
-    from gridqml.publish.voltages import write_solved
+    from gridqml.cli.voltages import write_solved
 
     write_solved(network, profiles, out, sorted(limits), encoding)
 
@@ -184,7 +184,7 @@ def predict_voltages(
     model: str, profiles: str, out: Path, limits: tuple[float, float], encoding: str | None
 ) -> None:
     """Write the same table from a saved model, such as the fair trial's best.model."""
-    from gridqml.publish.voltages import write_predicted
+    from gridqml.cli.voltages import write_predicted
 
     write_predicted(model, profiles, out, sorted(limits), encoding)
 

@@ -9,9 +9,9 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import SparsePauliOp
 from scipy.special import expit
+from sklearn.metrics.pairwise import rbf_kernel
 
 from gridqml.grid.networks import MAX_BUSES
-from gridqml.learn.kernels import rbf
 from gridqml.quantum import Circuit, ExactEngine, FidelityKernel
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.engines import BASIS
@@ -123,7 +123,7 @@ _STEPS: dict[str, Callable[..., Function]] = {
     "columns": lambda positions: lambda x: x[:, positions],
     "apply": lambda function: ELEMENTWISE[function],
     "products": _products,
-    "rbf": lambda rows: lambda x: rbf(x, rows),
+    "rbf": lambda rows: partial(rbf_kernel, Y=rows, gamma=0.5),
     "fidelity": _Fidelity,
     "circuit": _Circuit,
     "sum": lambda branches: partial(_summed, list(map(as_function, branches))),

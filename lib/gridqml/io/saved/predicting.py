@@ -11,9 +11,9 @@ from gridqml.grid.profile_files import read_columns
 from gridqml.grid.profiles import Series, read_series
 from gridqml.grid.quantities import DRAWS, QUANTITIES, Tables
 from gridqml.grid.voltage_table import voltage_table
+from gridqml.io.saved.files import SavedModel
 from gridqml.io.tables import Table, read_table
 from gridqml.io.times import read_times, time_columns
-from gridqml.learn.saving.files import SavedModel
 
 OUTSIDE = "outside_training_range"
 

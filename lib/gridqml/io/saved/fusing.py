@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gridqml.learn.saving.steps import Step
+from gridqml.io.saved.steps import Step
 
 
 def fused(steps: Sequence[Step]) -> list[Step]:

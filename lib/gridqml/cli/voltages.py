@@ -26,8 +26,8 @@ def write_solved(
 def write_predicted(
     model: str, profiles: str, out: Path, limits: Sequence[float], encoding: str | None
 ) -> None:
-    from gridqml.learn import load_model  # torch takes seconds to import, and solve needs none
-    from gridqml.learn.saving.predicting import OUTSIDE, predict_profiles
+    from gridqml.io.saved.files import load_model  # it imports torch, which solve does not need
+    from gridqml.io.saved.predicting import OUTSIDE, predict_profiles
 
     with _reporting():
         _check(out, [model, profiles], limits)

@@ -14,6 +14,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from torch import nn
 
 from gridqml.grid import Linearised
+from gridqml.io.saved.fusing import fused
+from gridqml.io.saved.steps import ELEMENTWISE, OPERATORS, Step
 from gridqml.learn.contenders import Formula
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor, rbf
@@ -22,8 +24,6 @@ from gridqml.learn.linear import Huber
 from gridqml.learn.models import Regressor
 from gridqml.learn.networks import LayeredModel, Network, ScaledRegressor
 from gridqml.learn.preprocessing import Preprocessed
-from gridqml.learn.saving.fusing import fused
-from gridqml.learn.saving.steps import ELEMENTWISE, OPERATORS, Step
 from gridqml.learn.scaling import Scale
 from gridqml.learn.torch_modules import TorchRegressor
 from gridqml.quantum import (

@@ -1,0 +1,5 @@
+"""The ``gridqml`` command."""
+
+from gridqml.cli.commands import main
+
+__all__ = ["main"]
