@@ -4,7 +4,6 @@ import copy
 import inspect
 import logging
 import os
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +22,7 @@ from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.iterations import newton
 from gridqml.grid.quantities import QUANTITIES, Cases
 from gridqml.io.grid_files import read_net
+from gridqml.runtime.quiet import ignoring_warnings
 
 MAX_BUSES = 10_000
 
@@ -182,7 +182,7 @@ def open_net(source: str | os.PathLike | pandapowerNet) -> tuple[str, pandapower
         name, net = source.name or "unnamed grid", copy.deepcopy(source)
     elif source in _NAMED:
         logging.getLogger("pandapower.auxiliary").setLevel(logging.ERROR)  # it advertises numba
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             name, net = str(source), _NAMED[str(source)]()
     elif os.path.isfile(path := Path(source).expanduser()):  # noqa: PTH113 (any text is safe here)
         name, net = path.name, read_net(path)
@@ -273,8 +273,7 @@ def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
 
 def run_pandapower(net: pandapowerNet, **options: object) -> bool:
     """Solve a net in place with pandapower's own Newton–Raphson. Returns whether it converged."""
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")  # a case with no solution meets singular matrices
+    with ignoring_warnings(), np.errstate(all="ignore"):  # failing cases meet singular matrices
         try:
             pp.runpp(net, numba=False, lightsim2grid=False, max_iteration=30, **options)
         except pp.LoadflowNotConverged:
