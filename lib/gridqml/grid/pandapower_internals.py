@@ -6,8 +6,15 @@ pandapower promises none of it, so this is the module to check after an upgrade.
 from typing import Any
 
 import numpy as np
+from pandapower import auxiliary
 from pandapower.auxiliary import pandapowerNet
 from pandapower.pypower.idx_brch import BR_R, BR_X
+
+from gridqml.runtime.machine_code import cache_on_disk
+
+# Every power flow calls some of these, and numba would load them from its cache unchecked.
+for _name in ("get_values", "set_elements_oos", "set_isolated_buses_oos"):
+    cache_on_disk(getattr(auxiliary, _name, None))
 
 
 def solved_case(net: pandapowerNet) -> dict[str, Any]:

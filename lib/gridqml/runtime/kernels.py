@@ -13,6 +13,7 @@ from numba import extending
 from gridqml.runtime import lanes
 from gridqml.runtime.fingerprint import digest
 from gridqml.runtime.lanes import DOUBLES, SINGLES, Lanes, filled, nearest
+from gridqml.runtime.machine_code import cache_on_disk
 
 _OPTIONS: Any = {"error_model": "numpy"}  # division by zero gives inf, as in numpy
 
@@ -26,10 +27,8 @@ def kernel(function: Callable) -> Callable:
     used = (each.py_func for each in function.__globals__.values() if extending.is_jitted(each))
     files = sorted({__file__, lanes.__file__, *map(inspect.getfile, used)})
     function.__qualname__ += f"_{digest(*map(Path, files))[:8]}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+    cache_on_disk(compiled := numba.njit(**_OPTIONS)(function))
+    return compiled
 
 
 @extending.register_jitable
