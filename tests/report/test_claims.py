@@ -159,3 +159,32 @@ def test_the_rule_in_words_is_the_rule_that_judges():
     assert LARGE_GAP.rule == "interval above 20"
     assert LARGE_GAP.verdict(Interval(30, 20.1, 90)) == "reproduced"
     assert LARGE_GAP.verdict(Interval(30, 19.9, 90)) == "direction only"
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"side": "greater"}, "side must be 'above', 'below' or None, not 'greater'"),
+        ({"side": "Above"}, "side must be"),
+        ({"summary": "average"}, "summary must be 'mean' or 'median'"),
+        ({"value_from": "mine"}, "value_from must be"),
+        ({"log": "no"}, "log must be True or False"),
+        ({"or_more": "false"}, "or_more must be"),
+        ({"tolerance": -0.1}, "a tolerance of 0 or more"),
+        ({"paper_value": np.nan}, "finite values"),
+        ({"paper_value": 1}, "claims its own null"),
+        ({"paper_value": 0.5}, "does not lie above the null"),
+        ({"paper_value": 2, "null": None}, "needs a null"),
+        ({"paper_value": 2, "null": None, "side": None, "or_more": True}, "needs a null"),
+    ],
+)
+def test_an_argument_that_would_be_misread_or_ignored_is_refused(fields, message):
+    with pytest.raises(ValueError, match=message):
+        replace(SOME_GROWTH, **fields)
+
+
+def test_judging_refuses_a_misspelt_requirement_and_a_table_of_samples():
+    with pytest.raises(ValueError, match=r"requires 'epoch', .* Did you mean 'epochs'"):
+        judge(replace(HALVED, requires={"epoch": 3}), [0.4, 0.5], {"epochs": 3})
+    with pytest.raises(ValueError, match="one sample per seed"):
+        judge(HALVED, [[0.4, 0.5], [0.4, 0.6]], {})

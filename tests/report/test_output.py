@@ -10,7 +10,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.myst_role import myst_role_plugin
 
 from gridqml.publish.findings import tally
-from gridqml.report import Claim, Interval, duration, judge, output, verdicts
+from gridqml.report import Claim, Interval, duration, judge, output, use_style, verdicts
 from gridqml.report.output import markdown_table
 
 
@@ -79,3 +79,10 @@ def test_a_papers_bound_is_given_as_one():
 )
 def test_a_duration_takes_a_unit_that_suits_it(seconds, text):
     assert duration(seconds) == text
+
+
+def test_a_misspelt_reader_or_colour_is_refused():
+    with pytest.raises(ValueError, match="reader must be 'engineer' or 'researcher'"):
+        output.show_advice("Engineer", "Text")
+    with pytest.raises(ValueError, match="Did you mean 'vermilion'"):
+        use_style({"NN": "vermillion"})

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridqml.choices import check_choice, did_you_mean
 from gridqml.report.intervals import MEDIAN_SEEDS, Interval, interval, median_interval, number
 
 VERDICTS = ("reproduced", "direction only", "inconclusive", "not reproduced", "not judged")
@@ -17,6 +18,14 @@ Record = dict[str, Any]
 """A judged claim, as ``claims.json`` holds it."""
 
 SHARE_OF_EFFECT = 0.25
+
+_CHOICES: dict[str, tuple] = {
+    "side": ("above", "below", None),
+    "log": (True, False),
+    "or_more": (True, False),
+    "summary": ("mean", "median"),
+    "value_from": ("paper", "derived", "ours"),
+}
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,19 @@ class Claim:
     uninformative: str = ""
 
     def __post_init__(self) -> None:
+        for name, allowed in _CHOICES.items():
+            check_choice(f"{self.id}: {name}", getattr(self, name), allowed)
         if self.paper_value is None and (self.null is None or self.side is None):
             raise ValueError(f"{self.id} needs the paper's value, or else a null and a side.")
         values = [value for value in (self.null, self.paper_value) if value is not None]
+        if not np.isfinite([*values, self.tolerance]).all() or self.tolerance < 0:
+            raise ValueError(f"{self.id} needs finite values, and a tolerance of 0 or more.")
+        if self.null is None and (self.side or self.or_more):
+            raise ValueError(f"{self.id} needs a null, from which `side` and `or_more` count.")
+        if self.paper_value == self.null:
+            raise ValueError(f"{self.id} claims its own null. For a level, give no null.")
+        if self.side == ("below" if self._sign > 0 else "above"):
+            raise ValueError(f"{self.id}: the paper's value does not lie {self.side} the null.")
         if self.log and self.null is not None and min(values) <= 0:
             raise ValueError(
                 f"{self.id} is averaged on a log scale, where its null and the paper's value must "
@@ -185,6 +204,9 @@ def judge(
         controls: Measurements of our own that bear on the claim, by name. They get no verdict.
         smoke: Whether the run only tests the code. Then no claim is judged.
     """
+    for name in claim.requires.keys() - parameters.keys():
+        hint = did_you_mean(name, parameters)
+        raise ValueError(f"{claim.id} requires {name!r}, which is no parameter. {hint}".rstrip())
     unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
 
     def outcome(values: ArrayLike) -> Record:

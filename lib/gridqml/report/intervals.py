@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from gridqml.choices import check_choice
+
 MEDIAN_SEEDS = 6
 """With fewer seeds, not even their whole range holds the median 95% of the time."""
 
@@ -41,6 +43,9 @@ def interval(samples: ArrayLike, log: bool = True) -> Interval:
     With ``log``, for errors and ratios, it is that of the geometric mean. All three numbers are
     NaN if a sample is not finite on that scale, as when a training diverged.
     """
+    check_choice("log", log, (True, False))
+    if np.ndim(samples) != 1:
+        raise ValueError(f"Give one sample per seed, not an array of shape {np.shape(samples)}.")
     with np.errstate(all="ignore"):
         values = np.log(np.asarray(samples, float)) if log else np.asarray(samples, float)
     if len(values) < 2 or not np.isfinite(values).all():

@@ -21,6 +21,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from gridqml.choices import check_choice
 from gridqml.report.intervals import Interval, escape, number
 from gridqml.report.style import COLOURS
 
@@ -50,8 +51,7 @@ def show_answer(text: str, figure: str) -> None:
 
 def show_advice(reader: Literal["engineer", "researcher"], text: str) -> None:
     """A computed piece of advice. The book's last page gathers them all, so each stands alone."""
-    if reader not in ("engineer", "researcher"):
-        raise ValueError(f"Advice is for an engineer or a researcher, not for {reader!r}.")
+    check_choice("reader", reader, ("engineer", "researcher"))
     say(text, advice=reader)
 
 

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Mapping
 from itertools import cycle
 
 import seaborn as sns
+from matplotlib.colors import is_color_like
+
+from gridqml.choices import did_you_mean
 
 BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
 ORANGE, SKY, GREY, BLACK = "#E69F00", "#56B4E9", "#8C8C8C", "#222222"
@@ -33,7 +36,10 @@ def use_style(colours: Mapping[str, str] | None = None) -> None:
     The book's own colours are blue, sky, green, mint, olive, orange, brown, vermilion, purple,
     violet, grey and black. Any other goes to matplotlib as it is.
     """
-    COLOURS.update({name: _NAMED.get(colour, colour) for name, colour in (colours or {}).items()})
+    for name, colour in (colours or {}).items():
+        if not is_color_like(shade := _NAMED.get(colour, colour)):
+            raise ValueError(f"There is no colour {colour!r}. {did_you_mean(colour, _NAMED)}")
+        COLOURS[name] = shade
     settings: dict = {"figure.figsize": (7.2, 3.4), "figure.constrained_layout.use": True}
     looks = {"grid.color": "0.92", "legend.frameon": False, "lines.markersize": 5}
     settings["pdf.fonttype"] = 42  # TrueType, so that a PDF's text can be searched and edited
