@@ -7,15 +7,21 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import zz_feature_map
 from qiskit.providers.fake_provider import GenericBackendV2
+from sklearn.base import clone, is_classifier
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from gridqml.grid import load_grid, make_dataset, trial_rows
+from gridqml.io.saved.predicting import predict_profiles
 from gridqml.learn import (
     HUBER,
     LINEAR,
@@ -28,6 +34,7 @@ from gridqml.learn import (
     KernelClassifier,
     KernelRegressor,
     NotSaveable,
+    Preprocessed,
     Rules,
     TorchRegressor,
     TrainingRange,
@@ -203,3 +210,45 @@ def test_loading_runs_no_code(tmp_path):
         with pytest.raises(ValueError, match="is damaged"):
             load_model(path)
     assert not (tmp_path / "ran").exists()
+
+
+FROM_FRAMES = MODELS | {
+    "ridge": Ridge(),
+    "pipeline": make_pipeline("passthrough", StandardScaler(), Ridge()),
+    "preprocessed": Preprocessed(NN(2, epochs=1)),
+    "detector": DetectorNetwork(epochs=1),
+    "svm": KernelClassifier(),
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", FROM_FRAMES)
+def test_a_model_fitted_on_a_frame_refuses_other_columns_once_loaded(name, tmp_path):
+    frame, y = pd.DataFrame(DATA.train.x, columns=list("fedcba")), DATA.train.y
+    model = clone(FROM_FRAMES[name])
+    model.fit(frame, y[:, 0] > np.median(y[:, 0]) if is_classifier(model) else y)
+    save_model(model, tmp_path / "m")
+    save_model(load_model(tmp_path / "m"), tmp_path / "again")
+    loaded = load_model(tmp_path / "again")
+    assert loaded.features == list("fedcba")
+    np.testing.assert_allclose(loaded.predict(frame), model.predict(frame), atol=1e-6)
+    np.testing.assert_array_equal(loaded.predict(frame), loaded.predict(frame.to_numpy()))
+    for other in (frame[list("efdcba")], frame.rename(columns={"c": "z"}), frame.iloc[:, :5]):
+        for use in filter(None, [loaded.predict, getattr(loaded.training_range, "outside", None)]):
+            with pytest.raises(ValueError, match="feature names must be those of the model"):
+                use(other)
+
+
+def test_a_frame_and_its_dataset_must_agree_on_the_order(tmp_path):
+    save_model(Ridge().fit(*WHOLE.train), path := tmp_path / "m", WHOLE)
+    for names in (load_model(path).features, WHOLE.layout.feature_names):
+        frame = pd.DataFrame(WHOLE.train.x, columns=names)
+        with pytest.raises(ValueError, match="Fit it in the dataset's order"):
+            save_model(Ridge().fit(frame.iloc[:, ::-1], WHOLE.train.y), path, WHOLE)
+        save_model(model := Ridge().fit(frame, WHOLE.train.y), path, WHOLE)
+        table = pd.DataFrame(WHOLE.train.x * WHOLE.layout.units, columns=WHOLE.layout.feature_names)
+        table.iloc[:, ::-1].to_csv(tmp_path / "features.csv", index=False)
+        predicted = predict_profiles(load_model(path), str(tmp_path / "features.csv"))
+        np.testing.assert_allclose(predicted[WHOLE.layout.output_names], model.predict(frame))
+    with pytest.raises(ValueError, match="data must be a Dataset"):
+        save_model(model, path, frame)

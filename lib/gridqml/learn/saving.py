@@ -4,7 +4,9 @@ import os
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
 
 from gridqml.grid import Dataset, Layout
 from gridqml.io.saved.files import SavedModel, probe_rows, write_model
@@ -26,42 +28,67 @@ def save_model(
     Raises:
         NotSaveable: The model holds a part that only its own code can compute.
     """
+    if data is not None and not isinstance(data, Dataset):
+        raise ValueError(f"data must be a Dataset or None, not a {type(data).__name__}.")
     saved = model if isinstance(model, SavedModel) else _described(model, data, name)
     write_model(saved, path)
 
 
 def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
+    """The model's steps, with all that is known of its columns."""
     try:
         steps = fast_steps(model)
     except AttributeError as error:
         raise ValueError(f"The model is not fitted: {error}") from None
-    inner = getattr(model, "estimator_", model)
-    bounds = TrainingRange(*inner.feature_range_) if hasattr(inner, "feature_range_") else None
-    n_features = getattr(inner, "n_features_in_", None)
-    about: dict[str, Any] = {}
+    first = _first_stage(model)
+    columns = list(getattr(first, "feature_names_in_", []))
+    about: dict[str, Any] = {"features": columns or None}
     if data:
-        n_features, bounds = (
-            data.train.x.shape[1],
-            TrainingRange.of(data.train.x, _switching(data.layout)),
-        )
-        about = dict(zip(["features", "outputs"], _names(data), strict=True)) | {
-            "layout": data.layout
-        }
-    elif n_features is None:  # a formula, or a model that predicts a constant
-        n_features = len(steps[-1]["weight"])
-    expected = np.asarray(model.predict(x := probe_rows(n_features, bounds)))
+        features, outputs = _names(data)
+        _check_order(columns, features, data.layout.feature_names if data.layout else [])
+        about = {"features": columns or features, "outputs": outputs, "layout": data.layout}
+        n_features = data.train.x.shape[1]
+        bounds = TrainingRange.of(data.train.x, _switching(data.layout))
+    else:
+        # A formula is fitted on nothing, and its one step is linear.
+        n_features = getattr(first, "n_features_in_", None) or len(steps[-1]["weight"])
+        bounds = TrainingRange(*first.feature_range_) if hasattr(first, "feature_range_") else None
+
+    x = probe_rows(n_features, bounds)
+    rows = pd.DataFrame(x, columns=columns) if columns else x
+    expected = np.asarray(
+        (model.decision_function if is_classifier(model) else model.predict)(rows)
+    )
     if is_classifier(model):
-        about["classes"], expected = model.classes_.tolist(), model.decision_function(x)
+        about["classes"] = model.classes_.tolist()
     shape = list(expected.shape[1:])
     saved = SavedModel(
         name or name_of(model), steps, n_features, shape, training_range=bounds, **about
     )
-    ours = saved.decision_function(x)
-    if not _has_shots(steps) and not np.allclose(
-        ours, expected, 0, 1e-5 * (1 + abs(expected).max()), True
-    ):
+    tolerance = 1e-5 * (1 + abs(expected).max())
+    agrees = np.allclose(saved.decision_function(x), expected, 0, tolerance, equal_nan=True)
+    if not agrees and not _has_shots(steps):
         raise NotSaveable("It predicts with code of its own, which cannot be saved.")
     return saved
+
+
+def _first_stage(model: Any) -> Any:
+    """The estimator inside any wrappers and pipelines that saw the training rows as they came."""
+    if isinstance(model, Pipeline):
+        stages = (stage for _, stage in model.steps if stage not in (None, "passthrough"))
+        return _first_stage(next(stages))
+    return _first_stage(model.estimator_) if hasattr(model, "estimator_") else model
+
+
+def _check_order(columns: list[str], *namings: list[str]) -> None:
+    """``gridqml predict`` makes the features in the dataset's order, so a frame must keep that."""
+    for names in namings:
+        for k, column in enumerate(columns):
+            if column in names and names.index(column) != k:
+                raise ValueError(
+                    f"The model was fitted with {column!r} as column {k + 1}, and the dataset has "
+                    f"it as column {names.index(column) + 1}. Fit it in the dataset's order."
+                )
 
 
 def _switching(layout: Layout | None) -> list[int]:

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from gridqml.grid import Layout
 from gridqml.io.saved.archive import damaged, read_archive, write_archive
-from gridqml.io.saved.ranges import TrainingRange
+from gridqml.io.saved.ranges import TrainingRange, as_rows
 from gridqml.io.saved.steps import Function, Step, as_function
 from gridqml.io.writing import whole_file
 
@@ -25,7 +26,8 @@ class SavedModel:
     """A model from ``load_model``. It predicts, and cannot be fitted again.
 
     Attributes:
-        features, outputs: The columns' names, with their units and bus ids, if those were known.
+        features, outputs: The columns' names, if they were known: those of the DataFrame that it
+            was fitted on, or else the dataset's, with their units and bus ids.
         shape: That of one row's prediction.
         classes: A classifier's two classes.
         training_range: Its ``outside(x)`` marks the rows that are unlike the training rows.
@@ -42,14 +44,17 @@ class SavedModel:
     training_range: TrainingRange | None = None
     layout: Layout | None = None
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Features (rows, columns), in the units that it was fitted in, to what it predicts."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Features (rows, columns), in the units that it was fitted in, to what it predicts.
+
+        A DataFrame's columns must be the ``features``, in their order.
+        """
         values = self.decision_function(X)
         return values if self.classes is None else np.take(self.classes, values > 0)
 
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """A regressor's predictions, or a classifier's score for its second class."""
-        if (x := check_array(X, dtype=float)).shape[1] != self.n_features:
+        if (x := check_array(as_rows(X, self.features))).shape[1] != self.n_features:
             raise ValueError(f"The model takes {self.n_features} features, not {x.shape[1]}.")
         with np.errstate(all="ignore"):
             parts = [
@@ -65,7 +70,8 @@ class SavedModel:
 def write_model(saved: SavedModel, path: str | os.PathLike | BinaryIO) -> None:
     """Write the file whole, or not at all."""
     document = {field.name: getattr(saved, field.name) for field in fields(saved)}
-    document["training_range"] = saved.training_range and saved.training_range._asdict()
+    if bounds := saved.training_range:
+        document["training_range"] = {k: v for k, v in bounds._asdict().items() if k != "features"}
     if layout := saved.layout:
         tables = {key: _table_as_json(table) for key, table in layout.tables.items()}
         document["layout"] = vars(layout) | {"tables": tables}
@@ -84,13 +90,14 @@ def load_model(path: str | os.PathLike) -> SavedModel:
     """
     document = read_archive(file := Path(path).expanduser())
     try:
-        own = {field.name: document[field.name] for field in fields(SavedModel)}
-        own["training_range"] = own["training_range"] and TrainingRange(**own["training_range"])
-        if layout := own["layout"]:
+        parts = {field.name: document[field.name] for field in fields(SavedModel)}
+        if bounds := parts["training_range"]:
+            parts["training_range"] = TrainingRange(**bounds, features=parts["features"])
+        if layout := parts["layout"]:
             layout["tables"] = {k: _table_from_json(table) for k, table in layout["tables"].items()}
             keys = {name: list(map(tuple, layout[name])) for name in ("settings", "moving", "held")}
-            own["layout"] = Layout(**layout | keys)
-        model = SavedModel(**own)
+            parts["layout"] = Layout(**layout | keys)
+        model = SavedModel(**parts)
         model.predict(probe_rows(model.n_features, model.training_range)[:1])
     except Exception as error:  # whatever the steps make of arrays that do not fit
         raise damaged(file, error) from None
@@ -106,8 +113,10 @@ def probe_rows(n_features: int, bounds: TrainingRange | None) -> np.ndarray:
 def _table_as_json(table: pd.DataFrame) -> dict[str, Any]:
     """Floats go into arrays, which keep every digit."""
     columns = {
-        name: own.to_numpy() if own.dtype.kind == "f" else json.loads(own.to_json(orient="values"))
-        for name, own in table.items()
+        name: column.to_numpy()
+        if column.dtype.kind == "f"
+        else json.loads(column.to_json(orient="values"))
+        for name, column in table.items()
     }
     return {"ids": table.index.tolist(), "columns": columns}
 

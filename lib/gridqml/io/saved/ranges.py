@@ -1,13 +1,29 @@
 """Whether a row is like those that a model was trained on."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
+from sklearn.utils import check_array
 
 _ROUNDING = 1e-5  # of a feature's size, as a file with six digits has
 _ASIDE = 0.02  # of a feature's range
+
+
+def as_rows(x: ArrayLike, features: Sequence[str] | None) -> np.ndarray:
+    """An array (rows, features). A frame that names its columns must have these, in this order."""
+    names = list(getattr(x, "columns", []))
+    if features and any(isinstance(name, str) for name in names):
+        for k, (given, fitted) in enumerate(zip_longest(names, features), 1):
+            if given != fitted:
+                raise ValueError(
+                    f"The feature names must be those of the model, in its order: column {k} is "
+                    f"{given!r}, where the model has {fitted!r}. Pass frame[model.features]."
+                )
+    return check_array(x, dtype=float, ensure_all_finite=False, ensure_min_samples=0)
 
 
 class TrainingRange(NamedTuple):
@@ -21,6 +37,7 @@ class TrainingRange(NamedTuple):
             None if they span all, or are unknown.
         switching, states: The features that are switches' states, and their combinations (count,
             those features) in the training rows.
+        features: The names that a frame's columns must have, if they are known.
     """
 
     low: np.ndarray
@@ -29,6 +46,7 @@ class TrainingRange(NamedTuple):
     directions: np.ndarray | None = None
     switching: Sequence[int] = ()
     states: np.ndarray | None = None
+    features: list[str] | None = None
 
     @classmethod
     def of(cls, x: np.ndarray, switching: Sequence[int] = ()) -> "TrainingRange":
@@ -39,8 +57,9 @@ class TrainingRange(NamedTuple):
         spans_all = len(spanned) == (bounds.high > bounds.low).sum()
         return bounds if spans_all else bounds._replace(directions=spanned)
 
-    def outside(self, x: np.ndarray) -> np.ndarray:
+    def outside(self, x: ArrayLike) -> np.ndarray:
         """For each row, whether it is out of bounds, off those directions, or newly switched."""
+        x = as_rows(x, self.features)
         slack = _ROUNDING * np.maximum(abs(self.low), abs(self.high)) + 1e-12
         beyond = (x < self.low - slack) | (x > self.high + slack)
         if self.directions is not None:
