@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -22,6 +23,7 @@ from gridqml import parameters
 from gridqml.cli import main
 from gridqml.publish import build, render
 from gridqml.publish.chapters import read_chapters, resolve
+from gridqml.report import Claim, judge
 from gridqml.runtime.fingerprint import fingerprint
 
 FIRST = """# %% [markdown]
@@ -457,3 +459,20 @@ def test_a_build_that_is_killed_while_it_renders_takes_jupyter_book_with_it(book
     with started("run", "second", until=Path("rendering").exists) as process:
         family = psutil.Process(process.pid).children(recursive=True)
     assert family and not running(family)
+
+
+def test_output_is_utf_8_whatever_the_systems_encoding(book):
+    claim = judge(Claim("λ", "", "‖x‖ − y", "", 0.5, 1), [0.4, 0.5], {}) | {"chapter": "01_first"}
+    Path("claims.json").write_text(json.dumps({"format": 1, "claims": [claim]}))
+    Path("notebooks/02_second.py").write_text(SECOND.replace("Second", "λ ≥ 1"), "utf-8")
+    for arguments, text in [("claims --out .", "‖x‖ − y"), ("list", "λ ≥ 1"), ("list λ", "'λ'")]:
+        command = [Path(sys.executable).with_name("gridqml"), *arguments.split()]
+        done = subprocess.run(
+            command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+        )
+        assert text in (done.stdout + done.stderr).decode("utf-8")
+
+
+def test_a_file_that_ends_early_is_not_taken_for_an_interrupt(book, monkeypatch):
+    monkeypatch.setattr(build, "build", lambda *_: pickle.loads(b""))
+    assert "A file is cut short or empty: Ran out of input" in gridqml("build", status=1)

@@ -1,6 +1,8 @@
 """The ``gridqml`` command. It imports the heavy modules late, so that it answers at once."""
 
+import io
 import signal
+import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -24,12 +26,20 @@ Overrides = tuple[tuple[str, str], ...]
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # Windows would write a file in its code page
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, context: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
         try:
             return super().invoke(context)
         except BookError as error:
             raise click.ClickException(str(error)) from None
+        except EOFError as error:  # click would take it for Ctrl-D, and say only "Aborted!"
+            raise click.ClickException(f"A file is cut short or empty: {error}") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -82,6 +82,7 @@ def _jupyter_book(source: Path) -> Path:
         result = subprocess.run(
             watched([*command, "build", ".", "--quiet", "--warningiserror", "--keep-going"]),
             cwd=source,
+            env=os.environ | {"PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"},
             stdin=watchdog.end,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
