@@ -6,7 +6,7 @@ stays in the registers until all the earlier columns have been taken from it.
 
 import numpy as np
 
-from gridqml.runtime.kernels import helper, kernel, vectors
+from gridqml.runtime.jit import helper, kernel, vectors
 from gridqml.runtime.lanes import DOUBLES, load, store
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from gridqml.grid.equations import Network
 from gridqml.grid.factor import Factor, substitute
-from gridqml.runtime.kernels import cos_sin, helper, kernel, vectors
+from gridqml.runtime.jit import cos_sin, helper, kernel, vectors
 from gridqml.runtime.lanes import DOUBLES, absolute, filled, larger, load, store
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from gridqml.runtime.kernels import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.jit import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
 from gridqml.runtime.lanes import DOUBLES, Lanes, load, store
 
 

@@ -7,7 +7,7 @@ that costs more than the arithmetic.
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from gridqml.runtime.kernels import aligned, helper, kernel
+from gridqml.runtime.jit import aligned, helper, kernel
 from gridqml.runtime.lanes import (
     SINGLES,
     Lanes,

@@ -43,6 +43,7 @@ def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     first = _first_stage(model)
     columns = list(getattr(first, "feature_names_in_", []))
     about: dict[str, Any] = {"features": columns or None}
+    bounds: TrainingRange | None
     if data:
         features, outputs = _names(data)
         _check_order(columns, features, data.layout.feature_names if data.layout else [])

@@ -14,7 +14,7 @@ from gridqml.learn.compiled import BETAS, EPSILON, adam
 from gridqml.learn.layers import Dense, Draws, Layer, Weights, forward, initial_weights
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, take, to_device, to_numpy
-from gridqml.runtime.kernels import aligned
+from gridqml.runtime.jit import aligned
 from gridqml.runtime.lanes import SINGLES
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]

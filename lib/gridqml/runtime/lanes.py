@@ -38,12 +38,12 @@ class _Model(extending.models.PrimitiveModel):
         super().__init__(manager, lanes, _vector(lanes))
 
 
-def _widened(context: Any, builder: Any, value: Any, own: types.Type, lanes: _Lanes) -> Any:
+def _widened(context: Any, builder: Any, value: Any, kind: types.Type, lanes: _Lanes) -> Any:
     """Lanes as they are, and a number in every lane."""
-    if own == lanes:
+    if kind == lanes:
         return value
     empty, index = _vector(lanes)(ir.Undefined), ir.IntType(32)
-    one = builder.insert_element(empty, context.cast(builder, value, own, lanes.dtype), index(0))
+    one = builder.insert_element(empty, context.cast(builder, value, kind, lanes.dtype), index(0))
     return builder.shuffle_vector(one, empty, ir.VectorType(index, empty.type.count)(None))
 
 
@@ -155,9 +155,9 @@ def load_from(_context: Any, array: Any, place: Any, lanes: Any) -> Any:
     """As many singles as ``lanes`` has, from any place in a contiguous array. Zeros follow it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        own, vector = context.make_array(array)(context, builder, values[0]), _vector(lanes)
-        pointer = builder.bitcast(builder.gep(own.data, [values[1]]), vector.as_pointer())
-        left, result = builder.sub(own.nitems, values[1]), cgutils.alloca_once(builder, vector)
+        source, vector = context.make_array(array)(context, builder, values[0]), _vector(lanes)
+        pointer = builder.bitcast(builder.gep(source.data, [values[1]]), vector.as_pointer())
+        left, result = builder.sub(source.nitems, values[1]), cgutils.alloca_once(builder, vector)
         with builder.if_else(
             builder.icmp_signed(">=", left, left.type(vector.count)), True
         ) as ways:

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.extending import is_jitted
 
 
-def cache_on_disk(dispatcher: Any) -> None:
+def cache_on_disk(function: Any) -> None:
     """Keep a jitted function's machine code between runs, if any cache folder is writable."""
-    if is_jitted(dispatcher):  # under NUMBA_DISABLE_JIT it is not
+    if hasattr(function, "py_func"):  # under NUMBA_DISABLE_JIT nothing is jitted
         with suppress(RuntimeError):
-            dispatcher._cache = _CheckedCache(dispatcher.py_func)
+            function._cache = _CheckedCache(function.py_func)
 
 
 class _CheckedCache(FunctionCache):

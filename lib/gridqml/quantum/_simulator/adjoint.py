@@ -16,7 +16,7 @@ from gridqml.quantum._simulator.chains import (
     quaternion,
     workspace,
 )
-from gridqml.runtime.kernels import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.jit import helper, kernel, lanes_to_rows, rows_to_lanes, vectors
 from gridqml.runtime.lanes import DOUBLES, Lanes, filled, load, store
 
 AMPLITUDES, MEANS, SLOPES = range(3)

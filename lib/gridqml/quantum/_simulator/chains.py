@@ -13,7 +13,7 @@ import numpy as np
 
 from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.stages import PAULI, Chain, Rotation
-from gridqml.runtime.kernels import cos_sin, helper, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.jit import cos_sin, helper, lanes_to_rows, rows_to_lanes, vectors
 from gridqml.runtime.lanes import Lanes, filled, load, store
 
 

@@ -14,7 +14,7 @@ from gridqml.quantum._simulator.chains import (
     quaternion,
     workspace,
 )
-from gridqml.runtime.kernels import kernel, lanes_to_rows, rows_to_lanes, vectors
+from gridqml.runtime.jit import kernel, lanes_to_rows, rows_to_lanes, vectors
 from gridqml.runtime.lanes import DOUBLES, load, store
 
 Term = tuple[int, int, np.ndarray]

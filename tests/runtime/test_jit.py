@@ -6,7 +6,7 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from gridqml.runtime.kernels import cos_sin
+from gridqml.runtime.jit import cos_sin
 from gridqml.runtime.lanes import load, store
 
 TESTS = Path(__file__).parents[1]
