@@ -25,6 +25,7 @@ from gridqml.learn import (
     Huber,
     KernelClassifier,
     KernelRegressor,
+    Preprocessed,
     Sequential,
     TorchRegressor,
 )
@@ -151,7 +152,13 @@ def test_a_feature_map_classifies_as_qiskits_kernel_in_an_svm_does(rows):
     [
         (NN(epochs=0), "whole numbers above 0"),
         (QNN(ranges="wide"), "ranges is 'printed'"),
-        (QCNN(ablation="none"), "ablation is None or"),
+        (QCNN(ablation="none"), "ablation must be one of 'unentangled', 'classical twin', None"),
+        (KernelRegressor(ablation="twin"), "ablation must be one of"),
+        (NN(standardised=True, inputs="minmax"), "inputs must be one of"),
+        (QNN(input_span=1, inputs="minmax"), "inputs must be one of"),
+        (NN(standardised="no"), "standardised must be one of True, False"),
+        (QCNN(extra_layer="False"), "extra_layer must be one of"),
+        (Preprocessed(Huber(), "centered"), "scaling must be one of 'centred', 'uncentred'"),
         (TorchRegressor(lambda a, b: None), "must give a torch.nn.Module"),
     ],
 )

@@ -145,7 +145,7 @@ def test_inputs_are_scaled_by_the_training_rows_and_the_labels_are_left(datasets
         assert scaling.y == (0, 1)
     with pytest.raises(ValueError, match="inputs must be one of"):
         train(sweep(NN(inputs="minmax"), datasets), 1)
-    with pytest.raises(ValueError, match="'torch' or 'He'"):
+    with pytest.raises(ValueError, match="'torch', 'He', not 'Xavier'"):
         train(sweep(NN(), datasets, initialisation="Xavier"), 1)
 
 
@@ -225,7 +225,9 @@ def test_a_standardised_network_learns_the_magnitudes_beside_outputs_that_never_
 def test_the_choice_looks_at_validation_rows_only(datasets):
     scores = score(train(sweep(NN(), datasets[:2], learning_rate=[1e-4, 1e-3]), 1))
     scores["validation_mse"], scores["test_mse"] = [1, 2, np.nan, 3], [2, 1, 1, 2]
-    assert choose(scores).index.tolist() == [0, 3]
+    assert choose(scores).index.tolist() == choose(scores, "model").index.tolist() == [0, 3]
+    with pytest.raises(ValueError, match=r"'model', 'seed'.*not 'models'"):
+        choose(scores, ["models"])
 
 
 def test_one_choice_for_all_seeds_does_not_profit_from_luck():

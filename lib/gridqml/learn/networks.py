@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridqml.learn.choices import check_choices
 from gridqml.learn.fitting import Pair, Stackable
 from gridqml.learn.layers import Ablation, Dense, Layer, Quantum, initial_weights, predict
 from gridqml.learn.scaling import Scale, input_scale, output_scale
@@ -48,11 +49,6 @@ def standardise(x: np.ndarray, y: np.ndarray) -> Scaling:
     return Scaling(input_scale(x, "standardised"), output_scale(y), scaled_loss=True)
 
 
-def check_ablation(ablation: object) -> None:
-    if ablation is not None and ablation not in get_args(Ablation):
-        raise ValueError(f"ablation is None or one of {get_args(Ablation)}, not {ablation!r}.")
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
 class AdamModel(BaseEstimator):
     """The settings of every model that Adam trains. The defaults are those of Kaseb et al.
@@ -82,7 +78,7 @@ class AdamModel(BaseEstimator):
 
     def _start(self, rows: int) -> Schedule:
         """Check the settings, and fix the seed."""
-        check_ablation(self.ablation)
+        check_choices(self)
         schedule = Schedule(self.epochs, self.batch_size, self.steps, self.anneal)
         state = self.random_state
         drawn = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
@@ -140,7 +136,7 @@ class LayeredModel(AdamModel, Stackable):
     """
 
     dropout: float = 0.0
-    initialisation: str = "torch"
+    initialisation: Literal["torch", "He"] = "torch"
 
     # These may differ within a stack, so `layers` must not depend on them.
     _PER_MEMBER: ClassVar = {"learning_rate", "weight_decay", "dropout", "initialisation", "name"}

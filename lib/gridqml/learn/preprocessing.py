@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridqml.learn.choices import check_choices
 from gridqml.learn.fitting import Pair, Stackable, configured, fit_stack
 from gridqml.learn.linear import Huber
 from gridqml.learn.networks import AdamModel
@@ -163,6 +164,7 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         return self.component_scale_.apply(scaled @ self.axes_)
 
     def _training_set(self, rows: Any) -> TrainingSet:
+        check_choices(self)
         x, y = validate_data(self, *rows, dtype=float, multi_output=True, y_numeric=True)
         return rows if isinstance(rows, TrainingSet) else TrainingSet(x, y.reshape(len(y), -1))
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
+from gridqml.learn.choices import check_choice
+
 Inputs = Literal["per unit", "min-max", "standardised"]
 """How a model sees a column: as it is, from 0 to 1, or with mean 0 and standard deviation 1."""
 
@@ -27,15 +29,14 @@ class Scale(NamedTuple):
 
 def input_scale(x: np.ndarray, how: Inputs, span: float = 1) -> Scale:
     """The scale of features (rows, columns). ``min-max`` spreads each from 0 to ``span``."""
+    check_choice("inputs", how, get_args(Inputs))
     if how == "per unit":
         return Scale()
     if how == "standardised":
         scaler = StandardScaler().fit(x)
         return Scale(scaler.mean_, scaler.scale_)
-    if how == "min-max":
-        spread = np.ptp(x, axis=0)
-        return Scale(x.min(0), np.where(spread > 0, spread, 1) / span)
-    raise ValueError(f"inputs must be one of {get_args(Inputs)}, not {how!r}.")
+    spread = np.ptp(x, axis=0)
+    return Scale(x.min(0), np.where(spread > 0, spread, 1) / span)
 
 
 def output_scale(y: np.ndarray, deviations: float = 1) -> Scale:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from gridqml.learn.choices import check_choice
 from gridqml.learn.runs import Fit
 
 
@@ -80,6 +81,9 @@ def learned(scores: pd.DataFrame, mean: pd.DataFrame) -> pd.Series:
 
 def choose(scores: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.DataFrame:
     """For each seed and each value of ``by``, the row with the lowest validation MSE."""
+    by = [by] if isinstance(by, str) else by
+    for column in by:
+        check_choice("Each of by", column, scores.columns)
     groups = scores.validation_mse.fillna(np.inf).groupby([scores[c] for c in [*by, "seed"]])
     return scores.loc[groups.idxmin().sort_values()]
 
@@ -89,6 +93,9 @@ def choose_once(scores: pd.DataFrame, settings: Sequence[str]) -> pd.DataFrame:
 
     ``choose`` also picks each seed's luckiest training, so even the best setting can lose to it.
     """
+    settings = [settings] if isinstance(settings, str) else settings
+    for column in settings:
+        check_choice("Each of settings", column, scores.columns)
     errors = np.log(scores.validation_mse.fillna(np.inf))
     typical = errors.groupby([scores[name] for name in settings]).transform("mean")
     alike = scores[list(settings)].eq(scores.loc[typical.idxmin(), list(settings)]).all(axis=1)

@@ -32,8 +32,6 @@ class Member:
     initialisation: str = "torch"
 
     def __post_init__(self) -> None:
-        if self.initialisation not in ("torch", "He"):
-            raise ValueError(f"initialisation is 'torch' or 'He', not {self.initialisation!r}.")
         if not (self.learning_rate > 0 and self.weight_decay >= 0 and 0 <= self.dropout < 1):
             raise ValueError(
                 "The learning rate must be above 0, the weight decay 0 or more, and dropout "

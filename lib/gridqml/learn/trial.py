@@ -22,6 +22,7 @@ from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 from gridqml.quantum import Device
 from gridqml.quantum.devices.local import DENSITY_QUBITS
+from gridqml.runtime.arrays import check_device
 
 _BATCH = 16
 _NOISY_ROWS = 64, 4  # for a network, and for a kernel, which takes a circuit for each training row
@@ -54,6 +55,11 @@ class Rules:
     device: str = "cpu"
     backend: str = ""
     shots: int = 1024
+
+    def __post_init__(self) -> None:
+        check_device(self.device)
+        if len(limits := self.voltage_limits) != 2 or not limits[0] < limits[1]:
+            raise ValueError(f"voltage_limits are the lowest and the highest, not {limits!r}.")
 
     def candidates(self, contender: Contender, seed: int) -> list[BaseEstimator]:
         """A contender's unfitted model at each of its settings."""
