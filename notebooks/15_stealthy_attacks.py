@@ -341,7 +341,7 @@ def summarise(z: np.ndarray, labels: np.ndarray, train: np.ndarray) -> tuple[np.
 # - The **projected kernel** measures each qubit, and applies the RBF to the averages of those measurements.
 # - The **fidelity kernel** compares the two whole quantum states. It is 1 if they are the same, and 0 if a measurement could always tell them apart.
 #
-# Each learner has nine settings to try. For the kernels those are three *widths*, factors that multiply the inputs (so a larger one narrows the kernel), and three penalties on training errors. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
+# Each learner has nine settings to try, and a classical one's include scikit-learn's default. For the kernels those are three *widths*, factors that multiply the inputs (so a larger one narrows the kernel), and three penalties on training errors. [Detectors of your own](../book/reference/own-model.md), from the file that `models` names, get the same inputs.
 
 
 # %%
@@ -362,14 +362,15 @@ def learners(each: int) -> list[Detector]:
         "Projected kernel": lambda a, b: rbf_kernel(chain(a), chain(b), gamma=1),
         "Fidelity kernel": FidelityKernel(chain.circuit(), device),
     }
-    trees = {"learning_rate": [0.03, 0.1, 0.3], "max_depth": [2, 3, 5]}
+    trees = {"learning_rate": [0.03, 0.1, 0.3], "max_depth": [2, 3, None]}
     options = {
         "Nearest neighbours": (KNeighborsClassifier(), {"n_neighbors": range(1, 35, 4)}),
-        "Gradient boosting": (HistGradientBoostingClassifier(max_iter=40), trees),
+        "Gradient boosting": (HistGradientBoostingClassifier(), trees),
     }
+    default = (2 * components) ** -0.5  # gives the RBF kernel scikit-learn's γ, 1 / inputs
     for name, kernel in kernels.items():
-        widths = [at_width(kernel, width) for width in (0.05, 0.15, 0.45)]
-        options[name] = SVC(), {"kernel": widths, "C": [0.3, 3, 30]}
+        widths = [at_width(kernel, default * share) for share in (1 / 9, 1 / 3, 1)]
+        options[name] = SVC(), {"kernel": widths, "C": [1, 10, 100]}
     return [Detector(name, *option, scalers=[None]) for name, option in options.items()]
 
 

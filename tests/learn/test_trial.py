@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -39,6 +40,7 @@ from gridqml.learn import (
     Regressor,
     Rules,
     run_trial,
+    standard_contenders,
     tune,
     with_ablations,
 )
@@ -335,3 +337,23 @@ def test_a_subclass_with_one_output_reports_its_cost_and_a_depth_is_whole(trial)
     )
     scores = scores_of(trial, Contender("mine", "quantum", Costed()), tree)
     assert scores.circuits_to_train["mine"] == 60 and scores.knob["tree"] in (2, 3, 5, 9)
+
+
+@pytest.mark.parametrize("budget", [1, 2, 6, 10])
+def test_a_knob_includes_the_regressors_default(budget):
+    stock = {each.name: each for each in standard_contenders(load_grid("4-bus"))}
+    for name, default in {"Ridge regression": 1, "Quadratic": 1, "Kernel ridge": 2**0.5}.items():
+        values = [value for _, value in stock[name].settings(budget)]
+        assert default in values and len(set(values)) == budget
+    x = StandardScaler().fit_transform(np.random.default_rng(0).normal(size=(20, 12)))
+    ours = KernelRegressor().fit(x, x[:, 0])
+    np.testing.assert_allclose(ours.kernel_(ours.x_, ours.x_), rbf_kernel(x))
+
+
+def test_an_unknown_value_is_refused_with_the_known_ones():
+    with pytest.raises(ValueError, match="'unentangled', 'classical twin', None, not 'twin'"):
+        Contender("a", "quantum", QNN(), ablation="twin")
+    with pytest.raises(ValueError, match="on_plane must be one of True, False"):
+        Contender("a", "quantum", QNN(), on_plane="no")
+    with pytest.raises(ValueError, match="the lowest and the highest"):
+        Rules(voltage_limits=(1.05, 0.95))

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from numbers import Integral
-from typing import Any, Literal, Self, get_args
+from numbers import Integral, Real
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -11,6 +11,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 from torch.nn import Module
 
+from gridqml.learn.choices import check_choices
 from gridqml.learn.faults import naming_faults, users_line
 from gridqml.learn.fitting import configured, learner, parts
 from gridqml.learn.kernels import KernelModel
@@ -35,7 +36,8 @@ class Contender:
         module: From the numbers of inputs and outputs to a torch module.
         formula: From features to voltages, with no training.
         knob: The range of the one hyperparameter that is tuned, searched on a log scale. Unless
-            given, it is 0.1 to 3 for a kernel's spread, and otherwise 0.001 to 0.1.
+            given, it is 0.1 to 3 for a kernel's spread, and otherwise 0.001 to 0.1. If the
+            regressor's own value lies in that range, it is tried in place of the nearest.
         on_plane: Whether it learns only the residuals of a linear fit.
         components: If given, it sees only so many principal components. See ``Preprocessed``.
         curves: Whether it also gets learning curves.
@@ -65,8 +67,7 @@ class Contender:
             != 1
         ):
             raise ValueError(f"{self.name} needs one of regressor, layers, module and formula.")
-        if self.side not in get_args(Side):
-            raise ValueError(f"The side of {self.name} is classical or quantum, not {self.side!r}.")
+        check_choices(self)
         if isinstance(self.regressor, Module):
             raise ValueError(f"Give the torch module of {self.name} as module=.")
         if self.knob is not None and not (np.shape(self.knob) == (2,) and min(self.knob) > 0):
@@ -102,7 +103,17 @@ class Contender:
             return [(scaling, np.nan) for scaling in _SCALINGS]
         low, high = self.knob or _USUAL_RANGES[self._parameter or "learning_rate"]
         values = np.geomspace(low, high, budget).tolist()
+        if (default := self._default) and min(low, high) <= default <= max(low, high):
+            values[np.argmin(abs(np.log(values) - np.log(default)))] = default
         return [(_SCALINGS[k % 2], round(v) if self._is_count else v) for k, v in enumerate(values)]
+
+    @property
+    def _default(self) -> float | None:
+        """The number that the regressor itself holds for its hyperparameter, unless a network."""
+        if self._is_function or isinstance(last := learner(self._estimator), AdamModel):
+            return None
+        value = (last.get_params() | self._estimator.get_params()).get(self._parameter)
+        return float(value) if isinstance(value, Real) else None
 
     @property
     def _is_count(self) -> bool:

@@ -13,6 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import (
     average_precision_score,
     get_scorer,
+    get_scorer_names,
     precision_recall_fscore_support,
     roc_auc_score,
     roc_curve,
@@ -21,20 +22,23 @@ from sklearn.model_selection import ParameterGrid, StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
+from gridqml.learn.choices import check_choice
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.faults import naming_faults, users_line
 from gridqml.learn.fitting import Pair, configured, fit_all, learner, tune
 from gridqml.learn.harmonic import HarmonicProcess
-from gridqml.learn.kernels import KernelClassifier
+from gridqml.learn.kernels import DEFAULT_SPREAD, KernelClassifier, RbfSVM, fidelity_kernel
 from gridqml.learn.layers import Ablation
 from gridqml.learn.periodic import PeriodicFeatures, SinusoidPursuit
-from gridqml.quantum import Circuit, FidelityKernel
+from gridqml.quantum import Circuit
 from gridqml.runtime import in_parallel
 
-_FEATURE_MAP_SETTINGS = {"spread": [0.1, 0.3, 1, 3, 10], "C": [1, 10, 100]}
+_FEATURE_MAP_SETTINGS = {
+    "spread": [DEFAULT_SPREAD * factor for factor in (0.1, 0.3, 1, 3, 10)],
+    "C": [1, 10, 100],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +62,7 @@ class Detector:
     def __post_init__(self) -> None:
         if isinstance(self.classifier, QuantumCircuit | Circuit):
             settings = _FEATURE_MAP_SETTINGS | dict(self.settings)
-            kernel = KernelClassifier(FidelityKernel(self.classifier))
+            kernel = KernelClassifier(fidelity_kernel(self.classifier))
             vars(self).update(classifier=kernel, settings=settings, scalers=[None])
         model = self.classifier
         kind = get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
@@ -75,6 +79,7 @@ class Detector:
         Args:
             by: The name of a scikit-learn score, such as ``accuracy`` or ``roc_auc``.
         """
+        check_choice("by", by, get_scorer_names())
         grid = {f"learn__{name}": values for name, values in self.settings.items()}
         pipeline = Pipeline([("scale", None), ("learn", self.classifier)])
         with naming_faults(f"The detector {self.name!r}", self.defined_at):
@@ -108,21 +113,24 @@ RIVALS = {
     detector.name: detector
     for detector in [
         Detector("Nearest neighbours", KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 9, 15]}),
-        Detector("RBF SVM", SVC(), {"gamma": [0.3, 3, 30, 300], "C": [1, 10, 100]}),
+        Detector("RBF SVM", RbfSVM(), {"gamma_factor": [0.1, 1, 10, 100, 1000], "C": [1, 10, 100]}),
         Detector(
             "Gradient boosting",
             HistGradientBoostingClassifier(random_state=0),
-            {"min_samples_leaf": [3, 10], "max_leaf_nodes": [8, 31]},
+            {"min_samples_leaf": [3, 10, 20], "max_leaf_nodes": [8, 31]},
             [None],  # trees do not depend on the scale
         ),
         Detector(
-            "Periodic SVM", SVC(C=3), {"gamma": [0.3, 1, 3]}, [*map(PeriodicFeatures, [1, 2, 3, 4])]
+            "Periodic SVM",
+            RbfSVM(C=3),
+            {"gamma_factor": [1, 3, 10]},
+            [*map(PeriodicFeatures, [1, 2, 3, 4])],
         ),
         Detector("Sum of sinusoids", SinusoidPursuit(), scalers=[None]),
         Detector("Periodic Gaussian process", HarmonicProcess(), scalers=[None]),
     ]
 }
-"""The classical detectors, by name.
+"""The classical detectors, by name. Each setting that is searched includes scikit-learn's default.
 
 The last three take the first column for the time, and look for periods in the training labels.
 The Gaussian process sees only the second column besides, and is too slow for long recordings, so it
@@ -185,6 +193,8 @@ def train_rivals(
     Returns:
         The columns of ``train_detectors``, with ``model`` and ``validation_score``.
     """
+    for name in (each for each in names if not isinstance(each, Detector)):
+        check_choice("Each of names", name, RIVALS)
     detectors = [RIVALS[each] if isinstance(each, str) else each for each in names]
     jobs = [(task, detector, by) for task in tasks for detector in detectors]
     return pd.DataFrame(in_parallel(_rival, jobs, n_jobs))

@@ -1,5 +1,6 @@
 """Kernel models, with a classical kernel or with the fidelity kernel of a feature map."""
 
+import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypeAlias
@@ -12,14 +13,18 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridqml.learn.choices import check_choices
 from gridqml.learn.layers import Ablation
 from gridqml.learn.linear import mixtures
-from gridqml.learn.networks import CircuitCost, check_ablation
+from gridqml.learn.networks import CircuitCost
 from gridqml.learn.scaling import Inputs, input_scale
 from gridqml.quantum import Circuit, FidelityKernel
 
 Kernel: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Rows (n, columns) and (m, columns) to their Gram matrix (n, m)."""
+
+DEFAULT_SPREAD = 2**0.5
+"""At this spread, ``rbf`` on standardised features has scikit-learn's default γ, 1 / columns."""
 
 _RIDGE_ROWS = 512
 
@@ -27,6 +32,30 @@ _RIDGE_ROWS = 512
 def rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """exp(−‖a − b‖² / 2)"""
     return rbf_kernel(a, b, gamma=0.5)
+
+
+def fidelity_kernel(feature_map: Circuit | QuantumCircuit) -> FidelityKernel:
+    """The kernel of a feature map. A circuit with weights is refused, since a kernel trains none.
+
+    A plain Qiskit circuit does not say which parameters are weights. It is refused if they fall
+    into several families, as ``x[0]``, ``x[1]`` and ``θ[0]`` do.
+    """
+    if isinstance(feature_map, Circuit):
+        if feature_map.weight_params:
+            raise ValueError(
+                "The circuit has trainable weights, and a kernel cannot train them. Give the "
+                "feature map alone, or fix the weights with assign_parameters."
+            )
+        return FidelityKernel(feature_map)
+    families = {re.sub(r"[\d_\[\]]+$", "", each.name) for each in feature_map.parameters}
+    is_numbered = len(families) < feature_map.num_parameters
+    if len(families) > 1 and (is_numbered or families & {"w", "weight", "theta", "θ"}):
+        raise ValueError(
+            f"The circuit's parameters {', '.join(sorted(families))} seem to include trainable "
+            "weights, and a kernel cannot train them. Give the feature map alone, or fix the "
+            "weights with assign_parameters. If all are inputs, give Circuit(circuit, inputs, [])."
+        )
+    return FidelityKernel(feature_map)
 
 
 @dataclass(eq=False, repr=False)
@@ -37,13 +66,14 @@ class KernelModel(BaseEstimator):
         kernel: A function, with None for the RBF kernel. Or a feature map, which stands for its
             ``FidelityKernel``. One with fewer parameters than there are features sees their first
             principal components, and one with more sees the features again.
-        spread: The kernel sees its inputs scaled to this total standard deviation.
+        spread: The kernel sees its inputs scaled to this total standard deviation. The default
+            gives the RBF kernel the width that scikit-learn gives it.
         inputs: How each feature is scaled before that.
         ablation: Use the feature map ``unentangled``, or RBF as its ``classical twin``.
     """
 
     kernel: Kernel | Circuit | QuantumCircuit | None = None
-    spread: float = 1.0
+    spread: float = DEFAULT_SPREAD
     _: KW_ONLY
     inputs: Inputs = "per unit"
     ablation: Ablation | None = None
@@ -59,10 +89,11 @@ class KernelModel(BaseEstimator):
 
     def _fit_gram(self, x: np.ndarray) -> np.ndarray:
         """Fit the scaling, and give the training rows' Gram matrix."""
-        check_ablation(self.ablation)
+        check_choices(self)
         self.feature_range_ = np.array([x.min(0), x.max(0)])
         kernel: Any = rbf if self.kernel is None else self.kernel
-        kernel = FidelityKernel(kernel) if isinstance(kernel, Circuit | QuantumCircuit) else kernel
+        if isinstance(kernel, Circuit | QuantumCircuit):
+            kernel = fidelity_kernel(kernel)
         self.input_scale_, self.axes_ = input_scale(x, self.inputs), None
         if isinstance(kernel, FidelityKernel):
             columns, width = x.shape[1], kernel.n_inputs
@@ -141,3 +172,28 @@ class KernelClassifier(ClassifierMixin, KernelModel):
     def predict(self, X: np.ndarray) -> np.ndarray:
         gram = self._gram(X)
         return self.svm_.predict(gram)
+
+
+@dataclass(eq=False, repr=False)
+class RbfSVM(ClassifierMixin, BaseEstimator):
+    """scikit-learn's ``SVC``, with a γ that allows for the number and the size of the features.
+
+    Args:
+        gamma_factor: γ as a multiple of ``SVC``'s default, which is 1 / (columns · variance).
+    """
+
+    gamma_factor: float = 1.0
+    C: float = 1.0
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        x, y = validate_data(self, X, y, dtype=float)
+        gamma = self.gamma_factor / (x.shape[1] * x.var() or 1)
+        self.svm_ = SVC(C=self.C, gamma=gamma).fit(x, y)
+        self.classes_ = self.svm_.classes_
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return self.svm_.decision_function(X)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.svm_.predict(X)
