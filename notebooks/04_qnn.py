@@ -533,10 +533,11 @@ assert gap < 1e-4
 # %% tags=["hide-input"]
 table = pd.DataFrame(losses, index=pd.RangeIndex(1, reference_steps + 1, name="Step"))
 show_table(
-    table.map("{:.5f}".format).reset_index(),
+    table.reset_index(),
     "reference_steps",
     f"The loss on four rows at each step. Afterwards the weights differ by {number(gap)} at most, "
     "with Qiskit's kept in single precision.",
+    formats=dict.fromkeys(table, "{:.5f}".format),
 )
 
 # %% [markdown]

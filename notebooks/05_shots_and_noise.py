@@ -410,7 +410,7 @@ readout["corrected"] = [
 start = readout[readout.level == 0].test_mse.values
 table = pd.DataFrame(
     [
-        (f"{100 * level:g}%", interval(rows.test_mse / start), interval(rows.corrected / start))
+        (100 * level, interval(rows.test_mse / start), interval(rows.corrected / start))
         for level, rows in readout[readout.level > 0].groupby("level")
     ],
     columns=["Measurement error", "As measured", "Corrected"],
@@ -421,6 +421,7 @@ show_table(
     "Test MSE as a multiple of that without measurement error, with 95% intervals. A value of 1 "
     "means that all was won back.",
     readout.drop(columns="z"),
+    formats={"Measurement error": "{:g}%".format},
 )
 
 # %% [markdown]

@@ -310,7 +310,7 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
         rows |= dict(
             zip(["… our standard deviation", "… our median deviation"], spreads, strict=True)
         )
-        table += [[k, *(f"{v:.3f}" for v in row)] for k, row in rows.items() if row is not None]
+        table += [[k, *row] for k, row in rows.items() if row is not None]
     show_table(
         pd.DataFrame(table, columns=[f"λ = {wavelength}", *metrics.values()]),
         f"table_{index}",
@@ -318,6 +318,7 @@ for index, wavelength in enumerate([5, 2.5, 1], start=2):
         f"deviation over {min(scored_folds, folds)} of the {folds} folds, each averaged over the seeds. "
         "The paper's are second hand.",
         in_tables[in_tables.wavelength == wavelength],
+        formats="{:.3f}".format,
     )
 
 
@@ -720,7 +721,7 @@ show_figure(
 
 # %% tags=["hide-input"]
 in_paper = {w: 100 * printed[w, CLASSICAL][0] for w in (5, 2.5, 1)}
-table = [("The paper", *(f"{value:.1f}" for value in in_paper.values()), "18")]
+table = [("The paper", *in_paper.values(), 18)]
 same_seeds = {f"default, on the {len(few)} seeds below": default.loc[few]} if few != seeds else {}
 for name, accuracy in ({"default": default} | same_seeds | others).items():
     levels = (percent_interval(accuracy[CLASSICAL][w]) for w in in_paper)

@@ -395,7 +395,7 @@ counted = [f"{kind}_{what}" for kind in real for what in ("real", "missed", "fal
 totals = scores.groupby("model")[counted].sum().loc[order]
 headings = {"missed": "missed", "false": "false alarms"}
 table = pd.DataFrame({
-    f"{kind.capitalize()}: {heading}": totals[f"{kind}_{what}"].map("{:,}".format)
+    f"{kind.capitalize()}: {heading}": totals[f"{kind}_{what}"]
     for kind in real for what, heading in headings.items()
     if real[kind] or totals[f"{kind}_{what}"].any()
 }, order)  # fmt: skip
@@ -411,7 +411,11 @@ if table.empty:
     offer(scores[["model", "seed", *counted]], "violations", f"{found} None raises a false alarm.")
 else:
     show_table(
-        table.reset_index(names="Model"), "violations", found, scores[["model", "seed", *counted]]
+        table.reset_index(names="Model"),
+        "violations",
+        found,
+        scores[["model", "seed", *counted]],
+        formats="{:,}".format,
     )
 
 # %% [markdown]
@@ -552,7 +556,7 @@ if lost := [outage for each in outages for outage in each]:
 if table.empty:
     offer(limits, "missed", caption)
 else:
-    show_table(table.map(number).reset_index(names="Model"), "missed", caption, limits)
+    show_table(table.reset_index(names="Model"), "missed", caption, limits, formats=number)
 
 # %% [markdown]
 # ## Quantum or classical?

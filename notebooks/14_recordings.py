@@ -632,9 +632,10 @@ show_figure(
 # %% tags=["hide-input"]
 means = pd.DataFrame({attack: scores.mean() for attack, scores in judged.items()})
 show_table(
-    means.map("{:.1f}".format).rename_axis("Detector").reset_index(),
+    means.rename_axis("Detector").reset_index(),
     "by_attack",
     f"The mean share of false samples caught, in percent, at {100 * false_alarms:g}% false alarms.",
+    formats="{:.1f}".format,
 )
 table = []
 for attack, scores in judged.items():

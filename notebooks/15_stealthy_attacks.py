@@ -462,9 +462,10 @@ caught = results.pivot_table("caught", "seed", "model", sort=False)  # averaged 
 judged = {f"Size {size:g}": scores for size, scores in by_size.items()} | {"Average": caught}
 means = pd.DataFrame({size: scores.mean() for size, scores in judged.items()})
 show_table(
-    means.map("{:.1f}".format).rename_axis("Detector").reset_index(),
+    means.rename_axis("Detector").reset_index(),
     "by_size",
     f"The mean share of attacks caught, in percent, at {100 * false_alarms:g}% false alarms.",
+    formats="{:.1f}".format,
 )
 table = []
 for size, scores in judged.items():

@@ -404,12 +404,13 @@ columns = [
     "Both, R + Z",
 ]
 show_table(
-    pd.DataFrame(table, columns=columns).map(lambda v: v if isinstance(v, str) else f"{v:.3f}"),
+    pd.DataFrame(table, columns=columns),
     "corrections",
     "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a mean over seeds. *Noise* is the "
     f"machine's alone, and *both* adds {shots:,} shots. R is the readout correction, and Z the "
     "extrapolation to zero noise.",
     errors,
+    formats="{:.3f}".format,
 )
 
 
@@ -507,7 +508,7 @@ costs = pd.DataFrame(costs, columns=["model", "machine", "to_predict", "to_train
 
 # %% tags=["hide-input"]
 table = [
-    (f"{c.model}, {c.machine}", *map(about, [c.to_predict, c.to_predict / 3600 * price_per_hour, c.to_train / 3600, c.to_train / 3600 * price_per_hour]))
+    (f"{c.model}, {c.machine}", c.to_predict, c.to_predict / 3600 * price_per_hour, c.to_train / 3600, c.to_train / 3600 * price_per_hour)
     for c in costs.itertuples()
 ]  # fmt: skip
 show_table(
@@ -518,6 +519,7 @@ show_table(
     f"The machine's own time at {shots:,} shots, without queues or loading, and its cost at "
     f"{price_per_hour:,g} an hour in your currency, for one fit without any tuning. That price is a round figure: set `price_per_hour` to your provider's.",
     costs,
+    formats=about,
 )
 
 # %% [markdown]

@@ -60,6 +60,7 @@ from gridqml.report import (
     interval,
     lines,
     literal,
+    number,
     say,
     show_advice,
     show_answer,
@@ -304,13 +305,13 @@ for own in {g.name: g for g in [*map(load_grid, gate_grids), grid]}.values():
         if len(b) < 500:
             sweep.append((own.name, k, 2**k / kappa, max(error(hhl(a, b, k), truth), 1e-16)))
             enough = enough or (k if sweep[-1][-1] < accuracy else None)
-    row = [own.name, kappa, str(enough or "–"), "–", "–"]
+    row = [own.name, kappa, enough, None, None]
     if enough and len(b) <= 32 and (len(b) - 1).bit_length() + enough < MOST_QUBITS:
         problem, started = prepare(a.toarray(), b, enough)[:4], timeit.default_timer()
         assert abs(by_gates(*problem) - by_formula(*problem)).max() < 1e-10
         seconds = timeit.default_timer() - started
         gates = transpile(hhl_circuit(*problem), basis_gates=["u", "cx"], optimization_level=1)
-        row[3:] = f"{gates.count_ops().get('cx', 0):,}", about(seconds)
+        row[3:] = gates.count_ops().get("cx", 0), seconds
     table.append(row)
 sweep = pd.DataFrame(sweep, columns=["grid", "clock_qubits", "ticks_over_kappa", "error"])
 figure, ax = plt.subplots(figsize=(6.8, 3.1))
@@ -332,7 +333,8 @@ show_table(
     ),
     "gates",
     f"The shortest clock that gives {100 * accuracy:g}%, and the two-qubit (CX) gates of that circuit."
-    + " A dash means too large to simulate here." * any("–" in row for row in table),
+    + " A dash means too large to simulate here." * any(None in row for row in table),
+    formats={"CX gates": number, "Simulated in (s)": about},
 )
 
 # %% [markdown]
@@ -671,12 +673,13 @@ truth, table = np.linalg.solve(a, b), []
 for shots in (10**2, 10**4, 10**6):
     found = [vqls(a, b, shots, Stream.LINEAR_SOLVERS.rng(each, 4)) for each in seeds]
     wrong = interval([100 * error(psi * (psi @ truth), truth) for psi, _ in found])
-    table.append((float(shots), float(found[0][1]), float(shots * found[0][1]), wrong))
+    table.append((shots, found[0][1], shots * found[0][1], wrong))
 show_table(
     pd.DataFrame(table, columns=["Shots of each circuit", "Circuits", "Shots in all", "Error (%)"]),
     "vqls",
     "VQLS on the three unknown angles of the 4-bus system, with 95% intervals over seeds. We give it the "
     "answer's sign and scale for nothing.",
+    formats=number,
 )
 
 # %% [markdown]
@@ -799,9 +802,7 @@ show_figure(
     times,
 )
 shown = sizes.sort_values("buses").drop_duplicates(["grid", "buses"])
-table = shown[["grid", "buses", "kappa", "scaled", "tree", "qubits"]].assign(
-    buses=shown.buses * 1.0
-)
+table = shown[["grid", "buses", "kappa", "scaled", "tree", "qubits"]]
 show_table(
     table.set_axis(
         ["Grid", "Buses", "Condition number", "… scaled", "… with the tree", "Qubits"], axis=1
@@ -810,6 +811,7 @@ show_table(
     "The DC matrices. The qubits are HHL's, for the system, the flag and a clock of just κ ticks after scaling, which needs refinement, "
     "without any to store the grid's data.",
     sizes,
+    formats={"Buses": number},
 )
 
 # %% [markdown]
@@ -844,7 +846,7 @@ duels = [
 ]
 duels = {(q, c): (biggest[q] / biggest[c], *growth(buses, larger[q] / larger[c])) for q, c in duels}
 table = [
-    (f"{q.partition(', ')[2].capitalize()} ÷ {c.replace('Sp', 'sp').replace('Co', 'co').replace('Dot', 'a dot')}", float(f"{ratio:.2g}"), slope, float(f"{meets:.1g}"), duration(gate_seconds / ratio))
+    (f"{q.partition(', ')[2].capitalize()} ÷ {c.replace('Sp', 'sp').replace('Co', 'co').replace('Dot', 'a dot')}", ratio, slope, meets, duration(gate_seconds / ratio))
     for (q, c), (ratio, slope, meets) in duels.items()
 ]  # fmt: skip
 show_table(
@@ -861,6 +863,7 @@ show_table(
     "duels",
     "Ratios of times. A negative exponent means that the quantum side gains as grids grow, and a dash that it "
     "does not clearly gain. Brackets are 95% intervals of the fit.",
+    formats={f"At {buses[-1]:,} buses": about, "Ties at (buses)": partial(about, digits=1)},
 )
 say(
     f"Over all the grids, the condition number grows as the size to the power {growth(listed_sizes.buses, listed_sizes.kappa)[0]}, "

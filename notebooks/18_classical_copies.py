@@ -401,7 +401,7 @@ def count(value: float) -> str:
 
 
 table = [
-    (name, str(len(circuits[name].circuit.input_params)), count(own["values"]), *((count(own.terms), own.exact / 100) if own.terms else ("–", None)))
+    (name, len(circuits[name].circuit.input_params), own["values"], *((own.terms, own.exact / 100) if own.terms else (None, None)))
     for name, own in worst.iterrows()
 ]  # fmt: skip
 show_table(
@@ -411,6 +411,7 @@ show_table(
     "fourier",
     "The exact copies, in the worst of the seeds. An error near 10⁻¹⁴ is the computer's rounding, and a dash means that we refused so many values.",
     copies.rename(columns=str),
+    formats={"Values needed": count, "Frequencies": count},
 )
 learned = (
     copies.melt(["model", "seed"], input_ranges, "span", "error").astype({"span": float}).dropna()

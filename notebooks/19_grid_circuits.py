@@ -352,8 +352,7 @@ trotter = pd.DataFrame(
     durations,
 )
 needed = [
-    next((f"{round(t * rate):,}" for rate in rates if trotter.loc[t, rate] < 5), "–")
-    for t in durations
+    next((round(t * rate) for rate in rates if trotter.loc[t, rate] < 5), None) for t in durations
 ]
 table = {
     "Time": durations,
@@ -367,6 +366,7 @@ show_table(
     f"Trotter steps on {main} buses. The error is that of the features, as a share of their size, on six snapshots. "
     "Labels and learners all use the circuit of gates, so this error only limits how closely that circuit follows $H$.",
     trotter.rename_axis("time").reset_index(),
+    formats={"Steps for an error under 5%": "{:,.0f}".format},
 )
 
 # %% [markdown]

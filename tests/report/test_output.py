@@ -41,19 +41,25 @@ def test_offered_data_read_back_with_their_text_inert(monkeypatch):
     pd.testing.assert_frame_equal(read, pd.DataFrame(expected), rtol=1e-8, atol=0)
 
 
-def test_a_table_is_saved_as_shown_with_plain_numbers(monkeypatch):
+def test_a_table_is_formatted_for_the_page_and_saved_with_all_its_digits(monkeypatch):
     said = []
-    monkeypatch.setattr(output, "say", lambda text, **attached: said.append(attached))
+    monkeypatch.setattr(output, "say", lambda text, **attached: said.append((text, attached)))
     table = pd.DataFrame(
-        {"Model": ["=a", "b"], "Ratio": [Interval(2.5, 1, 4.5), "−3"], "Count": ["1,200", "–"]},
+        {"Id": ["=a", "007"], "Ratio": [Interval(2.5, 1, 4.5), -3.0], "Share": [0.12345, None]},
         index=[7, 3],
     )
-    output.show_table(table, "name", "A caption.")
-    assert said[-1]["table"].splitlines() == [
-        'Model,Ratio,"Ratio, low","Ratio, high",Count',
-        "'=a,2.5,1,4.5,1200",
-        "b,-3.0,,,",
+    output.show_table(table, "name", "A caption.", formats={"Share": "{:.0%}".format})
+    assert said[0][0].splitlines()[2:] == [
+        "| =a | 2.50 (1.00 to 4.50) | 12% |",
+        "| 007 | −3 | – |",
     ]
+    assert said[1][1]["table"].splitlines() == [
+        'Id,Ratio,"Ratio, low","Ratio, high",Share',
+        "'=a,2.5,1.0,4.5,0.12345",
+        "007,-3.0,,,",
+    ]
+    with pytest.raises(ValueError, match="no column 'share'"):
+        output.show_table(table, "name", "A caption.", formats={"share": str})
 
 
 def test_a_claim_of_ones_own_reads_as_a_hypothesis(monkeypatch):

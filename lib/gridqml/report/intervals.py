@@ -127,9 +127,9 @@ def escape(text: object) -> str:
     return re.sub(r"[\\`*_{}\[\]<>|$&#~!:]", r"\\\g<0>", " ".join(str(text).split()))
 
 
-def about(value: float) -> str:
-    """Two significant digits, for a sentence."""
-    return number(float(f"{value:.2g}"))
+def about(value: float, digits: int = 2) -> str:
+    """So many significant digits, up to three, for a sentence."""
+    return number(float(f"{value:.{digits}g}"))
 
 
 _UNITS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1, "minutes": 60, "hours": 3600, "days": 86400}

@@ -10,7 +10,7 @@ import inspect
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -24,6 +24,8 @@ from matplotlib.text import Text
 from gridqml.choices import check_choice
 from gridqml.report.intervals import Interval, escape, number
 from gridqml.report.style import COLOURS
+
+Formats = Callable[[float], str] | Mapping[Any, Callable[[float], str]]
 
 _DPI = 150
 
@@ -60,50 +62,56 @@ def show_source(*objects: Any) -> None:
     say("```python\n" + "\n\n".join(map(inspect.getsource, objects)) + "```")
 
 
-def markdown_table(table: pd.DataFrame, raw: bool = False) -> str:
-    """The columns of a frame. Unless ``raw``, every cell stays text."""
+def markdown_table(table: pd.DataFrame, raw: bool = False, formats: Formats | None = None) -> str:
+    """The columns of a frame. Unless ``raw``, no text in a cell is taken for Markdown."""
 
-    def cell(value: object) -> str:
-        if value is None or isinstance(value, float):
+    def cell(value: object, column: object = None) -> str:
+        if value is None or (isinstance(value, float) and np.isnan(value)):
+            return number(None)
+        write = formats.get(column) if isinstance(formats, Mapping) else formats
+        if write and column is not None and isinstance(value, int | float | np.number):
+            return write(value)
+        if isinstance(value, float):
             return number(value)
         return str(value) if raw else escape(value)
 
+    for name in formats if isinstance(formats, Mapping) else ():
+        if name not in table:
+            raise ValueError(f"The table has no column {name!r} to format.")
     rule = ["--:" if pd.api.types.is_numeric_dtype(kind) else ":--" for kind in table.dtypes]
-    rows = [map(cell, table.columns), rule, *(map(cell, r) for r in table.itertuples(index=False))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [map(cell, row, table.columns) for row in table.itertuples(index=False)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [map(cell, table.columns), rule, *rows])
 
 
 def show_table(
-    table: pd.DataFrame, name: str, caption: str, data: pd.DataFrame | None = None
+    table: pd.DataFrame,
+    name: str,
+    caption: str,
+    data: pd.DataFrame | None = None,
+    formats: Formats | None = None,
 ) -> None:
     """Show a frame's columns. ``data``, or else the frame, is saved as ``name``.csv.
 
-    The table itself is saved as ``name``.table.csv, with plain numbers. An interval there has three
-    columns.
+    The table itself is saved as ``name``.table.csv, with all its digits, and three columns for an
+    ``Interval``. So keep numbers as numbers in it.
+
+    Args:
+        formats: A function that writes a number for the page, such as ``"{:.1f}".format``, or one
+            for each named column. By default a float gets three significant digits.
     """
-    say(markdown_table(table))
-    plain = _inert(_plain_numbers(table)).to_csv(index=False)
+    say(markdown_table(table, formats=formats))
+    plain = _inert(_split_intervals(table)).to_csv(index=False)
     _caption(name, caption, table if data is None else data, table=plain)
 
 
-def _plain_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    def numbers(cell: object) -> list[float]:
-        if not isinstance(cell, str):
-            return list(cell) if isinstance(cell, Interval) else [float(cell)]  # type: ignore[arg-type]
-        text = cell.replace("−", "-").replace("–", "nan").removesuffix("%")
-        return [float(re.sub(r"(?<=\d),(?=\d{3})", "", text))]
-
+def _split_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    """Each column that holds an ``Interval`` becomes three: the value, its low and its high end."""
     columns = []
-    for name, cells in table.items():
-        try:
-            parsed = pd.DataFrame(map(numbers, cells)) if cells.dtype == "object" else None
-        except (TypeError, ValueError):  # it holds words
-            parsed = None
-        if parsed is None or parsed.empty:
-            columns.append(cells.reset_index(drop=True))
-        else:
-            headers = [name, f"{name}, low", f"{name}, high"][: parsed.shape[1]]
-            columns.append(parsed.set_axis(headers, axis=1).convert_dtypes())
+    for name, cells in table.reset_index(drop=True).items():
+        if any(isinstance(cell, Interval) for cell in cells):
+            rows = [cell if isinstance(cell, Interval) else (cell, None, None) for cell in cells]
+            cells = pd.DataFrame(rows, columns=[name, f"{name}, low", f"{name}, high"])
+        columns.append(cells)
     return pd.concat(columns, axis=1)
 
 
