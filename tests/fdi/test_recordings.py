@@ -9,7 +9,7 @@ import pytest
 from gridqml.fdi import read_recording
 from gridqml.io.text import MAX_BYTES
 
-OTHERS = Path(__file__).parents[3] / "shared" / "data" / "recordings"
+OTHERS = Path(__file__).parents[3] / "shared" / "data"
 TIME = np.arange(8) / 1000
 COUNTS = np.array([[0, 70, 100, 71, 3, -70, -100, -71], [5, 4, 3, 2, 1, 0, -1, -2]]).T
 EXPECTED = pd.DataFrame(COUNTS * [0.5, 0.25] + [0, 1], pd.Index(TIME, name="time_s"), ["Va", "Ia"])
@@ -133,6 +133,33 @@ def test_timestamps_count_where_they_show_a_gap(tmp_path, stamps, rate, millisec
     np.testing.assert_allclose(1e3 * read_recording(path).index, milliseconds)
 
 
+def test_with_several_rates_timestamps_that_disagree_are_believed(tmp_path):
+    def times(stamps):
+        path = record(tmp_path, ",1999", "ASCII", lines(stamps=stamps), rate="2\n1000,2\n100,4")
+        return 1e3 * read_recording(path).index
+
+    np.testing.assert_allclose(times([0, 1000, 2000, 11990]), [0, 1, 2, 11.99])
+    np.testing.assert_allclose(times([0, 999, 10998, 20997]), [0, 1, 11, 21])
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "BINARY"])
+def test_naming_the_dat_never_gives_raw_counts(tmp_path, kind):
+    path = save_comtrade(tmp_path, kind, samples(kind))
+    pd.testing.assert_frame_equal(read_recording(tmp_path / "a.dat"), EXPECTED)
+    path.unlink()
+    with pytest.raises(ValueError, match=r"raw counts, and needs its a\.cfg"):
+        read_recording(tmp_path / "a.dat", sample_rate=1000)
+    EXPECTED.to_csv(tmp_path / "a.dat")
+    pd.testing.assert_frame_equal(read_recording(tmp_path / "a.dat"), EXPECTED)
+
+
+def test_an_infinite_sample_is_missing(tmp_path):
+    EXPECTED.replace(35.5, np.inf).to_csv(tmp_path / "a.csv")
+    with pytest.warns(UserWarning, match="missing samples.*'Va': 1"):
+        frame = read_recording(tmp_path / "a.csv")
+    pd.testing.assert_frame_equal(frame, EXPECTED.replace(35.5, np.nan))
+
+
 def test_surplus_samples_are_reported(tmp_path):
     with pytest.warns(UserWarning, match="holds 6 samples"):
         frame = read_recording(record(tmp_path, ",1999", "ASCII", lines(range(6), range(6))))
@@ -203,9 +230,10 @@ def test_the_ways_round_a_guess(tmp_path):
 @pytest.mark.parametrize(
     ("name", "shape", "last"),
     [
-        ("keating_1999.CFG", (2048, 8), 0.066662),
-        ("real_1999_bin.cfg", (8000, 24), 4.9952),
-        ("sample_2013_ascii.cff", (40, 4), 39 / 1200),
+        ("recordings/keating_1999.CFG", (2048, 8), 0.066662),
+        ("recordings/real_1999_bin.cfg", (8000, 24), 4.9952),
+        ("recordings/sample_2013_ascii.cff", (40, 4), 39 / 1200),
+        ("public/xtz.cfg", (3077, 48), 7.3378),
     ],
 )
 def test_other_peoples_recordings(name, shape, last):
@@ -235,6 +263,10 @@ SAVED = {
     "german stamps": timed("Zeit", STAMPS).to_csv(
         sep=";", decimal=",", date_format="%d.%m.%Y %H:%M:%S,%f"
     ),
+    "a day in doubt": timed("when", STAMPS - pd.Timedelta("1h")).to_csv(
+        date_format="%m/%d/%Y %T.%f"
+    ),
+    "durations": timed("when", STAMPS - STAMPS[0]).to_csv(),
     "american stamps": timed("when", STAMPS).to_csv(date_format="%m/%d/%Y %H:%M:%S.%f"),
 }
 

@@ -121,6 +121,8 @@ def test_a_point_that_nothing_settles_is_reported_beside_semicolons(tmp_path):
         "0|1|False",
         "normal|false|ok",
         "Natural|Attack|natural",
+        "Natural|Attack|NoEvents",
+        "no attack|noise|ok",
     ],
 )
 def test_labels_in_numbers_or_words(tmp_path, marks):
@@ -129,7 +131,7 @@ def test_labels_in_numbers_or_words(tmp_path, marks):
     assert frame.to_dict("list") == {"Va": [5, 5, 5], "label": [0, 1, 0]}
 
 
-@pytest.mark.parametrize("marks", ["-1|1|1", "0|0|0", "0|0.37|1.2", "|1|"])
+@pytest.mark.parametrize("marks", ["-1|1|1", "0|0|0", "0|0.37|1.2", "|1|", "normal|attack|outage"])
 def test_labels_that_leave_doubt_are_refused(tmp_path, marks):
     text = "time,Va,Label|" + "|".join(f"{k},5,{mark}" for k, mark in enumerate(marks.split("|")))
     with pytest.raises(ValueError, match="must mark every normal sample with 0"):
@@ -146,9 +148,9 @@ def test_labels_from_a_status_channel(tmp_path, kind):
     config = f"a,b,1999|19,1A,18D|1,Va,,,V,1,0,0,-99,99,1,1,P|{status}50|1|1000,9|{dates}{kind}|1|"
     (tmp_path / "a.cfg").write_text(config.replace("|", "\n"))
     with (tmp_path / "a.dat").open("wb") as file:
-        for k, own in enumerate(flags):
-            text = ",".join(map(str, [k + 1, 1000 * k, 7, *own])) + "\n"
-            packed = struct.pack("<IIhI", k + 1, 1000 * k, 7, own @ 2 ** np.arange(18))
+        for k, bits in enumerate(flags):
+            text = ",".join(map(str, [k + 1, 1000 * k, 7, *bits])) + "\n"
+            packed = struct.pack("<IIhI", k + 1, 1000 * k, 7, bits @ 2 ** np.arange(18))
             file.write(text.encode() if kind == "ASCII" else packed)
     frame = read_recording(tmp_path / "a.cfg", labels="S17")
     assert frame.to_dict("list") == {"Va": [7] * 9, "S17": flags[:, 17].tolist()}

@@ -125,10 +125,10 @@ def test_a_profile_keeps_its_values_and_its_order(tmp_path, batch):
 
         with warnings.catch_warnings(action="ignore"):
             table = read_table(path)
-            order = in_order(table, read_times(table, time_columns(table)))
-        columns = [table.names.index(name) for name in names]
-        assert [table.units[k] for k in columns] == ["kW"] * len(names), seed
-        read = np.transpose([table.numbers(k) for k in columns])[order]
+            order = in_order(table, read_times(time_columns(table)))
+        columns = [table.columns[table.names.index(name)] for name in names]
+        assert [column.unit for column in columns] == ["kW"] * len(names), seed
+        read = np.transpose([column.numbers() for column in columns])[order]
         np.testing.assert_allclose(read, values, rtol=1e-12, err_msg=f"seed {seed}")
 
 

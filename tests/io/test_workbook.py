@@ -23,7 +23,7 @@ def saved(folder, rows, **cells):
 def test_a_date_and_a_time_in_two_cells(tmp_path):
     day, clocks = dt.datetime(2026, 3, 4), [dt.time(23), dt.time(23, 30), dt.timedelta(days=1)]
     table = read_table(saved(tmp_path, [["Date", "Time", "a"], *([day, c, 1.5] for c in clocks)]))
-    times = read_times(table, time_columns(table))
+    times = read_times(time_columns(table)).time
     assert times.tolist() == [day + dt.timedelta(hours=hours) for hours in (23, 23.5, 24)]
 
 

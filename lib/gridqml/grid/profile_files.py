@@ -1,42 +1,20 @@
-"""Which quantity of which element each column of a table of profiles holds."""
+"""From a table of profiles to each element's values over time."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from gridqml.choices import did_you_mean
-from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Tables, first_fault
-from gridqml.io.layout import SECONDS, TIME_NAME
-from gridqml.io.numbers import tidy
-from gridqml.io.tables import Table
-from gridqml.io.times import in_order, in_seconds, read_times, time_columns, unit_of_time
+from gridqml.grid.column_names import POWERS, SETTINGS, ElementNames, Key
+from gridqml.grid.long_format import meter_column, widen
+from gridqml.grid.quantities import QUANTITIES, Tables, first_fault
+from gridqml.io import meters
+from gridqml.io.cells import METER_NAME, SECONDS, TIME_NAME
+from gridqml.io.columns import Column, Table
+from gridqml.io.times import in_order, read_times, time_columns, unit_of_time
 
-_UNITS = {"mw": 1, "kw": 1e-3, "w": 1e-6, "mvar": 1, "kvar": 1e-3, "var": 1e-6}
-_SETTINGS = {
-    "vm_pu": "vm_pu",
-    "pu": "vm_pu",
-    "p.u.": "vm_pu",
-    "tap_pos": "tap_pos",
-    "tap": "tap_pos",
-}
-_SETTINGS |= {
-    "tap pos": "tap_pos",
-    "in service": "in_service",
-    "in_service": "in_service",
-    "closed": "closed",
-}
-_SUFFIX = rf"(.+?)[ ._:/-]+(?:[pq]_)?([mk]?(?:w|var)h?|{'|'.join(map(re.escape, _SETTINGS))})"
 _STATES = dict.fromkeys(["1", "1.0", "true", "yes", "on", "closed", "in", "wahr"], 1.0)
 _STATES |= dict.fromkeys(["0", "0.0", "false", "no", "off", "open", "out", "falsch"], 0.0)
-
-Element = tuple[str, int]
-"""An element's table, and its row there."""
-
-Key = tuple[str, int]
-"""A quantity's name, and an element's row."""
 
 
 def read_columns(
@@ -46,185 +24,144 @@ def read_columns(
 
     Only a power or an energy has a unit. It is "" where the file states none, and MW is assumed.
     """
-    names = cache(lambda tables: _names(net, tables))
-    headers = [_match(names, *header) for header in zip(file.names, file.units, strict=True)]
-    matched = [k for k, (found, _) in enumerate(headers) if found]
+    names = ElementNames(net)
+    matched = [c for c in file.columns if names.match(c.name, c.unit)[0]]
+    if not matched and sum(c.kind != "text" for c in file.columns) >= 24:
+        raise ValueError(
+            f"No column of {file.source} is named after a load or another element. If it has a row "
+            "for each day or meter, and a column for each time of day, that layout is not read. "
+            "Give a row for each time, as pandas' melt does."
+        )
     timed = time_columns(file, others=matched)
-    times = read_times(file, timed) if timed else None
+    whole, file = file, meters.without_total_rows(file, timed)
+    timed = [file.columns[whole.columns.index(column)] for column in timed]
+    others = [c for c in file.columns if c not in timed]
+    meter = None if matched else meter_column(others, names)
+    if meter:
+        file, times = widen(file, meter, timed, names)
+        order = in_order(file, times)
+    else:
+        times, order = _wide_times(file, timed)
+        file = file._replace(columns=_element_columns(file, others, names))
+    times = times.iloc[order]
+    has_clock = timed and (times.time.dtype.kind not in "iuf" or unit_of_time(timed[0]) in SECONDS)
 
-    order = np.arange(len(file.cells)) if times is None else in_order(file, times)
-    hours_per_row = cache(lambda: _hours_per_row(file, timed, times, order))
-
-    columns, units, remarks = {}, {}, []
-    for k, (found, unit) in enumerate(headers):
-        is_empty = file.cells.iloc[:, k].isna().all()
-        if k in timed or (not found and (is_empty or TIME_NAME.fullmatch(file.names[k]))):
-            continue
-        if not found and unit not in _SETTINGS and file.is_text(k) and not _holds_states(file, k):
-            if re.fullmatch(r"[mk]?(w|var)h?", str(file.cells.iloc[0, k]).strip().lower()):
-                raise ValueError(
-                    f"The column {file.names[k]!r} of {file.source} holds units. Remove it, and "
-                    "put each unit in its column's name, as in 'load 0 [kWh]'."
-                )
-            remarks.append(file.names[k])
-            continue
-        column = f"The column {file.names[k] or k + 1!r} of {file.source}"
+    columns, units = {}, {}
+    for column in file.take(order).columns:
+        unit = names.match(column.name, column.unit)[1]
         try:
-            table, row = element = _element(net, file.names[k], found, unit)
-            key = _quantity(table, unit), row
-            if key in columns or is_empty:
-                raise ValueError("is empty." if is_empty else "repeats an earlier one.")
-            hours = hours_per_row() if unit.endswith("h") else 1
+            key = names.key(column.name, column.unit)
+            if key in columns:
+                raise ValueError(
+                    "repeats an earlier one's quantity. Keep one, or give their net sum."
+                )
+            if column.cells.isna().all():
+                raise ValueError("is empty.")
+            hours = _hours(net, key, column, unit, times if has_clock else None)
         except ValueError as error:
-            raise ValueError(f"{column} {error}") from None
-        if unit in _SETTINGS:
-            columns[key] = _settings(net, file, k, key)[order]
+            what = f"{'meter' if meter else 'column'} {column.name or 'with no name'!r}"
+            raise ValueError(f"The {what} of {file.source} {error}") from None
+        if unit in SETTINGS:
+            columns[key] = _settings(net, column, key)
         else:
-            values = file.numbers(k).to_numpy(float)[order]
-            columns[key] = _UNITS[unit.removesuffix("h") or "mw"] / hours * values
+            columns[key] = POWERS[unit.removesuffix("h") or "mw"] / hours * _measured(column)
             units[key] = unit.replace("m", "M").replace("w", "W")
-        if unit.endswith("h") and _is_running_total(columns[key], net, element):
-            raise ValueError(
-                f"{column} never falls, and is far above the element's power, as a meter's running "
-                "total is. Give each row's difference."
-            )
-        _warn_of_namesake(file, net, file.names[k], element)
-    if remarks:
-        file.warn(f"has columns with no numbers, left out: {remarks}")
+        if namesake := names.namesake(column.name, key):
+            read = f"was read as an id, and not as the name {namesake!r}"
+            file.warn(f"has a column {column.name!r}, which {read}.")
     if not columns:
         raise ValueError(f"{file.source} has no column for a load or any other element.")
-    times = pd.Series(order) if times is None else times.iloc[order].reset_index(drop=True)
-    return times, columns, units
+    return times.time.reset_index(drop=True), columns, units
 
 
-def _names(net: Tables, tables: Sequence[str]) -> dict[str, list[Element]]:
-    """The elements that each name may mean: as it is written, by id, and in any letter case."""
-    written: dict[str, list[Element]] = {}
-    folded: dict[str, list[Element]] = {}
-    ids = {}
-    for table in tables:
-        for row, (label, name) in enumerate(net[table].name.items()):
-            ids[f"{table} {label}"] = [(table, row)]
-            if pd.notna(name) and (name := " ".join(str(name).split())):
-                written.setdefault(name, []).append((table, row))
-                folded.setdefault(name.casefold(), []).append((table, row))
-    return folded | ids | written
+def _wide_times(file: Table, timed: list[Column]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Every row's time, and the positions of those that are no totals, in order of time."""
+    rows = np.arange(len(file.lines))
+    if not timed:
+        return pd.DataFrame({"time": rows}), rows
+    times = read_times(timed)
+    rows = rows[~meters.spanning_rows(file, times, rows, 0 * rows)]
+    return times, rows[in_order(file, times.iloc[rows])]
 
 
-def _tables(unit: str) -> list[tuple[str, ...]]:
-    """Where a name is looked for. A load or a static generator comes before any namesake."""
-    if unit in _SETTINGS:
-        return [tuple(table for table, column in NAMES if column == _SETTINGS[unit])]
-    return [("load", "sgen"), ("storage", "gen")]
-
-
-def _match(names: Callable, header: str, unit: str) -> tuple[list[Element], str]:
-    """The elements that a column's header may mean, and its unit or setting in lower case."""
-
-    def find(name: str, unit: str) -> list[Element]:
-        by_id = re.sub(r"^(ext.grid|[a-z]+(?:3w)?)[ ._:-]?0*(\d+)$", r"\1 \2", name.casefold())
-        forms = name, name.casefold(), by_id.replace("ext grid", "ext_grid")
-        known = (names(tables) for tables in _tables(unit))
-        return next((own[form] for own in known for form in forms if form in own), [])
-
-    unit = unit.lower()
-    suffix = re.fullmatch(_SUFFIX, header, re.IGNORECASE)
-    if suffix and not find(header, unit):
-        header, unit = suffix[1], suffix[2].lower()
-    return find(header, unit), unit
-
-
-def _element(net: Tables, header: str, found: list[Element], unit: str) -> Element:
-    if not found:
-        name = own[1] if (own := re.fullmatch(_SUFFIX, header, re.IGNORECASE)) else header
-        if (own or unit in _SETTINGS) and name.casefold() in _names(net, list(DRAWS)):
-            raise ValueError(
-                "gives what cannot be set for that element. For one that is off, give a power of 0."
-            )
-        known = [*_names(net, list(DRAWS))]
-        for (table, column), name in NAMES.items():
-            if QUANTITIES[name].kind != "power":
-                known += [f"{each} {column}" for each in _names(net, [table])]
-        hint = did_you_mean(header, known)
-        garbled = " If the name is garbled, give the file's encoding." * (not header.isascii())
-        raise ValueError(f"matches no load or other element. {hint}{garbled}")
-    if len(found) > 1:
-        raise ValueError(f"is the name of {len(found)} elements. Use ids, such as 'load 3'.")
-    ((table, row),) = found
-    if table in (*DRAWS, "ext_grid") and not net[table].in_service.iloc[row]:
-        raise ValueError("belongs to an element that is out of service.")
-    return table, row
-
-
-def _quantity(table: str, unit: str) -> str:
-    if unit in _SETTINGS:
-        return NAMES[table, _SETTINGS[unit]]
-    if unit and unit.removesuffix("h") not in _UNITS:
-        raise ValueError(
-            f"has the unit {unit!r}. The units are MW, kW, W, Mvar, kvar and var, or energies such "
-            "as kWh."
+def _element_columns(file: Table, columns: list[Column], names: ElementNames) -> list[Column]:
+    """The columns of a wide table that must each name an element. A note lists the others."""
+    kept, left_out = [], []
+    for column in columns:
+        found, unit = names.match(column.name, column.unit)
+        if not found and (column.cells.isna().all() or TIME_NAME.fullmatch(column.name)):
+            continue
+        is_branch = re.match(r"(line|switch|trafo)\W*\d", column.name, re.IGNORECASE)
+        is_aside = (
+            column.kind == "text" or meters.is_id(column) or meters.TOTAL.fullmatch(column.name)
         )
-    if table == "gen" and "var" in unit:
-        raise ValueError("is a generator's reactive power, which follows from its voltage, vm_pu.")
-    return NAMES[table, "q_mvar" if "var" in unit else "p_mw"]
+        if found or unit in SETTINGS or is_branch or not is_aside:
+            kept.append(column)
+            continue
+        words, what = column.words().dropna(), f"The column {column.name!r} of {file.source}"
+        if re.fullmatch(
+            r"[mk]?(w|var)h?", words.iloc[0], re.I
+        ) and not meters.STATUS_NAME.fullmatch(column.name):
+            raise ValueError(
+                f"{what} holds units. Remove it, and put each unit in its column's name, as in "
+                "'load 0 [kWh]'."
+            )
+        if METER_NAME.fullmatch(column.name) and 1 < words.nunique() <= len(words) / 2:
+            raise ValueError(
+                f"{what} names several meters, whose rows would merge. Give each a column of its "
+                "own. If one meter replaced another, remove this column."
+            )
+        left_out.append(column.name)
+    if left_out:
+        file.warn(f"has columns of words, ids or totals, left out: {left_out}")
+    return kept
 
 
-def _words(file: Table, column: int) -> pd.Series:
-    return tidy(file.cells.iloc[:, column]).str.lower()
+def _hours(net: Tables, key: Key, column: Column, unit: str, times: pd.DataFrame | None) -> float:
+    """What to divide a column by, to get a power."""
+    if not unit.endswith("h"):
+        return 1
+    advice = "Give powers, in kW or MW."
+    if times is None:
+        raise ValueError(f"is an energy, and there are no timestamps to divide it by. {advice}")
+    present = np.isfinite(energy := column.values.to_numpy(float, na_value=np.nan))
+    try:
+        hours = meters.hours_per_value(times[present])
+    except ValueError as error:
+        raise ValueError(f"{error} {advice}") from None
+    rated = abs(net[QUANTITIES[key[0]].table].p_mw.iloc[key[1]])
+    if meters.is_running_total(POWERS[unit[:-1]] / hours * energy[present], hours, rated):
+        raise ValueError(
+            "keeps climbing, as a meter's running total does. Give each row's difference from the "
+            f"one before. If these are already that, they can be read as powers. {advice}"
+        )
+    return hours
 
 
-def _holds_states(file: Table, column: int) -> bool:
-    """Whether it is headed as a line or a switch is, and so is no column of remarks."""
-    return bool(re.match(r"(line|switch|trafo)\W*\d", file.names[column], re.IGNORECASE))
+def _measured(column: Column) -> np.ndarray:
+    values = column.numbers().to_numpy(float, na_value=np.nan)
+    if stray := meters.stray_value(values):
+        fault = f"{values[stray[0]]:g} for {column.name!r} looks like {stray[1]}."
+        raise column.refuse(column.cells.index[stray[0]], fault)
+    return values
 
 
-def _settings(net: Tables, file: Table, column: int, key: Key) -> np.ndarray:
+def _settings(net: Tables, column: Column, key: Key) -> np.ndarray:
     """A column of set points, tap positions or states. Values that it cannot take are refused."""
-    (name, row), header = key, file.names[column]
-    if (
-        QUANTITIES[name].column in ("in_service", "closed")
-        and not _words(file, column).str.match(r"\d").all()
-    ):
-        words = _words(file, column)
-        if (unknown := ~words.isin(_STATES)).any():
-            cell = f"{words[unknown].iloc[0]!r} in column {header!r}"
-            raise file.refuse(unknown.idxmax(), f"{cell} is neither 1 nor 0.")
-        values = words.map(_STATES).reindex(file.cells.index)
+    name, row = key
+    if QUANTITIES[name].column in ("in_service", "closed") and np.isinf(column.values).any():
+        words = column.words().str.lower()
+        values = words.map(_STATES).astype(float)
+        if (unknown := words.notna() & values.isna()).any():
+            cell = f"{words[unknown].iloc[0]!r} in column {column.name!r}"
+            raise column.refuse(unknown.idxmax(), f"{cell} is neither 1 nor 0.")
     else:
-        values = file.numbers(column)
+        values = column.numbers()
     table, present = QUANTITIES[name].table, values.dropna()
     if fault := first_fault(
         {table: net[table].iloc[[row]]}, name, present.to_numpy(float)[:, None]
     ):
-        raise file.refuse(present.index[fault[0]], f"the column {header!r} holds {fault[2]}.")
-    return values.to_numpy(float)
-
-
-def _warn_of_namesake(file: Table, net: Tables, header: str, element: Element) -> None:
-    """An id such as "load 1" may also be another load's name, as "Load 1"."""
-    table, row = element
-    namesakes = (net[table].name.astype(str).str.casefold() == header.casefold()).to_numpy()
-    if namesakes.any() and not namesakes[row]:
-        name = net[table].name[namesakes].iloc[0]
-        file.warn(
-            f"has a column {header!r}, which was read as an id, and not as the name {name!r}."
+        raise column.refuse(
+            present.index[fault[0]], f"the column {column.name!r} holds {fault[2]}."
         )
-
-
-def _is_running_total(power: np.ndarray, net: Tables, element: Element) -> bool:
-    steps, base = np.diff(power[np.isfinite(power)]), net[element[0]].p_mw.iloc[element[1]]
-    return steps.any() and (steps >= 0).all() and np.nanmax(power) > 10 * abs(base)
-
-
-def _hours_per_row(
-    file: Table, timed: list[int], times: pd.Series | None, order: np.ndarray
-) -> float:
-    """The time over which each row's energy was counted. Gaps between rows are no part of it."""
-    advice = "Give powers, in kW or MW."
-    if times is None or (times.dtype.kind != "M" and unit_of_time(file, timed[0]) not in SECONDS):
-        raise ValueError(f"is an energy, and there are no timestamps to divide it by. {advice}")
-    steps = abs(in_seconds(file, timed[0], times).iloc[order].diff()).round(3)
-    lasting = steps[(steps == steps.shift()) & (steps == steps.shift(2))].unique()
-    if len(lasting) != 1 or lasting[0] == 0:
-        raise ValueError(f"is an energy, and the rows have no one step to divide it by. {advice}")
-    return lasting[0] / 3600
+    return values.to_numpy(float, na_value=np.nan)

@@ -9,13 +9,31 @@ import comtrade
 import numpy as np
 import pandas as pd
 
-from gridqml.io.tables import Table
+from gridqml.io.columns import Table, typed_table
 from gridqml.io.text import check_size, decode
 
 MAX_VALUES = 200_000_000
 _SECTION = re.compile(rb"^\W*--- *file type: *([a-z]+)[^\n]*\n", re.IGNORECASE | re.MULTILINE)
+_FIRST_SAMPLES = re.compile(rb"\x01\0\0\0|\s*0*1 *,[ \d]*,.*\s+0*2 *,")
 _BINARY = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 _NO_TIMESTAMP = 0xFFFFFFFF
+
+
+def find_configuration(path: Path) -> Path | None:
+    """The ``.cfg`` or ``.cff`` of the record that a file belongs to, or None if it is a table."""
+    if path.suffix.lower() != ".dat":
+        return path if path.suffix.lower() in (".cfg", ".cff") else None
+    if configuration := _beside(check_size(path), ".cfg"):
+        return configuration
+    with path.open("rb") as file:
+        if _FIRST_SAMPLES.match(file.read(2**16)):
+            raise ValueError(f"{path} holds COMTRADE's raw counts, and needs its {path.stem}.cfg.")
+    return None
+
+
+def _beside(path: Path, suffix: str) -> Path | None:
+    namesakes = (other for other in path.parent.iterdir() if other.stem == path.stem)
+    return next((other for other in namesakes if other.suffix.lower() == suffix), None)
 
 
 def read_comtrade(path: Path, encoding: str | None, status: str | None = None) -> Table:
@@ -56,18 +74,18 @@ def read_comtrade(path: Path, encoding: str | None, status: str | None = None) -
         missing = np.isin(raw, _marks(config, channel)) | ~np.isfinite(raw)
         columns.append(np.where(missing, np.nan, channel.a * raw + channel.b))
     columns += list(rows.T[2 + len(channels) :])
-    names = ["time", *(channel.name for channel in channels), *flags.values()]
-    cells = pd.DataFrame(np.transpose(columns), pd.RangeIndex(1, len(rows) + 1), names)
-    return Table(str(path), cells, ["s", *(channel.uu for channel in channels), *[""] * len(flags)])
+    headers = [("time", "s"), *((channel.name, channel.uu) for channel in channels)]
+    headers += [(name, "") for name in flags.values()]
+    cells = pd.DataFrame(np.transpose(columns), pd.RangeIndex(1, len(rows) + 1))
+    return typed_table(str(path), cells, headers)
 
 
 def _parts(path: Path) -> tuple[bytes, bytes, Path]:
     """The configuration, the samples, and the file that holds those."""
     contents = check_size(path).read_bytes()
     if path.suffix.lower() == ".cfg":
-        for other in path.parent.iterdir():
-            if other.stem == path.stem and other.suffix.lower() == ".dat":
-                return contents, check_size(other).read_bytes(), other
+        if samples := _beside(path, ".dat"):
+            return contents, check_size(samples).read_bytes(), samples
         raise ValueError(f"{path} has no {path.stem}.dat beside it, which holds the samples.")
     _, *parts = _SECTION.split(contents, maxsplit=4)
     sections = dict(zip(map(bytes.upper, parts[::2]), parts[1::2], strict=True))
@@ -120,12 +138,12 @@ def _marks(config: comtrade.Cfg, channel: comtrade.AnalogChannel) -> list[float]
         "BINARY32": ([-(2**31)], []),
         "FLOAT32": ([-largest, largest], []),
     }
-    own, others = marks[config.ft.upper()]
-    return [*own, *(mark for mark in others if not channel.cmin <= mark <= channel.cmax)]
+    certain, others = marks[config.ft.upper()]
+    return [*certain, *(mark for mark in others if not channel.cmin <= mark <= channel.cmax)]
 
 
 def _times(config: comtrade.Cfg, places: np.ndarray, stamps: np.ndarray, path: Path) -> np.ndarray:
-    """From the sample rates, with any gaps that the timestamps show, or else from those."""
+    """Each sample's time, from the sample rates and any gaps, or else from the timestamps."""
     tick = config.time_base * config.timemult
     seconds = np.where(stamps == _NO_TIMESTAMP, np.nan, stamps * tick)
     rates, ends = np.array(config.sample_rates).T
@@ -134,9 +152,14 @@ def _times(config: comtrade.Cfg, places: np.ndarray, stamps: np.ndarray, path: P
             raise ValueError(f"{path} lacks both a sample rate and some of its timestamps.")
         return seconds
     steps = np.diff(places) / rates[np.searchsorted(ends, places[1:] + 1).clip(max=len(ends) - 1)]
+    # Recorders differ on which rate leads to a segment's first sample, and round their rates.
+    stamped = np.diff(seconds)
+    fits = len(rates) > 1 and (stamped > 0).all() and abs(np.median(stamped / steps) - 1) < 0.1
+    if fits and (abs(stamped - steps) > 2 * tick).any():
+        return seconds - seconds[0]
     time = np.r_[0, steps.cumsum()]
     extra = np.nan_to_num(np.diff(pd.Series(seconds - time).ffill()))
     gaps = extra > np.maximum(steps / 2, 2 * tick)
     # Timestamps in another unit, or with no meaning, disagree with the rate nearly everywhere.
-    trusted = not (np.diff(seconds) < 0).any() and 2 * gaps.sum() < len(steps)
+    trusted = not (stamped < 0).any() and 2 * gaps.sum() < len(steps)
     return time + np.r_[0, (extra * gaps).cumsum()] if trusted else time

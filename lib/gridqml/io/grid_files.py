@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
@@ -17,6 +16,7 @@ from pandapower.io_utils import FromSerializableRegistry, JSONSerializableClass
 
 from gridqml.io.matpower import read_m, read_mat
 from gridqml.io.workbook import read_sheets
+from gridqml.runtime.quiet import ignoring_warnings
 
 MAX_BYTES = 200 * 2**20
 
@@ -52,7 +52,7 @@ def read_net(path: Path) -> pandapowerNet:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
     logging.getLogger("pandapower.converter").setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"), _only_data():
+        with ignoring_warnings(), _only_data():
             net = readers[suffix](path)
     except Exception as error:  # a damaged file raises nearly anything in those libraries
         raise ValueError(f"Cannot read a grid from {path}: {error}") from None
@@ -101,7 +101,7 @@ def _only_data() -> Iterator[None]:
 
 def _fault(entry: FromSerializableRegistry) -> str | None:
     module, name = str(entry.module_name), str(entry.class_name)
-    if name not in _DATA.get(module, ()) and (module, name) not in _own_classes():
+    if name not in _DATA.get(module, ()) and (module, name) not in _pandapower_classes():
         return (
             f"it asks for {module}.{name}, and a file's code is never run. "
             "Remove that object from the network, and save it again."
@@ -113,7 +113,7 @@ def _fault(entry: FromSerializableRegistry) -> str | None:
     return None
 
 
-def _own_classes() -> set[tuple[str, str]]:
+def _pandapower_classes() -> set[tuple[str, str]]:
     """pandapower's controllers, characteristics and enums, which hold only data."""
     classes: list[type] = [JSONSerializableClass, Enum]
     for each in classes:

@@ -2,24 +2,12 @@
 
 import pandas as pd
 
-MISSING = ["-", "--", "---", "–", "—", "n/a", "N/A", "n.a.", "N.A.", "n/e", "NA", "NaN", "nan"]
-MISSING += ["null", "NULL", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"]
-MISSING += ["None", "<NA>", "#NA", "-nan", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"]
-"""Marks for a missing value."""
-
 _SMALL = r"[-+]?[1-9]\d{0,2}"
 _EITHER = _SMALL + r"[.,]\d{3}"  # 1,234 may be a thousand or one
 _GROUPED = {
     mark: rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     for mark, other in [(".", ","), (",", ".")]
 }
-
-
-def tidy(cells: pd.Series) -> pd.Series:
-    """The cells that hold something, as text with plain spaces and minus signs."""
-    text = cells.dropna().astype(str).str.translate(str.maketrans("−\xa0\u202f\u2009", "-   "))
-    text = text.str.strip()
-    return text[~text.isin(["", *MISSING])]
 
 
 def proven_mark(text: pd.Series) -> str | None:

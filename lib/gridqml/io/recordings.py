@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gridqml.io.comtrade import read_comtrade
-from gridqml.io.numbers import tidy
-from gridqml.io.tables import Source, Table, read_table
-from gridqml.io.times import in_seconds, read_times, time_columns
+from gridqml.io.cells import SECONDS
+from gridqml.io.columns import Column, Table
+from gridqml.io.comtrade import find_configuration, read_comtrade
+from gridqml.io.tables import Source, read_table
+from gridqml.io.times import read_times, time_columns, unit_of_time
 
 # "false" means false data beside a word for normal, and otherwise that there is no attack.
 _NORMAL = ["0", "normal", "benign", "natural", "clean", "ok", "none", "no", "false", "falsch"]
+_NO_ATTACK = r"^no[nt]?[ _-]?(?:event|attack|anomal|fault|fdi).*"
 _MOST_KINDS = 50
 
 
@@ -40,27 +42,30 @@ def read_recording(
     """
     if sample_rate is not None and not 0 < sample_rate < math.inf:
         raise ValueError(f"sample_rate must be a positive number of Hz, not {sample_rate}.")
-    if isinstance(path, pd.DataFrame) or Path(path).suffix.lower() not in (".cfg", ".cff"):
+    if isinstance(path, pd.DataFrame) or not (
+        record := find_configuration(Path(path).expanduser())
+    ):
         table = read_table(path, encoding)
         timed = time_columns(table)
     else:
-        table, timed = read_comtrade(Path(path).expanduser(), encoding, labels), [0]
-    time = _at_rate(table, sample_rate) if sample_rate else _own_time(table, timed)
+        table = read_comtrade(record, encoding, labels)
+        timed = table.columns[:1]
+    time = _at_rate(table, sample_rate) if sample_rate else _stated_time(table, timed)
 
-    marks = [_find_labels(table, labels, timed)] if labels else []
-    others = [k for k in range(len(table.names)) if k not in timed + marks]
-    if words := [k for k in others if table.is_text(k)]:
-        table.warn(f"has columns with no numbers, left out: {[table.names[k] for k in words]}")
+    others = [column for column in table.columns if column not in timed]
+    marker = _find_labels(table, labels, others) if labels else None
+    if words := [c.name for c in others if c.kind == "text" and c is not marker]:
+        table.warn(f"has columns with no numbers, left out: {words}")
     seen: Counter[str] = Counter()
     columns, units = {}, {}
-    for k in (k for k in others if k not in words):
-        seen[name := table.names[k] or f"column {k + 1}"] += 1
+    for column in (c for c in others if c.kind != "text" and c is not marker):
+        seen[name := column.name or f"column {table.columns.index(column) + 1}"] += 1
         name += f" ({seen[name]})" * (seen[name] > 1)
-        columns[name], units[name] = table.numbers(k).to_numpy(float), table.units[k]
+        columns[name], units[name] = column.numbers().to_numpy(float, na_value=np.nan), column.unit
     if not columns:
         raise ValueError(f"{table.source} has no analog channel.")
-    if labels:
-        columns[labels], units[labels] = _read_labels(table, marks[0]), ""
+    if labels and marker:
+        columns[labels], units[labels] = _read_labels(table, marker), ""
     frame = pd.DataFrame(columns, pd.Index(time, name="time_s"), copy=False)
     frame.attrs["units"] = units
     if missing := {name: int(count) for name, count in frame.isna().sum().items() if count}:
@@ -68,62 +73,60 @@ def read_recording(
     return frame
 
 
-def _find_labels(table: Table, labels: str, timed: list[int]) -> int:
-    names = {k: name for k, name in enumerate(table.names) if k not in timed}
-    found = [k for k, name in names.items() if name == labels]
-    found = found or [k for k, name in names.items() if name.casefold() == labels.casefold()]
+def _find_labels(table: Table, labels: str, columns: list[Column]) -> Column:
+    found = [column for column in columns if column.name == labels]
+    found = found or [column for column in columns if column.name.casefold() == labels.casefold()]
     if len(found) != 1:
         raise ValueError(
             f"{table.source} has {len(found) or 'no'} columns named {labels!r}, and the labels "
-            f"need one. The columns are: {', '.join(map(repr, names.values()))}."
+            f"need one. The columns are: {', '.join(repr(column.name) for column in columns)}."
         )
     return found[0]
 
 
-def _read_labels(table: Table, column: int) -> np.ndarray:
+def _read_labels(table: Table, column: Column) -> np.ndarray:
     """0 where a cell says that the sample is normal, 1 elsewhere, and NaN where it is empty."""
-    cells = table.cells.iloc[:, column]
-    words = (
-        tidy(cells.where(cells != "None", "none"))
-        .str.casefold()
-        .str.replace(r"^-?0[.,]0*$", "0", regex=True)
-    )
+    words = column.words().dropna().astype(str).str.casefold()
+    words = words.replace({r"^-?0[.,]0*$": "0", _NO_ATTACK: "normal"}, regex=True)
     kinds = list(words.unique())
     normal = next((word for word in _NORMAL if word in kinds), None)
     false_is_data = normal not in ("0", "no", "false", "falsch") and "true" not in kinds
     attacks = [kind for kind in kinds if kind not in (_NORMAL[:-2] if false_is_data else _NORMAL)]
     is_measured = len(kinds) > _MOST_KINDS or words.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
-    if normal is None or not attacks or is_measured:
+    # Beside the label "attack" itself, another one is hardly a kind of attack.
+    if normal is None or not attacks or is_measured or ("attack" in attacks and len(attacks) > 1):
         raise ValueError(
-            f"The labels in {cells.name!r} must mark every normal sample with 0, or with a word "
-            "such as 'normal', and every false one with 1, or with its kind of attack. They hold: "
-            f"{', '.join(kinds[:6]) or 'nothing'}{', …' * (len(kinds) > 6)}."
+            f"Which labels in {column.name!r} are normal? They must mark every normal sample with "
+            "0, or with a word such as 'normal', and every false one with 1, or with its kind of "
+            f"attack. They hold: {', '.join(kinds[:6]) or 'nothing'}{', …' * (len(kinds) > 6)}."
         )
     if len(attacks) > 1:
         table.warn(f"has several kinds of label, and all of these count as attacks: {attacks}")
-    return words.isin(attacks).astype(float).reindex(cells.index).to_numpy()
+    return words.isin(attacks).astype(float).reindex(table.lines).to_numpy()
 
 
 def _at_rate(table: Table, sample_rate: float) -> np.ndarray:
-    if empty := np.ptp(table.cells.index) + 1 - len(table.cells):
+    if empty := np.ptp(table.lines) + 1 - len(table.lines):
         table.warn(f"has {empty:,} empty rows among its samples, which take up no time.")
-    return np.arange(len(table.cells)) / sample_rate
+    return np.arange(len(table.lines)) / sample_rate
 
 
-def _own_time(table: Table, timed: list[int]) -> np.ndarray:
+def _stated_time(table: Table, timed: list[Column]) -> np.ndarray:
     if not timed:
         raise ValueError(
             f"{table.source} has no time column. Give its sample_rate, or name a column 'time', "
             "with a unit if it is not seconds, as in 'time (ms)'. The columns are: "
             f"{', '.join(map(repr, table.names))}."
         )
-    time = in_seconds(table, timed[0], read_times(table, timed))
-    if (stalls := time.diff() <= 0).any():
+    times, unit = read_times(timed, needs_dates=False), unit_of_time(timed[0])
+    if times.time.dtype.kind in "iuf" and unit not in ("", *SECONDS):
+        raise ValueError(f"The time in {table.source} has the unit {unit!r}. Use s, ms, us or ns.")
+    if (stalls := times.seconds.diff() <= 0).any():
         line = stalls.idxmax()
-        fault = "runs backwards" if time.diff()[line] else "stands still"
-        raise table.refuse(
+        fault = "runs backwards" if times.seconds.diff()[line] else "stands still"
+        raise timed[0].refuse(
             line,
-            f"the time {fault}, at {time[line]:g} s. If the samples are evenly spaced, give their "
-            "sample_rate.",
+            f"the time {fault}, at {times.seconds[line]:g} s. If the samples are evenly spaced, "
+            "give their sample_rate.",
         )
-    return time.to_numpy(float)
+    return times.seconds.to_numpy()

@@ -23,6 +23,20 @@ def check_size(path: Path) -> Path:
     return path
 
 
+def read_text(path: Path, encoding: str | None) -> str:
+    """A file's text. It is unpacked first if its suffix names a compression that pandas opens."""
+    from pandas.io.common import get_handle  # here, so that the commands start without pandas
+
+    try:
+        with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
+            contents = opened.handle.read(MAX_BYTES + 1)
+    except Exception as error:  # each compression has errors of its own
+        raise ValueError(f"Cannot read {path}: {error}") from None
+    if len(contents) > MAX_BYTES:
+        raise ValueError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GB.")
+    return decode(contents, encoding)
+
+
 def decode(contents: bytes, encoding: str | None) -> str:
     """Text with Unix line ends. A byte that ``encoding`` cannot read becomes �."""
     try:

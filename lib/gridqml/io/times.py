@@ -1,5 +1,6 @@
 """A table's times: which columns hold them, what they say, and the rows' order."""
 
+import datetime as dt
 import re
 import unicodedata
 from collections.abc import Collection
@@ -7,100 +8,200 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gridqml.io.layout import SECONDS, TIME_NAME, is_unit
-from gridqml.io.tables import Table
-from gridqml.io.timestamps import holds_stamps, parse_stamps, written
+from gridqml.io.cells import DURATION, SECONDS, TIME_NAME, UNIT
+from gridqml.io.columns import Column, Table
+from gridqml.io.timestamps import readings, split_intervals, split_zones
 
-_HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+_SECOND, _HOUR, _DAY = pd.Timedelta(seconds=1), 3600, 86400
 _NO_UNIT = {"t", "x", "axis", "value", "in", "elapsed", "rel", "utc", "unix", "epoch", "stamp"}
+_START = re.compile(r"start|begin|from|\bvon\b|\bab\b", re.IGNORECASE)
+_END = re.compile(r"(?<![a-z])(?i:end|to\b|until|bis\b|stop)|End|To\b")
+_STAMP_NAME = re.compile(rf"^(?i:{TIME_NAME.pattern})$|(?i:{_START.pattern})|{_END.pattern}")
+_ZONES = ["Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York", "America/Santiago"]
+_ZONES += ["Australia/Sydney", "Africa/Cairo", "America/Mexico_City", "America/Sao_Paulo"]
+"""One for each rule by which clocks change."""
+_STEPS_IN_A_DAY = 24, 25, 48, 96, 144, 288, 1440
 
 
-def time_columns(table: Table, others: Collection[int] = ()) -> list[int]:
+def time_columns(table: Table, others: Collection[Column] = ()) -> list[Column]:
     """The columns that give the time: timestamps, or else numbers under a time's name.
 
     ``others`` are known to hold something else.
     """
-    columns = [k for k in range(len(table.names)) if k not in others]
-    stamps = [k for k in columns if holds_stamps(table, k)]
-    named = [k for k in columns if k not in stamps and _is_named_time(table, k)]
-    named = ([k for k in named if not table.is_text(k)] or named)[:1]
-    if stamps and named and not table.is_text(named[0]):
-        has_clock = any(written(table, k, 20).str.contains(":").any() for k in stamps)
-        if named[0] < stamps[0] and (table.numbers(named[0]).diff().iloc[1:] > 0).all():
-            return [*named, *stamps]
-        return stamps if has_clock else [*stamps, *named]  # a date, and then its hour
-    if not stamps and not named and 0 in columns and not table.is_text(0):
-        counts_from_1970 = not table.names[0] and table.numbers(0).min() > 1e9
-        return [0] if table.units[0].lower() in SECONDS or counts_from_1970 else []
-    return stamps or named
+    first, columns = table.columns[0], [c for c in table.columns if c not in others]
+    stamps = [c for c in columns if c.kind == "time"]
+    stamps.sort(key=lambda c: (not _STAMP_NAME.search(c.name), bool(_END.search(c.name))))
+    named = [c for c in columns if c.kind != "time" and _is_named_time(c, c is first)]
+    count = next((c for c in named if c.kind == "number"), None)
+    if not stamps or not count:
+        return stamps or ([count] if count else named[:1])
+    if columns.index(count) < columns.index(stamps[0]) and (count.numbers().diff()[1:] > 0).all():
+        return [count, *stamps]
+    has_clock = any(_text(c.take(slice(20)))[0].str.contains(":").any() for c in stamps)
+    return stamps if has_clock else [*stamps, count]  # a date, and then its hour
 
 
-def _is_named_time(table: Table, column: int) -> bool:
-    name, unit = table.names[column], table.units[column].lower()
-    is_phase = name == "T" and column > 0 and unit not in SECONDS  # or a temperature
-    is_other = is_unit(unit) and unit not in SECONDS
-    return bool(TIME_NAME.fullmatch(name)) and not is_phase and not is_other
+def _is_named_time(column: Column, is_first: bool) -> bool:
+    name, unit = column.name, column.unit.lower()
+    if unit not in SECONDS and (UNIT.fullmatch(unit) or (name == "T" and not is_first)):
+        return False  # T may be a phase, or a temperature
+    may_be_epoch = re.search(r"time|start|unix|utc|^ts$|^$", name.lower())
+    is_time = (is_first and unit in SECONDS) or (may_be_epoch and _epoch_unit(column))
+    return bool(TIME_NAME.fullmatch(name) or (column.kind == "number" and is_time))
 
 
-def read_times(table: Table, columns: list[int]) -> pd.Series:
-    """Each row's timestamp, or its number as it stands. An interval counts by its start."""
-    cells = table.cells.iloc[:, columns[0]]
-    if cells.isna().any():
-        raise table.refuse(cells.isna().idxmax(), "the time is missing.")
-    if not holds_stamps(table, columns[0]):
-        return table.numbers(columns[0])
-    if cells.dtype.kind == "m" or (cells.dtype.kind == "M" and len(columns) == 1):
-        return cells + pd.Timestamp(0) if cells.dtype.kind == "m" else cells
+def unit_of_time(column: Column) -> str:
+    """From the unit, or from a name such as ``time_us`` or ``hours``. It may be unknown, or ""."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", column.name).lower())
+    rest = [w for w in words if w in SECONDS or not (w in _NO_UNIT or TIME_NAME.fullmatch(w))]
+    return column.unit.lower() or " ".join(rest)
 
-    texts = [written(table, k) for k in columns if holds_stamps(table, k)]
+
+def _epoch_unit(column: Column) -> str | None:
+    """The unit in which a column counts from 1970, if that gives a year from 1985 to 2099."""
+    stated, least = SECONDS.get(unit_of_time(column)), column.values.min()
+    units = (unit for unit in ("s", "ms", "us", "ns") if stated in (None, SECONDS[unit]))
+    return next((unit for unit in units if 5e8 < least * SECONDS[unit] < 4.1e9), None)
+
+
+def read_times(columns: list[Column], needs_dates: bool = True) -> pd.DataFrame:
+    """Each row's time, indexed by its line. An interval counts by its start.
+
+    Args:
+        needs_dates: If False, a date may be in doubt as long as the time between rows is not.
+
+    Returns:
+        ``time`` as the file gives it: a number, a duration, or a timestamp with its offset, if any.
+        Where the offsets differ, the timestamps are objects. ``seconds`` is that time on a steady
+        clock, and ``length`` the seconds that an interval lasts, or NaN.
+    """
+    column = columns[0]
+    if (absent := column.cells.isna()).any():
+        raise column.refuse(absent.idxmax(), "the time is missing.")
+    if column.kind != "time":
+        counts = column.numbers()
+        if not (unit := _epoch_unit(column)):
+            return _times(counts, counts * float(SECONDS.get(unit_of_time(column), 1)))
+        seconds = counts if unit == "s" else (counts - counts.iloc[0]) * SECONDS[unit]
+        return _times(pd.to_datetime(counts, unit=unit, utc=True), seconds)
+    if re.fullmatch(DURATION, str(column.cells.iloc[0])):
+        durations = pd.to_timedelta(column.words().astype(str), errors="coerce")
+        _refuse_unread(column, durations)
+        return _times(durations, (durations - durations.iloc[0]) / _SECOND)
+    if column.cells.dtype.kind == "M" and len(columns) == 1:
+        return _times(column.cells, (column.cells - column.cells.iloc[0]) / _SECOND)
+    return _from_stamps(columns, needs_dates)
+
+
+def _times(time: pd.Series, seconds: pd.Series, length: pd.Series | float = np.nan) -> pd.DataFrame:
+    return pd.DataFrame({"time": time, "seconds": seconds.astype(float), "length": length})
+
+
+def _refuse_unread(column: Column, read: pd.Series) -> None:
+    if read.isna().any():
+        line = read.isna().idxmax()
+        raise column.refuse(line, f"{column.words()[line]!r} is not a time like the first row's.")
+
+
+def _from_stamps(columns: list[Column], needs_dates: bool) -> pd.DataFrame:
+    stamps = [column for column in columns if column.kind == "time"]
+    has_start = any(_START.search(column.name) for column in stamps)
+    ending = [c for c in stamps[1:] if has_start and _END.search(c.name)]
+    starts, ends = zip(*(_text(c) for c in stamps if c not in ending), strict=True)
+    text, offsets, has_offsets = split_zones(_joined(list(starts)))
+    local, *others = readings(text)
+    _refuse_unread(stamps[0], local.where(offsets.notna()))
+    if any(
+        not (each.equals(local) if needs_dates else each.diff().equals(local.diff()))
+        for each in others
+    ):
+        fault = f"in {text.iloc[0]!r} the day or the month may come first. Write it as 2024-12-31."
+        raise stamps[0].refuse(text.index[0], fault)
+    if len(stamps) < len(columns) and (unit := SECONDS.get(unit_of_time(columns[-1]))):
+        local = local + pd.to_timedelta(unit * columns[-1].numbers().fillna(0), "s")
+    given = [end for end in ends if end.iloc[0]] or [_text(column)[0] for column in ending]
+    length = _lengths(local, _joined(given)) if given else np.nan
+    seconds = (local - local.iloc[0]) / _SECOND - (offsets - offsets.iloc[0])
+    if has_offsets:
+        zoned = [
+            part.dt.tz_localize(dt.timezone(offset * _SECOND))
+            for offset, part in local.groupby(offsets)
+        ]
+        local = pd.concat(zoned)[local.index]
+    return _times(local, seconds, length)
+
+
+def _text(column: Column) -> tuple[pd.Series, pd.Series]:
+    """A column of timestamps or intervals, as plainly spelt starts and ends."""
+    text = column.words().astype(object).fillna("")
+    if re.search(r"(?<!:)mm:ss", column.name + column.unit):
+        text = text.str.replace(r"^(\d+:\d\d)$", r"\1.0", regex=True)
+    return split_intervals(text)
+
+
+def _joined(texts: list[pd.Series]) -> pd.Series:
+    """The first timestamps, which may stand in two columns, for the date and the time of day."""
     clocks = [text for text in texts if re.match(r"\d+:\d\d", text.iloc[0])]
     dates = [text for text in texts if not re.match(r"\d+:\d\d", text.iloc[0])]
-    text = texts[0]
-    if clocks and dates:  # a workbook gives a date the time 00:00:00
-        day = dates[0].str.replace(r"[ T]00:00(:00)?$", "", regex=True)
-        text = dates[0] if day.str.contains(":").any() else day + " " + clocks[0]
-    if re.search(r"(?<!:)mm:ss", table.names[columns[0]] + table.units[columns[0]]):
-        text = text.str.replace(r"^(\d+:\d\d)$", r"\1.0", regex=True)
-    times = parse_stamps(table, text)
-    if len(texts) < len(columns) and (unit := SECONDS.get(unit_of_time(table, columns[-1]))):
-        return times + pd.to_timedelta(unit * table.numbers(columns[-1]).fillna(0), "s")
-    return times
+    if not (clocks and dates):
+        return texts[0]
+    day = dates[0].str.replace(r"[ T]00:00(:00)?$", "", regex=True)  # which a workbook adds
+    return dates[0] if day.str.contains(":").any() else day + " " + clocks[0]
 
 
-def in_seconds(table: Table, column: int, times: pd.Series) -> pd.Series:
-    """Times in seconds. Timestamps, and counts of smaller units since 1970, start at zero."""
-    if times.dtype.kind == "M":
-        return (times - times.iloc[0]) / pd.Timedelta(seconds=1)
-    unit, size = unit_of_time(table, column), abs(times.iloc[0])
-    if unit not in ("", *SECONDS):
-        raise ValueError(f"The time in {table.source} has the unit {unit!r}. Use s, ms, us or ns.")
-    if size < 1e11:
-        return times * float(SECONDS.get(unit, 1))
-    return (times - times.iloc[0]) * SECONDS.get(unit, 1e-3 ** ((np.log10(size) - 8) // 3))
+def _lengths(starts: pd.Series, text: pd.Series) -> pd.Series:
+    """The seconds until these ends. They are NaN where the clocks may have changed meanwhile."""
+    ends = readings(split_zones(text)[0])[0]
+    lengths = (ends - starts) / _SECOND
+    if re.match(r"\d+:\d\d", text.iloc[0]):  # with no date, the end is within a day
+        lengths = _DAY - -lengths % _DAY
+    unusual = ends[lengths != lengths.median()]
+    return lengths.mask(_at_clock_change(unusual, "NaT").reindex(ends.index, fill_value=False))
 
 
-def unit_of_time(table: Table, column: int) -> str:
-    """From the units, or from a name such as ``time_us`` or ``hours``. It may be unknown, or ""."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", table.names[column]).lower())
-    rest = [w for w in words if w in SECONDS or not (w in _NO_UNIT or TIME_NAME.fullmatch(w))]
-    return table.units[column].lower() or " ".join(rest)
+def _at_clock_change(times: pd.Series, nonexistent: str = "shift_forward") -> pd.Series:
+    """Whether each local time comes twice somewhere. With "NaT", also whether it is skipped.
+
+    An interval may be stamped with its end, and that day's hours may be counted up to 25.
+    """
+    found = (times.dt.year <= 1970) & times.dt.hour.between(
+        1, 3
+    )  # any night, if there are no dates
+    for zone in _ZONES * (not times.empty):
+        for hours in (0, 1, 23):
+            earlier = times - pd.Timedelta(hours=hours)
+            found |= earlier.dt.tz_localize(zone, "NaT", nonexistent).isna()
+    return found
 
 
-def in_order(table: Table, times: pd.Series) -> np.ndarray:
-    """The rows' positions in order of time. Where a clock repeats, the file's order holds."""
-    times = times.reset_index(drop=True)
-    if (times < times.shift()).sum() > (times > times.shift()).sum():
-        times = times[::-1]
-    if times.dtype.kind != "M":  # numbers that keep repeating count the hours of each day, say
-        counts_again = times.duplicated().mean() > 0.1
-        return (times if counts_again else times.sort_values(kind="stable")).index.to_numpy()
-    steps = times.diff()
-    day_ends = (steps + _DAY == steps.median()) & (times == times.dt.normalize())  # 00:00 for 24:00
-    times = times + day_ends * _DAY
-    sunday_night = (
-        (times.dt.dayofweek == 6) & (times.dt.hour < 4) & times.dt.month.isin([4, 10, 11])
-    )
-    clocks_go_back = (times.duplicated() | sunday_night) & (times.cummax() - times < _HOUR)
-    if repeats := (times.duplicated() & ~clocks_go_back).sum():
-        table.warn(f"repeats the times of {repeats:,} earlier rows. All of them are kept.")
-    return times.mask(clocks_go_back, times.cummax()).sort_values(kind="stable").index.to_numpy()
+def in_order(table: Table, times: pd.DataFrame) -> np.ndarray:
+    """The rows' positions in order of time. Only a clock change may repeat one.
+
+    The hour that comes twice keeps the file's order, and so do numbers that start again each day.
+    """
+    rows = times.reset_index(names="line")
+    if (rows.seconds.diff() < 0).sum() > (rows.seconds.diff() > 0).sum():
+        rows = rows[::-1]
+    seconds, steps = rows.seconds, rows.seconds.diff()
+    counts_a_day = rows.time.dtype.kind in "iuf" and seconds.nunique() in _STEPS_IN_A_DAY
+    if counts_a_day and seconds.duplicated().mean() > 0.1 and steps.all():
+        return rows.index.to_numpy()
+    again = pd.Series(False, rows.index)
+    if pd.api.types.is_datetime64_dtype(rows.time):
+        if (steps == steps.median()).mean() > 0.5:  # a day's last row may say 00:00 for 24:00
+            is_midnight = rows.time == rows.time.dt.normalize()
+            seconds = seconds + _DAY * (is_midnight & (steps + _DAY == steps.median()))
+        goes_back = seconds.duplicated() | (seconds.cummax() - seconds).between(0, _HOUR, "neither")
+        goes_back &= seconds.groupby(seconds).cumcount() < 2
+        again[goes_back] = _at_clock_change(rows.time[goes_back]).to_numpy()
+    if (repeats := rows[seconds.duplicated() & ~again]).size:
+        shown = ", ".join(map(str, repeats.time.unique()[:3])) + ", …" * (
+            repeats.time.nunique() > 3
+        )
+        raise ValueError(
+            f"{table.source} repeats times, from line {repeats.line.min()} on: {shown}. Only a "
+            "clock change may repeat one. Give each series a column or a meter's name of its own, "
+            "or remove the surplus rows."
+        )
+    seconds = seconds.mask(again & (seconds.cummax() - seconds < _HOUR), seconds.cummax())
+    return seconds.sort_values(kind="stable").index.to_numpy()

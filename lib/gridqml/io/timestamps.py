@@ -1,97 +1,108 @@
 """Timestamps in the many ways that they are written."""
 
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
 
-from gridqml.io.layout import TIME_NAME, WEEKDAY, is_value
-from gridqml.io.tables import Table
+from gridqml.io.cells import COMPACT_DATE, WEEKDAY
+from gridqml.runtime.quiet import ignoring_warnings
 
 _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
-_COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
 _SPELLINGS = {
-    r"^(.*?:.*?)\s*(?:\s(?:-|to|bis)\s|–|/\d{4}-).*": r"\1",  # an interval counts by its start
-    r"^([^:]*?)\s+[-–]\s+[^:]*$": r"\1",
     rf"^{WEEKDAY}| Uhr$": "",
     r"^(\d+)\. ?(\d+)\. ?(\d+)": r"\1.\2.\3",
     r"^(\d+[./]\d+[./]\d+ \d\d?)\.(\d\d)$": r"\1:\2",
-    r"^(\d+[./]\d+[./]\d+ \d\d?)( ?[AP]M)?$": r"\1:00\2",
     r"(\d:\d\d:\d\d):(\d{3})$": r"\1.\2",
-    _COMPACT + r"(\d\d)(\d\d)(\d\d)$": r"\1-\2-\3 \4:\5:\6",
-    _COMPACT + r"(\d\d)(\d\d)$": r"\1-\2-\3 \4:\5",
-    _COMPACT + "$": r"\1-\2-\3",
+    COMPACT_DATE + r"[T ]?(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
+    COMPACT_DATE + r"[T ]?(\d\d)(\d\d)": r"\1-\2-\3 \4:\5",
+    COMPACT_DATE + r" ?": r"\1-\2-\3 ",
+    r"^(\d+[-./]\d+[-./]\d+[T ]\d\d?)( ?[AP]M)?$": r"\1:00\2",
 }
 """Other ways to write a timestamp, and the plain way."""
-_STAMP = (
-    r"^(?P<date>.*?)[-\sT,]*(?:(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?P<part>[.,]\d+)?"
-    r"\s*(?P<half>[AaPp][Mm])?\s*(?:Z|\(?(?P<name>[A-Z]{3,4})\)?)?"
-    r"\s*(?:(?P<sign>[-+])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+_CLOCK = (
+    r"^(?P<date>.*?)[-\sT,]*(?:(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?"
+    r"(?P<part>[.,]\d+)?\s*(?P<half>[AaPp][Mm])?)?$"
 )
+_ZONE = r"^\(?(?P<name>Z|[A-Z]{3,4})?\)?\s*(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?)?\)?$"
 _SUMMER_TIME = r"[CEW]EST|MESZ|BST|[A-Z]{1,2}DT"
 
 
-def holds_stamps(table: Table, column: int) -> bool:
-    """Whether a column holds dates or times of day."""
-    cells, name = table.cells.iloc[:20, column].dropna(), table.names[column].lower()
-    if cells.dtype.kind in "Mm":
-        return True
-    first = [str(cell).strip().removesuffix(".0") for cell in cells]
-    compact = _COMPACT + (r"(\d{4}|\d{6})?" if name.startswith("dat") else r"(\d{4}|\d{6})")
-    if TIME_NAME.fullmatch(name) and first and all(re.fullmatch(compact, cell) for cell in first):
-        return True
-    stamp = r".*\d:\d\d|(?:\D+ )?\d+([-/.]) ?\d\d?\1 ?\d|.*[A-Za-z]{3}"
-    return 2 * sum(bool(re.match(stamp, cell)) and is_value(cell) for cell in first) > len(first)
+def split_intervals(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The start and the end of each interval, plainly spelt. A lone timestamp's end is ""."""
+    between = r"\s+(?:-|to|bis)\s+|\s*–\s*|/(?=\d{4}-)|(?<=:\d\d)-(?=\d+:\d\d:\d\d$)"
+    # In 00:15-00:30 the second time is an interval's end if it varies, and otherwise an offset.
+    dash = r"(?<![T:]\d\d:\d\d)(?<=:\d\d)-(?=(?:\d\d?:\d\d)$)"
+    if text.iloc[:20].str.extract(f"{dash}(.*)")[0].nunique() > 2:
+        between += f"|{dash}"
+    interval = rf"^([^:]*?(?=[^:]*$)|.*?:.*?)(?:{between})(.*)$"
+    if not any(re.match(interval, cell) for cell in text.iloc[:20]):
+        return _plain(text), pd.Series("", text.index)
+    parts = text.str.extract(interval)
+    return _plain(parts[0].fillna(text)), _plain(parts[1].fillna(""))
 
 
-def written(table: Table, column: int, rows: int | None = None) -> pd.Series:
-    """A column of timestamps as text, each in its plain spelling."""
-    cells = table.cells.iloc[:rows, column]
-    text = (cells.astype("Int64") if cells.dtype.kind == "f" else cells).astype(str).str.strip()
-    text = text.where(cells.notna(), "")
+def _plain(text: pd.Series) -> pd.Series:
     for pattern, plain in _SPELLINGS.items():
         if any(re.search(pattern, cell) for cell in text.iloc[:20]):
             text = text.str.replace(pattern, plain, regex=True)
-    # In 00:15-00:30 the second time is an interval's end if it varies, and otherwise a zone.
-    end = r"(?<=:\d\d)-(\d\d?:\d\d)$"
-    if text.iloc[:20].str.extract(end)[0].nunique() > 2:
-        text = text.str.replace(end, "", regex=True)
     return text
 
 
-def parse_stamps(table: Table, text: pd.Series) -> pd.Series:
-    """The timestamps of plainly spelt text. One that is not like the others is refused."""
+def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series, bool]:
+    """The local times, their offsets in seconds, and whether those are stated as offsets from UTC.
+
+    A zone's name may mean several offsets, so it only tells summer time from winter time.
+    An offset is NaN where a row's zone is unlike the first row's.
+    """
+    parts = text.str.extract(r"^([^:]*(?::[\d:.,]+(?:\s*[AaPp][Mm])?)?)\s*(.*)$")
+    codes, written = pd.factorize(parts[1])
+    zones = written.str.extract(_ZONE)
+    hours, minutes = zones.hours.astype(float), zones.minutes.astype(float).fillna(0)
+    offsets = (3600 * hours + np.copysign(60 * minutes, hours)).fillna(0)
+    stated = hours.notna() | zones["name"].isin(["Z", "UTC", "GMT"])
+    named = zones["name"].notna()
+    if named.all():
+        offsets += 3600 * (zones["name"].str.fullmatch(_SUMMER_TIME) & hours.isna())
+    alike = (stated == stated[0]) | named.all()
+    offsets = offsets.where(alike & (stated | named | (written == "")))
+    return parts[0], pd.Series(offsets.to_numpy()[codes], text.index), stated.all()
+
+
+def readings(text: pd.Series) -> list[pd.Series]:
+    """The local times, under each order of day and month that fits.
+
+    If none fits, the one that comes nearest has NaT where it fails.
+    """
     if re.match(r"\d{4}-", text.iloc[0]):  # the usual form, which pandas reads far faster
-        times = pd.to_datetime(text, errors="coerce", format="ISO8601", utc=True)
+        times = pd.to_datetime(text, errors="coerce", format="ISO8601")
         if times.notna().all():
-            return times.dt.tz_localize(None)
-    parts = text.str.extract(_STAMP)
+            return [times]
+    parts = text.str.extract(_CLOCK)
     clock = _clock(parts)
-    days = (
-        [_count_days(clock, parts)] if (parts.date == "").all() else _dates(parts.date.fillna(""))
-    )
-    readings = [day + clock for day in days]
-    whole = [k for k, times in enumerate(readings) if times.notna().all()]
-    if not whole:
-        line = min(readings, key=lambda times: times.isna().sum()).isna().idxmax()
-        raise table.refuse(line, f"{text[line]!r} is not a time like the first row's.")
-    whole.sort(key=lambda k: readings[k].max() - readings[k].min())
-    whole = whole[:1] + [
-        k for k in whole[1:] if k < 2
-    ]  # the year comes first only if that fits best
-    if len(whole) > 1 and not readings[whole[0]].rank().equals(readings[whole[1]].rank()):
-        whole = [
-            k for k in whole if days[k].is_monotonic_increasing or days[k].is_monotonic_decreasing
-        ]
-        if not whole:
-            fault = f"in {text.iloc[0]!r} the day or the month may come first. Use 2024-12-31."
-            raise table.refuse(text.index[0], fault)
-    return readings[whole[0]]
+    if (parts.date == "").all():
+        return [_count_days(clock, parts) + clock]
+    dates = _dates(parts.date.fillna(""))
+    whole = [days for days in dates if days.notna().all()] or [max(dates, key=pd.Series.count)]
+    # In the wrong order, the day after midnight is a month or a year away.
+    run_on = [d for d in whole if ((d != d.shift()) & (abs((d + clock).diff()) < _DAY)).any()]
+    return [days + clock for days in run_on or whole]
+
+
+def _clock(parts: pd.DataFrame) -> pd.Series:
+    """The time since midnight. It may be 24:00, or absent."""
+    hour, minute, second = (parts[k].astype(float).fillna(0) for k in ["hour", "minute", "second"])
+    half = parts.half.fillna("").str.upper()
+    hour = hour.where(half == "", hour % 12 + 12 * (half == "PM"))
+    whole = 3600 * hour + 60 * minute + second
+    whole = whole.where(parts.second.notna() | parts.part.isna(), whole / 60)  # 59:59.9
+    part = parts.part.fillna("0").str.replace(",", ".").astype(float)
+    possible = (minute < 60) & (second < 61) & ((hour < 25) | (parts.date == "")) & (hour < 1e6)
+    return pd.to_timedelta(whole.where(possible), "s") + pd.to_timedelta(part, "s")
 
 
 def _count_days(clock: pd.Series, parts: pd.DataFrame) -> pd.Series:
-    """With no date, a step of over an hour against the flow of time is once round the clock."""
+    """Days from 1970, for times with no date. The next starts where the clock falls back."""
     steps, hours = clock.diff(), parts.hour.astype(float)
     flow = 1 if (steps > 0 * _DAY).sum() >= (steps < 0 * _DAY).sum() else -1
     turns = flow * steps < -_HOUR
@@ -100,30 +111,16 @@ def _count_days(clock: pd.Series, parts: pd.DataFrame) -> pd.Series:
     return flow * turns.cumsum() * (_DAY / 2 if twelve else _DAY) + pd.Timestamp(0)
 
 
-def _clock(parts: pd.DataFrame) -> pd.Series:
-    """The time since midnight, in UTC if a zone is given. It may be 24:00, or absent."""
-    hour, minute, second, zone, zone_minute = (
-        parts[name].astype(float).fillna(0)
-        for name in ["hour", "minute", "second", "zone", "zone_minute"]
-    )
-    half = parts.half.fillna("").str.upper()
-    hour = hour.where(half == "", hour % 12 + 12 * (half == "PM"))
-    whole = 3600 * hour + 60 * minute + second
-    whole = whole.where(parts.second.notna() | parts.part.isna(), whole / 60)  # 59:59.9
-    whole -= np.where(parts.sign == "-", -60, 60) * (60 * zone + zone_minute)
-    whole -= 3600 * (parts["name"].fillna("").str.fullmatch(_SUMMER_TIME) & parts.sign.isna())
-    part = parts.part.fillna("0").str.replace(",", ".").astype(float)
-    possible = (minute < 60) & (second < 61) & ((hour < 25) | (parts.date == "")) & (hour < 1e6)
-    return pd.to_timedelta(whole.where(possible), "s") + pd.to_timedelta(part, "s")
-
-
 def _dates(text: pd.Series) -> list[pd.Series]:
-    """The dates under each order of day and month that they may have."""
+    """The dates under each order of day, month and year that they may have."""
     first = text.iloc[0]
     formats = ["mixed" if re.search("[A-Za-z]{3}", first) else "ISO8601"]
     if match := re.fullmatch(r"(\d+)([-/.])\d+\2(\d+)", first):
         orders = ["dmY", "mdY"] if len(match[3]) == 4 else ["dmy", "mdy", "ymd"]
         orders = ["Ymd"] if len(match[1]) == 4 else orders[:1] if match[2] == "." else orders
         formats = [match[2].join(f"%{part}" for part in order) for order in orders]
-    with warnings.catch_warnings(action="ignore"):
-        return [pd.to_datetime(text, errors="coerce", format=each) for each in formats]
+    with ignoring_warnings():
+        dates = [pd.to_datetime(text, errors="coerce", format=each) for each in formats]
+    # A year of two digits comes first only if that brings the dates closer together.
+    spans = [days.max() - days.min() for days in dates if days.notna().all()]
+    return dates[:2] if len(spans) > 1 and spans[-1] >= min(spans[:-1]) else dates

@@ -11,8 +11,9 @@ from gridqml.grid.profile_files import read_columns
 from gridqml.grid.profiles import Series, read_series
 from gridqml.grid.quantities import DRAWS, QUANTITIES, Tables
 from gridqml.grid.voltage_table import voltage_table
+from gridqml.io.columns import Table
 from gridqml.io.saved.files import SavedModel
-from gridqml.io.tables import Table, read_table
+from gridqml.io.tables import read_table
 from gridqml.io.times import read_times, time_columns
 
 OUTSIDE = "outside_training_range"
@@ -97,9 +98,9 @@ def _from_features(
     layout: Layout, file: Table, bounds: tuple
 ) -> tuple[pd.Series, np.ndarray, np.ndarray]:
     low, high = np.multiply(bounds, layout.units)
-    x, places = np.tile(low, (len(file.cells), 1)), {name: k for k, name in enumerate(file.names)}
-    timed = time_columns(file, [k for k, name in enumerate(file.names) if "_bus_" in name])
-    known = {*layout.feature_names, *(file.names[k] for k in timed), "split", "row"}
+    x, columns = np.tile(low, (len(file.lines), 1)), {c.name: c for c in file.columns}
+    timed = time_columns(file, [column for column in file.columns if "_bus_" in column.name])
+    known = {*layout.feature_names, *(column.name for column in timed), "split", "row"}
     for name in file.names:
         if name not in known and not name.startswith(("vm_pu_bus_", "va_degree_bus_")):
             raise ValueError(
@@ -107,14 +108,14 @@ def _from_features(
                 "model's features. The model never saw that vary."
             )
     for k, name in enumerate(layout.feature_names):
-        if name in places:
-            x[:, k] = file.numbers(places[name])
+        if name in columns:
+            x[:, k] = columns[name].numbers()
         elif high[k] > low[k]:
             raise ValueError(f"{file.source} lacks the model's feature {name!r}.")
         if high[k] == low[k] and (abs(x[:, k] - low[k]) > 1e-5 * abs(low[k]) + 1e-9).any():
             raise _never_varied(name, low[k])
-    given = timed and file.cells.iloc[:, timed[0]].notna().all()
-    times = read_times(file, timed).reset_index(drop=True) if given else pd.Series(range(len(x)))
+    given = timed and timed[0].cells.notna().all()
+    times = read_times(timed).time.reset_index(drop=True) if given else pd.Series(range(len(x)))
     complete = np.isfinite(x).all(1)
     return times, complete, x[complete] / layout.units
 
