@@ -1,11 +1,11 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gridqml.runtime import cache
+from gridqml.runtime.fingerprint import Watch
 
 
 @pytest.fixture
@@ -31,12 +31,14 @@ def test_the_key_holds_every_argument_and_the_code(counted, monkeypatch):
 
 
 def test_a_process_whose_library_was_edited_keeps_and_recalls_nothing(
-    counted, cache_folder, monkeypatch
+    counted, cache_folder, monkeypatch, tmp_path
 ):
     ramp, calls = counted
+    (module := tmp_path / "module.py").write_text("old")
+    monkeypatch.setattr(cache, "_SOURCE", Watch([module]))
     ramp(3)
     kept = set(cache_folder.rglob("*"))
-    monkeypatch.setattr(cache, "library", lambda: [Path(__file__)])
+    module.write_text("edited")
     ramp(3), ramp(4)
     assert calls == [3, 3, 4] and set(cache_folder.rglob("*")) == kept
 

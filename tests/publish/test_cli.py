@@ -256,8 +256,8 @@ def test_a_rebuild_does_only_what_changed(book, renders, monkeypatch):
         for damage in (path.unlink, partial(path.write_bytes, good[::-1])):
             damage()
             assert rebuild() == ([False, False], True) and path.read_bytes() == good
-    monkeypatch.setattr(build, "library", lambda publish: [Path(__file__)])
-    assert rebuild() == ([False, False], True)
+    monkeypatch.setattr(build, "fingerprint", lambda: "edited")
+    assert rebuild() == ([True, True], True)
 
     path = Path("_build/notebooks/02_second.ipynb")  # still a notebook, with another result
     path.write_text(path.read_text("utf-8").replace("x\\n10", "x\\n11"), "utf-8")
@@ -285,6 +285,28 @@ def test_a_chapter_runs_again_after_an_edit_to_anything_that_it_imported(book, r
     Path("notebooks/02_second.py").write_text(HEADER + SECOND + "\n# %%\n__import__('mine');\n")
     for edited, status in [("unused", "executed"), ("unused", "reused"), ("inner", "executed")]:
         Path(f"mine/{edited}.py").write_text(f"size = {time.time()}")
+        gridqml("run", "second")
+        assert statuses("_build/run/02_second") == [status]
+
+
+IN_A_WORKER = """
+# %%
+import joblib
+def work():
+    import far
+    return far.size
+assert joblib.Parallel(2)([joblib.delayed(work)()]) and __import__("os").environ["CUSTOMISED"]
+"""
+
+
+def test_what_only_a_worker_imports_counts_too(book, renders, monkeypatch, tmp_path):
+    """These modules lie outside the book, beside a sitecustomize that must still run."""
+    (tmp_path / "far.py").write_text("from inner import size")
+    (tmp_path / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = 'yes'")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    Path("notebooks/02_second.py").write_text(HEADER + SECOND + IN_A_WORKER)
+    for size, status in [(1, "executed"), (1, "reused"), (22, "executed")]:
+        (tmp_path / "inner.py").write_text(f"size = {size}")
         gridqml("run", "second")
         assert statuses("_build/run/02_second") == [status]
 
@@ -340,6 +362,13 @@ def test_a_file_that_changes_during_a_build_is_not_trusted(book, renders):
         output = gridqml("run", "first", "-p", "text", "grid.txt", "--out", "out", status=1)
         assert "grid.txt changed while the build ran" in output
         assert statuses("out") == ["failed"] and not renders
+
+
+def test_a_module_that_changes_after_its_import_is_not_trusted(book, renders):
+    Path("mine.py").write_text("size = 1")
+    edit = "import mine\npathlib.Path('mine.py').write_text('size = 2')\n"
+    Path("notebooks/01_first.py").write_text(HEADER + FIRST + edit)
+    assert "mine.py changed while the build ran" in gridqml("run", "first", status=1)
 
 
 def test_a_value_is_checked_once_for_all_chapters(book, monkeypatch):

@@ -1,12 +1,14 @@
 """What makes a chapter run again."""
 
+import os
 from pathlib import Path
 
+import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from gridqml.publish.chapters import Chapter, Parameter
-from gridqml.publish.inputs import Inputs
+from gridqml.publish.inputs import Imported, Inputs, read_log
 from gridqml.runtime import fingerprint
 
 EDITS = {
@@ -15,16 +17,14 @@ EDITS = {
     "rec[1].log": False,
     "listed.csv": True,
     "mine.py": True,
-    "second.py": True,
+    "unused.py": False,
     "lib/grid/solver.py": True,
-    "lib/publish/pages.py": False,
+    "lib/sources/notebooks/01_a.py": False,
 }
 
 
-def key(pins=None, **values):
-    notebook = new_notebook(
-        cells=[new_code_cell("import os, second as s\nfrom mine import model\nimport top")]
-    )
+def key(**values):
+    notebook = new_notebook(cells=[new_code_cell("import mine, top")])
     defaults = {
         "recording": "rec[1].cfg",
         "files": ["listed.csv"],
@@ -32,7 +32,8 @@ def key(pins=None, **values):
         "text": "a\0" * 999,
     }
     parameters = {name: Parameter(type(value), value, "") for name, value in defaults.items()}
-    return Inputs(Chapter("01_a", notebook, parameters), values, pins or {}, False).key
+    inputs = Inputs(Chapter("01_a", notebook, parameters), values, fingerprint.fingerprint(), False)
+    return inputs.key(Imported(["mine.py"], ["top"]))
 
 
 @pytest.fixture(autouse=True)
@@ -59,9 +60,23 @@ def test_a_files_contents_count_and_its_date_does_not(name, matters):
     assert key() == before
 
 
-def test_parameters_and_versions_count():
+def test_parameters_and_versions_count(monkeypatch):
     assert key(n_jobs=1) == key() != key(n_jobs=2)
-    assert key({"numpy": "1"}) != key({"numpy": "2"})
+    before = key()
+    monkeypatch.setattr(fingerprint, "versions", lambda: {"numpy": "1"})
+    assert key() != before
+
+
+def test_a_log_gives_files_and_packages_and_skips_what_was_generated():
+    files = [Path("mine.py").absolute(), *(Path(each.__file__) for each in (pytest, os, nbformat))]
+    entries = [f"{file.stat().st_mtime_ns} {file}\0" for file in files]
+    entries += [
+        f"{2 * 10**9} {Path('generated.py').absolute()}\0",
+        f"1 {files[0].parent}/gone.py\0",
+    ]
+    Path("log").write_bytes(os.fsencode("".join(entries)))
+    imported, changed = read_log(Path("log"), started=1, pins={"nbformat": "5"})
+    assert imported == (["gone.py", "mine.py"], ["pytest"]) and changed == ["gone.py"]
 
 
 def test_indirect_dependencies_count_also_those_of_a_chapters_own_import(monkeypatch, tmp_path):

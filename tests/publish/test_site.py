@@ -134,7 +134,8 @@ def test_colab_gets_what_the_chapters_import_and_keeps_its_torch_and_kernel(tmp_
     cell = chapter_page(tmp_path, "https://github.com/OWNER/NAME").select_one(".notebook pre").text
     installed = versions(Requirement(each).name for each in shlex.split(cell.splitlines()[1])[2:])
     assert not installed.keys() & {"torch", "ipykernel", "ipython", "jupyter-client", "tornado"}
-    code = "\n".join(p.read_text("utf-8") for p in [*library(), *ROOT.glob("notebooks/*.py")])
+    importable = [path for path in library() if not {"publish", "cli"} & set(path.parts[-3:-1])]
+    code = "\n".join(p.read_text("utf-8") for p in [*importable, *ROOT.glob("notebooks/*.py")])
     imported = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", code))
     imported -= {"gridqml", "torch", "IPython", "distributed"}  # the last is for a cluster only
     for module, names in packages_distributions().items():

@@ -10,14 +10,14 @@ from typing import Any
 
 from joblib import cpu_count
 
-from gridqml.publish import BookError, imports
+from gridqml.publish import BookError
 from gridqml.publish.chapters import Chapter, resolve
 from gridqml.publish.execute import execute
 from gridqml.publish.folder import Folder, holds_book, open_folder
-from gridqml.publish.inputs import Inputs
+from gridqml.publish.inputs import Inputs, read_log, recall_imports
 from gridqml.publish.render import render
 from gridqml.publish.sources import edited_pairs
-from gridqml.runtime.fingerprint import digest, fingerprint, library, versions
+from gridqml.runtime.fingerprint import Watch, digest, fingerprint, library, versions
 
 
 def build(
@@ -33,12 +33,11 @@ def build(
     ``notebooks/`` and ``run.json`` tell of this attempt. ``html/``, ``results/`` and
     ``claims.json`` change only when all of it succeeds.
     """
-    code, pins = digest(*library(publish=True)), versions()
+    source, pins, code = Watch(library()), versions(), fingerprint()
     values = resolve(sources, chapters, profile, overrides)
     may_submit = alone and chapters[0].name.endswith("_devices")
-    if not may_submit and any(
-        str(own.get("backend")).startswith("ibm_") for own in values.values()
-    ):
+    given = [item for settings in values.values() for item in settings.items()]
+    if not may_submit and any(k == "backend" and str(v).startswith("ibm_") for k, v in given):
         raise BookError("Of the commands, only `gridqml run devices` may use a real machine.")
     if any(
         out.resolve().is_relative_to((sources / name).resolve()) for name in ("book", "notebooks")
@@ -60,17 +59,15 @@ def build(
         folder.reserve(["run.json", "claims.json", "html/index.html", *notebooks])
         for stale in {f"notebooks/{name}" for name in folder.names("notebooks")} - set(notebooks):
             folder.put(stale, None)
-        folder.keep_cache(fingerprint(pins))
+        folder.keep_cache(code)
         run = {
             "profile": profile,
-            "parameters": {
-                k: v for own in values.values() for k, v in own.items() if k in overrides
-            },
+            "parameters": {name: value for name, value in given if name in overrides},
             "versions": pins,
             "hardware": {"system": platform.platform(), "cores": cpu_count()},
         }
-        checksums = _execute_changed(chapters, values, folder, run, may_submit)
-        render(sources, chapters, folder, profile, alone, digest(code, checksums))
+        checksums = _execute_changed(chapters, values, folder, run, may_submit, code, source)
+        render(sources, chapters, folder, profile, alone, digest(checksums))
     return out / "html" / (f"notebooks/{chapters[0].name}.html" if alone else "index.html")
 
 
@@ -84,16 +81,20 @@ def _execute_changed(
     folder: Folder,
     run: dict[str, Any],
     may_submit: bool,
+    code: str,
+    source: Watch,
 ) -> dict[str, str | None]:
-    """Bring each executed notebook up to date, and return their checksums."""
+    """Bring each executed notebook up to date, and return their checksums.
+
+    Args:
+        code, source: The library's fingerprint, and a watch on its files since that was taken.
+    """
     smoke = run["profile"] == "smoke"
-    inputs = {c.name: Inputs(c, values[c.name], run["versions"], smoke) for c in chapters}
-    checksums = {
-        name: folder.verify(own.key, _notebook(name))
-        if imports.unchanged(folder.imports(_notebook(name)))
-        else None
-        for name, own in inputs.items()
-    }
+    inputs = {c.name: Inputs(c, values[c.name], code, smoke) for c in chapters}
+    checksums = {}
+    for name in inputs:
+        imported = recall_imports(folder.imports(_notebook(name)))
+        checksums[name] = folder.verify(inputs[name].key(imported), _notebook(name))
     states: dict[str, dict[str, Any]] = {}
     errors = []
 
@@ -107,24 +108,25 @@ def _execute_changed(
     for name in filter(checksums.get, checksums):
         record(name, "reused", 0)
     changed = [chapter for chapter in chapters if not checksums[chapter.name]]
-    with closing(
-        execute(changed, values, folder.scratch, folder.cache, smoke, may_submit)
-    ) as outcomes:
-        for outcome in outcomes:
-            name = outcome.chapter.name
-            if outcome.path.exists():
-                folder.put(_notebook(name), outcome.path)
-            touched = inputs[name].touched()
-            if outcome.error:
-                kept = folder.path / _notebook(name)
-                errors.append(f"{outcome.error}\nThe notebook, as far as it ran: {kept}")
-            elif not touched:
-                imported = imports.record(outcome.imported, run["versions"])
-                folder.imports(_notebook(name)).write_text(imported, "utf-8")
-                checksums[name] = folder.note_origin(inputs[name].key, _notebook(name))
-            record(name, "executed" if checksums[name] else "failed", outcome.seconds)
+    with closing(execute(changed, values, folder.scratch, folder.cache, smoke, may_submit)) as ends:
+        for done in ends:
+            name, notebook = done.chapter.name, _notebook(done.chapter.name)
+            if done.path.exists():
+                folder.put(notebook, done.path)
+            touched: list[object] = [*source.touched(), *inputs[name].watch.touched()]
+            if done.error:
+                errors.append(
+                    f"{done.error}\nThe notebook, as far as it ran: {folder.path / notebook}"
+                )
+            else:
+                imported, edited = read_log(done.log, done.started, run["versions"])
+                if not (touched := [*touched, *edited]):
+                    folder.imports(notebook).write_text(json.dumps(imported), "utf-8")
+                    checksums[name] = folder.note_origin(inputs[name].key(imported), notebook)
+            record(name, "executed" if checksums[name] else "failed", done.seconds)
             _refuse(touched)
-    _refuse(file for own in inputs.values() for file in own.touched())
+    watches = [source, *(each.watch for each in inputs.values())]
+    _refuse(file for watch in watches for file in watch.touched())
     if changed and versions() != run["versions"]:
         for chapter in changed:
             folder.put(_notebook(chapter.name), None)
@@ -136,5 +138,6 @@ def _execute_changed(
 
 def _refuse(changed: Iterable[object]) -> None:
     """A chapter may have read either version, so its result belongs to neither."""
-    if names := ", ".join(dict.fromkeys(map(str, changed))):
-        raise BookError(f"{names} changed while the build ran. Run it again.")
+    if names := list(dict.fromkeys(map(str, changed))):
+        more = f" and {len(names) - 3:,} more" if names[3:] else ""
+        raise BookError(f"{', '.join(names[:3])}{more} changed while the build ran. Run it again.")

@@ -43,6 +43,10 @@ class Chapter:
         return first.partition("\n")[0].removeprefix("# ") if first.startswith("# ") else self.name
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in self.parameters.items()}
+
+    @property
     def cost(self) -> float:
         """Its rough share of a build's time, from its metadata. The costliest start first."""
         return self.notebook.metadata.get("gridqml", {}).get("cost", 0)
@@ -122,11 +126,13 @@ def resolve(
     resolved: dict[str, dict[str, Any]] = {chapter.name: {} for chapter in chapters}
     refused, taken = [], set()
     for chapter in chapters:
-        shared, own = ((settings or {}).get(key) or {} for key in ("all", chapter.name))
-        for name in own.keys() - chapter.parameters.keys():
+        shared, specific = ((settings or {}).get(key) or {} for key in ("all", chapter.name))
+        for name in specific.keys() - chapter.parameters.keys():
             faults.append(f"The {profile} profile sets {name!r}, which {chapter.name} lacks.")
         given = {
-            k: v for k, v in (shared | own | dict(overrides)).items() if k in chapter.parameters
+            k: v
+            for k, v in (shared | specific | dict(overrides)).items()
+            if k in chapter.parameters
         }
         for name, value in given.items():
             asked = (name, chapter.parameters[name].annotation, value)

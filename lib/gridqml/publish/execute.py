@@ -20,8 +20,8 @@ from jupyter_client.manager import AsyncKernelManager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from gridqml.publish import imports
 from gridqml.publish.chapters import Chapter
+from gridqml.publish.inputs import logging_imports
 from gridqml.publish.watchdog import Watchdog, watched
 from gridqml.runtime import OFFLINE
 
@@ -35,18 +35,20 @@ _COLLECT_RARELY = "__import__('gc').set_threshold(50_000)"
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A chapter that has run, to its end or to the ``error`` that stopped it."""
+class Execution:
+    """A chapter that has run, to its end or to the ``error`` that stopped it.
+
+    Attributes:
+        path, log: Its executed notebook, and the log of its imports.
+        started: In seconds since the epoch.
+    """
 
     chapter: Chapter
     path: Path
+    log: Path
+    started: float
     seconds: float
     error: str | None
-
-    @property
-    def imported(self) -> Path:
-        """Where its kernel noted what it imported."""
-        return self.path.with_suffix(".imports")
 
 
 def execute(
@@ -56,7 +58,7 @@ def execute(
     cache: Path,
     smoke: bool,
     may_submit: bool = False,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Execution, None, None]:
     """Execute chapters into ``folder``, in the user's directory, and yield each as it ends.
 
     Unless they ``may_submit``, the library refuses them every real quantum machine.
@@ -67,7 +69,7 @@ def execute(
     environment["GRIDQML_SMOKE"] = "1" * smoke
     environment |= {} if may_submit else {OFFLINE: "1"}
 
-    def run(chapter: Chapter) -> Outcome:
+    def run(chapter: Chapter) -> Execution:
         cells = sum(cell.cell_type == "code" for cell in chapter.notebook.cells)
         task = progress.add_task(chapter.name, total=cells + bool(values[chapter.name]))
         source, path = folder / f"{chapter.name}.in.ipynb", folder / f"{chapter.name}.ipynb"
@@ -75,10 +77,10 @@ def execute(
             key: item for key, item in chapter.notebook.metadata.items() if key != "jupytext"
         }
         nbformat.write(nbformat.from_dict(chapter.notebook | {"metadata": unpaired}), source)
-        noted = {imports.VARIABLE: str(path.with_suffix(".imports"))}
+        log = path.with_suffix(".imports")
         begun: list[str] = []
         live: list[nbformat.NotebookNode] = []
-        started, error = time.perf_counter(), None
+        started, error = time.time(), None
         try:
             papermill.execute_notebook(
                 _literal(source),
@@ -89,7 +91,9 @@ def execute(
                 progress_bar=False,
                 request_save_on_cell_execute=False,  # outputs may carry hundreds of megabytes
                 iopub_timeout=300,  # which a busy machine does not deliver in the default 4 s
-                kernel_manager_class=_own_kernel(watchdogs[chapter.name], environment | noted),
+                kernel_manager_class=_kernel_manager(
+                    watchdogs[chapter.name], environment | logging_imports(log)
+                ),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 on_cell_execute=lambda cell, **_: begun.append(cell.source),
                 on_cell_executed=lambda **_: progress.advance(task),
@@ -102,7 +106,7 @@ def execute(
         live.clear()
         gc.collect()  # papermill's client holds the outputs in a cycle
         progress.remove_task(task)
-        return Outcome(chapter, path, time.perf_counter() - started, error)
+        return Execution(chapter, path, log, started, time.time() - started, error)
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we report its errors ourselves
     columns = (
@@ -123,14 +127,13 @@ def execute(
                 watchdog.stop(gently=True)
 
 
-def _own_kernel(watchdog: Watchdog, environment: dict[str, str]) -> type[AsyncKernelManager]:
-    class OwnKernel(AsyncKernelManager):
-        """This very Python, whatever the user's ``python3`` kernel may be."""
+def _kernel_manager(watchdog: Watchdog, environment: dict[str, str]) -> type[AsyncKernelManager]:
+    class Manager(AsyncKernelManager):
+        """Starts the Python that runs the build, whatever the user's ``python3`` kernel may be."""
 
         @property
         def kernel_spec(self) -> KernelSpec:
             command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-            command.append(f"--IPKernelApp.extra_extensions={imports.__name__}")
             command.append(f"--IPKernelApp.exec_lines={_COLLECT_RARELY}")
             quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
             return KernelSpec(argv=watched(command + quiet), env=_ENVIRONMENT, language="python")
@@ -139,7 +142,7 @@ def _own_kernel(watchdog: Watchdog, environment: dict[str, str]) -> type[AsyncKe
             await super().start_kernel(env=dict(environment), stdin=watchdog.end, **options)
             watchdog.process = getattr(self.provisioner, "process", None)
 
-    return OwnKernel
+    return Manager
 
 
 def _literal(path: Path) -> str:

@@ -23,9 +23,13 @@ class Folder:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, own = path, path / ".gridqml"
-        self.scratch, self.cache, self._list = own / "scratch", own / "cache", own / "made.json"
-        self._replaced, self._checksums = own / "replaced", own / "seals"
+        self.path, hidden = path, path / ".gridqml"
+        self.scratch, self.cache, self._list = (
+            hidden / "scratch",
+            hidden / "cache",
+            hidden / "made.json",
+        )
+        self._replaced, self._checksums = hidden / "replaced", hidden / "seals"
         try:
             self._made = set(json.loads(self._list.read_bytes())) if self._list.exists() else set()
         except (ValueError, TypeError):
@@ -43,13 +47,13 @@ class Folder:
             leftover.mkdir()
 
     def note_origin(self, key: str, *names: str) -> str:
-        """Note that these files and folders, as they are now, came from ``key``, by a checksum."""
+        """Store and return a checksum of these files and folders, and of their inputs' ``key``."""
         checksum = self._checksum_of(key, names)
         (self._checksums / Path(names[0]).name).write_text(checksum, "utf-8")
         return checksum
 
     def verify(self, key: str, *names: str) -> str | None:
-        """Their checksum, if they came from ``key`` and no file has since been changed or lost."""
+        """The checksum from ``note_origin``, or None if the key or any of the files has changed."""
         with suppress(OSError):
             stored = (self._checksums / Path(names[0]).name).read_bytes()
             if stored == self._checksum_of(key, names).encode():
@@ -61,12 +65,12 @@ class Folder:
         return self._checksums / f"{Path(name).name}.imports"
 
     def keep_cache(self, name: str) -> None:
-        """Remove all else from the cache."""
+        """Remove everything from the cache but the folder of this name."""
         for path in set(self.cache.glob("*")) - {self.cache / name}:
             shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 
     def names(self, under: str) -> set[str]:
-        """The names directly under a folder of ours."""
+        """The files and folders that builds made directly in this folder."""
         return {name.split("/")[1] for name in self._made if name.startswith(f"{under}/")}
 
     def reserve(self, names: Iterable[str]) -> None:

@@ -130,8 +130,7 @@ def _anchor_verdicts(notebook: NotebookNode) -> None:
 
 def parameters_of(chapter: Chapter, executed: NotebookNode) -> dict[str, Any]:
     """All the values that a chapter ran with, but for the scheduler's address and any folders."""
-    values = {name: each.default for name, each in chapter.parameters.items()}
-    values |= executed.metadata.get("papermill", {}).get("parameters", {})
+    values = chapter.defaults | executed.metadata.get("papermill", {}).get("parameters", {})
     plain = json.loads(json.dumps(values, default=str), parse_constant=str)
     return {name: _without_folder(value) for name, value in plain.items() if name != "scheduler"}
 

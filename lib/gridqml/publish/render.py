@@ -28,7 +28,7 @@ _OUTPUTS = ("html", "results", "claims.json")
 def render(
     sources: Path, chapters: Sequence[Chapter], folder: Folder, profile: str, alone: bool, key: str
 ) -> None:
-    """Bring the outputs up to date. ``key`` stands for the executed notebooks and the library."""
+    """Bring the outputs up to date. ``key`` stands for the executed notebooks and their inputs."""
     source = folder.scratch / "source"
     files = [f for f in source_files(sources, ["book"]) if not (alone and f.suffix == ".md")]
     copy_sources(sources, source, files)  # the key is of this copy, which nobody edits meanwhile

@@ -11,13 +11,13 @@ import joblib
 import platformdirs
 from filelock import FileLock
 
-from gridqml.runtime.fingerprint import digest, fingerprint, library
+from gridqml.runtime.fingerprint import Watch, fingerprint, library
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_IMPORTED = digest(*library())
-_code_version = functools.cache(fingerprint)  # first called while the source is still that
+_SOURCE = Watch(library())
+_code_version = functools.cache(fingerprint)  # never called once the source has been touched
 
 
 def remembered(function: Callable[P, R]) -> Callable[P, R]:
@@ -30,7 +30,7 @@ def remembered(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def recall(*args: P.args, **kwargs: P.kwargs) -> R:
-        if digest(*library()) != _IMPORTED:
+        if _SOURCE.touched():
             return function(*args, **kwargs)
         bound = inspect.signature(function).bind(*args, **kwargs)
         bound.apply_defaults()

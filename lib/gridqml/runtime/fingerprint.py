@@ -30,11 +30,10 @@ def versions(packages: Iterable[str] = ("gridqml",)) -> dict[str, str]:
     return {"python": platform.python_version()} | dict(sorted(found.items()))
 
 
-def library(publish: bool = False) -> list[Path]:
-    """The source files that a chapter can import and, if asked, those of ``publish`` too."""
-    left_out = ("sources",) if publish else ("sources", "publish", "cli")
+def library() -> list[Path]:
+    """The library's source files, less the copy of the book that the wheel carries."""
     paths = sorted(ROOT.rglob("[!.]*.py"))  # an editor's lock file starts with a dot
-    return [path for path in paths if path.relative_to(ROOT).parts[0] not in left_out]
+    return [path for path in paths if path.relative_to(ROOT).parts[0] != "sources"]
 
 
 def digest(*parts: object) -> str:
@@ -48,6 +47,24 @@ def digest(*parts: object) -> str:
     return total.hexdigest()
 
 
-def fingerprint(pins: dict[str, str] | None = None) -> str:
-    """A short hash of the library's source as it is now, and of ``pins`` or else the versions."""
-    return digest(pins or versions(), *library())[:16]
+def fingerprint() -> str:
+    """A short hash of the library's source and of the ``versions``, as they are now."""
+    return digest(versions(), *library())[:16]
+
+
+class Watch:
+    """Tells which of some files were written to since, even if they were then put back."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._states = {file: self._state(file) for file in files}
+
+    def touched(self) -> list[Path]:
+        return [file for file, state in self._states.items() if self._state(file) != state]
+
+    @staticmethod
+    def _state(file: Path) -> tuple[int, ...] | None:
+        try:
+            found = file.stat()
+        except OSError:
+            return None
+        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
