@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 import yaml
 
+from gridqml.publish.claims_file import read_claims
 from gridqml.publish.findings import group, tally, write_findings
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +20,7 @@ BLOCK = re.compile(r"(?<=<!-- make reference writes these findings -->\n).*?(?=<
 
 def readme() -> str:
     """The README, with the findings that follow from the reference."""
-    claims = json.loads(REFERENCE.read_bytes())["claims"]
+    claims, _ = read_claims(REFERENCE)
     families = group(yaml.safe_load((ROOT / "book" / "families.yml").read_bytes()), claims)
     findings = f"\n{write_findings(families, linked=False)}\n\n{tally(claims)}\n\n"
     return BLOCK.sub(lambda _: findings, (ROOT / "README.md").read_text("utf-8"))

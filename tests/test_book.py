@@ -21,8 +21,8 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 
+from gridqml.cli.comparison import compare
 from gridqml.publish.chapters import read_chapters, resolve
-from gridqml.publish.claims import compare
 from gridqml.publish.findings import INCOMPLETE
 from gridqml.publish.readings import UNLISTED
 

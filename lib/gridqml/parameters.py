@@ -59,7 +59,7 @@ def _python_file(path: str) -> str:
 
 
 def _beside(info: ValidationInfo, name: str, annotation: Any) -> Any:
-    """Another parameter of the same chapter, or None."""
+    """The checked value of another parameter of the same chapter, or None if it is not given."""
     value = (info.context or {}).get(name)
     return None if value is None else convert(name, annotation, value)
 
@@ -190,7 +190,7 @@ def convert(name: str, annotation: Any, value: Any, others: Mapping[str, Any] | 
 
 
 def _readings(value: Any) -> list[Any]:
-    """The value as it is, then as nothing, a list or a number, then as a list of one."""
+    """The ways to read a value, in the order to try: as it is, None, a list, a number, [value]."""
     readings = [value]
     if isinstance(value, str):
         if value.lower() in ("none", "null"):

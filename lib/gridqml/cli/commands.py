@@ -137,7 +137,7 @@ def list_chapters(name: str | None) -> None:
 )
 def show_claims(out: Path | None, against: Path | None) -> None:
     """Print the verdicts of a build, or what has moved since an earlier one."""
-    from gridqml.publish.claims import compare, describe
+    from gridqml.cli.comparison import compare, describe
     from gridqml.publish.folder import unfinished
 
     path = (out or Path("_build")) / "claims.json"

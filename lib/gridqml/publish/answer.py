@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from gridqml.publish import BookError
 from gridqml.publish.findings import INCOMPLETE, UNJUDGED, fill_in, intervals_of
-from gridqml.report.claims import Record
+from gridqml.report.records import Record
 
 _COLUMNS = ["panel", "claim", "log", "null", "lower_wins"]
 _COLUMNS += ["comparison", "paper", "value", "low", "high"]
@@ -47,6 +48,10 @@ def picture_rows(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> 
     for entry in listed:
         if (picture := entry.get("picture")) and (claim := by_id.get(entry["claim"])):
             found, paper, null = intervals_of(claim), claim["paper_value"], claim["null"]
+            if paper is None or null is None:
+                raise BookError(
+                    f"headlines.yml: a picture of {claim['id']} needs its value and null."
+                )
             panel = (picture["title"], claim["id"], claim["log"], null, paper < null)
             rows.append((*panel, "The paper reports", True, paper, math.nan, math.nan))
             rows += [

@@ -137,7 +137,7 @@ def _execute_changed(
 
 
 def _refuse(changed: Iterable[object]) -> None:
-    """A chapter may have read either version, so its result belongs to neither."""
+    """Stop if any files changed during the build, since a chapter may have read both versions."""
     if names := list(dict.fromkeys(map(str, changed))):
         more = f" and {len(names) - 3:,} more" if names[3:] else ""
         raise BookError(f"{', '.join(names[:3])}{more} changed while the build ran. Run it again.")

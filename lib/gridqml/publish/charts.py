@@ -1,5 +1,6 @@
 """The two charts of claims: the first page's picture of the answer, and all the verdicts."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from gridqml.publish.findings import Family
 from gridqml.report import VERDICTS, number
-from gridqml.report.claims import Record
+from gridqml.report.records import Reading, Record, interval_of
 from gridqml.report.style import BLACK, BLUE, GREEN, VERDICT_COLOURS
 
 WIDTH_INCHES = 5.6
@@ -109,14 +110,14 @@ def _draw_claims(ax: plt.Axes, claims: Sequence[Record]) -> None:
         _draw_interval(ax, top - 0.85, claim, filled=True)
         if claim["most_favourable"]["name"] != "default":
             _draw_interval(ax, top - 0.45, claim["most_favourable"], filled=False)
-        for name, marker, points in (("null", "|", 12), ("paper_value", "x", 7)):
-            if claim[name] is not None and (claim[name] > 0 or not claim["log"]):
-                ax.plot(claim[name], top - 0.75, marker, color=BLACK, markersize=points)
+        for value, marker, points in ((claim["null"], "|", 12), (claim["paper_value"], "x", 7)):
+            if value is not None and (value > 0 or not claim["log"]):
+                ax.plot(value, top - 0.75, marker, color=BLACK, markersize=points)
     ax.set(ylim=(top, -0.2), yticks=[])
 
 
-def _draw_interval(ax: plt.Axes, y: float, reading: Record, filled: bool) -> None:
-    if reading["value"] is not None:
-        colour = VERDICT_COLOURS[reading["verdict"]]
-        ax.plot([reading["low"], reading["high"]], [y, y], color=colour)
-        ax.plot(reading["value"], y, "o", color=colour, mfc=colour if filled else "white")
+def _draw_interval(ax: plt.Axes, y: float, reading: Reading, filled: bool) -> None:
+    (value, low, high), colour = interval_of(reading), VERDICT_COLOURS[reading["verdict"]]
+    if not math.isnan(value):
+        ax.plot([low, high], [y, y], color=colour)
+        ax.plot(value, y, "o", color=colour, mfc=colour if filled else "white")

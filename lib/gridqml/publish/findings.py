@@ -1,6 +1,5 @@
 """Claims in their families, each with the sentence that ``book/families.yml`` computes."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from jinja2 import StrictUndefined, TemplateError, UndefinedError
 from jinja2.sandbox import SandboxedEnvironment
 
 from gridqml.publish import BookError
-from gridqml.report import VERDICTS, Interval, number
-from gridqml.report.claims import Record
+from gridqml.report import VERDICTS, Interval, about
+from gridqml.report.records import Reading, Record, interval_of
 
 INCOMPLETE = "This build lacks some of the results that the answer rests on."
 UNJUDGED = "*Not judged in this build.*"
@@ -31,12 +30,12 @@ def group(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> list[Fa
     """The listed families that have claims, and then one of any claims that are left over."""
     families = []
     for entry in listed:
-        if own := [claim for claim in claims if claim["family"] == entry["family"]]:
+        if members := [claim for claim in claims if claim["family"] == entry["family"]]:
             where = f"families.yml: the finding of {entry['family']}"
             finding = fill_in(entry["finding"], claims, where)
-            if any(claim["verdict"] == "not judged" for claim in own):
+            if any(claim["verdict"] == "not judged" for claim in members):
                 finding = f"{UNJUDGED} {finding}"
-            families.append(Family(entry["family"], entry["question"], finding, own))
+            families.append(Family(entry["family"], entry["question"], finding, members))
     names = {family.name for family in families}
     rest = [claim for claim in claims if claim["family"] not in names]
     return families + [Family("other", "Other claims", "", rest)] * bool(rest)
@@ -44,21 +43,21 @@ def group(listed: Sequence[dict[str, Any]], claims: Sequence[Record]) -> list[Fa
 
 def intervals_of(claim: Record) -> dict[str, Interval]:
     """A claim's ``default`` interval, and those of its readings and controls by their names."""
-
-    def ours(outcome: Record) -> Interval:
-        return Interval(*(math.nan if outcome[k] is None else outcome[k] for k in Interval._fields))
-
-    others = claim["readings"] + claim["controls"]
-    return {"default": ours(claim)} | {other["name"]: ours(other) for other in others}
+    others: list[Any] = [*claim["readings"], *claim["controls"]]
+    return {"default": interval_of(claim)} | {other["name"]: interval_of(other) for other in others}
 
 
 def fill_in(template: str, claims: Sequence[Record], where: str) -> str:
-    """A template's text for these claims, or ``INCOMPLETE``. An error says ``where`` it stands."""
+    """Render a Jinja template, or give ``INCOMPLETE`` if a claim or reading in it is missing.
+
+    Args:
+        where: The template's place, for an error's message.
+    """
     results = {
         claim["id"]: {"verdict": claim["verdict"], **intervals_of(claim)} for claim in claims
     }
     environment = SandboxedEnvironment(undefined=StrictUndefined)
-    environment.filters["rounded"] = lambda interval: number(float(f"{interval.value:.2g}"))
+    environment.filters["rounded"] = lambda interval: about(interval.value)
     try:
         return " ".join(environment.from_string(template).render(claims=results).split())
     except UndefinedError:  # a chapter was removed, or ran on a grid that has no such reading
@@ -76,13 +75,13 @@ def write_findings(families: Sequence[Family], linked: bool = True) -> str:
 def tally(claims: Sequence[Record]) -> str:
     """How many informative claims have each verdict, and how many others there are."""
 
-    def counts(readings: Sequence[Record]) -> str:
+    def counts(readings: Sequence[Reading]) -> str:
         counted = Counter(reading["verdict"] for reading in readings)
         return ", ".join(f"{counted[v]} {v}" for v in VERDICTS if counted[v])
 
     if not claims:
         return "This build tests no claims."
-    own = [claim for claim in claims if claim.get("hypothesis")]
+    hypotheses = [claim for claim in claims if claim.get("hypothesis")]
     claims = [claim for claim in claims if not claim.get("hypothesis")]
     informative = [claim for claim in claims if claim["informative"]]
     sentences = [f"Claims tested: {len(claims)}."] * bool(claims)
@@ -92,6 +91,6 @@ def tally(claims: Sequence[Record]) -> str:
         favourable = [claim["most_favourable"] for claim in informative]
         sentences.append(f"Under our default reading: {counts(informative)}.")
         sentences.append(f"Under the reading most favourable to the paper: {counts(favourable)}.")
-    if own:
-        sentences.append(f"Hypotheses: {counts(own).replace('reproduced', 'supported')}.")
+    if hypotheses:
+        sentences.append(f"Hypotheses: {counts(hypotheses).replace('reproduced', 'supported')}.")
     return " ".join(sentences)

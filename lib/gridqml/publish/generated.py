@@ -19,9 +19,9 @@ from gridqml.publish.pages import SMOKE_WARNING
 from gridqml.publish.performance import write_performance
 from gridqml.publish.readings import evidence, write_readings
 from gridqml.report import escape, number, use_style
-from gridqml.report.claims import Record
 from gridqml.report.output import markdown_table
-from gridqml.report.verdicts import in_words, ours, papers_value
+from gridqml.report.records import Reading, Record, interval_of
+from gridqml.report.verdicts import in_words, papers_value
 
 
 def write_generated(
@@ -69,12 +69,11 @@ def _listed(path: Path) -> list[dict[str, Any]]:
     return (load_yaml(path.read_bytes(), yaml.SafeLoader) if path.exists() else None) or []
 
 
-def _badge(reading: Record) -> str:
+def _badge(reading: Reading) -> str:
     style = reading["verdict"].replace(" ", "-")
     verdict, _, size = in_words(reading).partition(", ")
-    return f'<span class="verdict {style}">{verdict}</span>' + f" <small>{size}</small>" * bool(
-        size
-    )
+    badge = f'<span class="verdict {style}">{verdict}</span>'
+    return f"{badge} <small>{size}</small>" if size else badge
 
 
 def _papers_value(claim: Record) -> str:
@@ -84,19 +83,15 @@ def _papers_value(claim: Record) -> str:
     return number(None) if claim["value_from"] == "ours" else papers_value(claim)
 
 
-def _as_percent(ratio: float) -> str:
-    return f"{abs(1 - ratio):.0%} {'less' if ratio < 1 else 'more'}"
-
-
 def _headlines(listed: Sequence[dict[str, Any]], claims: Sequence[Record], results: Path) -> str:
     """A row for each listed claim, or cell of a chapter's table, that this build has."""
-    by_id, rows = {claim["id"]: claim for claim in claims}, []
+    by_id, rows = {claim["id"]: claim for claim in claims}, list[tuple]()
     for entry in listed:
-        if claim := by_id.get(entry.get("claim")):
+        if claim := by_id.get(entry.get("claim", "")):
             paper = entry.get("paper", _papers_value(claim))
-            if entry.get("as_percent"):
-                paper += f" <small>({_as_percent(claim['paper_value'])})</small>"
-            rows.append((evidence(claim, entry["says"]), paper, ours(claim), _badge(claim)))
+            if entry.get("as_percent") and (ratio := claim["paper_value"]) is not None:
+                paper += f" <small>({abs(1 - ratio):.0%} {'less' if ratio < 1 else 'more'})</small>"
+            rows.append((evidence(claim, entry["says"]), paper, interval_of(claim), _badge(claim)))
         elif (path := results / f"{entry.get('table')}.csv").exists():
             table = pd.read_csv(path, dtype=str, na_filter=False)
             table = table.set_index(table.columns[0])
@@ -108,18 +103,21 @@ def _headlines(listed: Sequence[dict[str, Any]], claims: Sequence[Record], resul
 
 def _intervals(claims: Sequence[Record]) -> pd.DataFrame:
     """The data behind the figure of all the claims."""
-    shared, own = ["id", "chapter", "paper_value", "null"], ["value", "low", "high", "verdict"]
-    best = [f"most_favourable.{name}" for name in ["name", *own]]
+    declared, outcome = (
+        ["id", "chapter", "paper_value", "null"],
+        ["value", "low", "high", "verdict"],
+    )
+    best = [f"most_favourable.{name}" for name in ["name", *outcome]]
     return pd.json_normalize(list(claims)).reindex(
-        columns=[*shared, *own, *best, "family", "informative", "claim", "source"]
+        columns=[*declared, *outcome, *best, "family", "informative", "claim", "source"]
     )
 
 
 def _verdicts(family: Family) -> str:
     """A family's section: its finding, its informative claims, and then the others."""
 
-    def label(reading: Record) -> str:
-        return f"{_badge(reading)}<br>{ours(reading)}"
+    def label(reading: Reading) -> str:
+        return f"{_badge(reading)}<br>{interval_of(reading)}"
 
     def row(claim: Record) -> dict[str, object]:
         best = claim["most_favourable"]

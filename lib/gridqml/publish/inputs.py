@@ -83,8 +83,8 @@ def read_log(log: Path, started: float, pins: Mapping[str, str]) -> tuple[Import
     installed = [
         f"{each}{os.sep}" for each in (*site.getsitepackages(), site.getusersitepackages())
     ]
-    watched_elsewhere = ROOT, sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib")
-    files, packages, changed, here = set(), set(), [], Path.cwd()
+    watched_elsewhere = str(ROOT), sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib")
+    files, packages, changed, here = set(), set[str](), [], Path.cwd()
     for entry in set(os.fsdecode(log.read_bytes()).split("\0")[:-1]):
         written_ns, name = entry.split(" ", 1)
         path = Path(name)

@@ -15,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gridqml.publish import BookError
 from gridqml.publish.chapters import Chapter
+from gridqml.report.records import Record
 
 SMOKE_WARNING = """```{warning}
 This page was built with the `smoke` profile, at tiny settings that only test the code. Its
@@ -37,7 +38,7 @@ def attached(cell: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]
             yield output, data
 
 
-def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[dict[str, Any]]:
+def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[Record]:
     """Write each table and figure, with its data, into ``folder``, and return the claims."""
     folder.mkdir(parents=True)
     claims = []

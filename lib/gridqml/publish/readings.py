@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gridqml.report import escape
-from gridqml.report.claims import Record
+from gridqml.report.records import Record
 
 Point = dict[str, Any]
 """What a paper leaves open: ``point``, ``ours``, and perhaps ``tried`` and ``shown``."""
@@ -31,9 +31,11 @@ def write_readings(sections: Sequence[dict[str, Any]], claims: Sequence[Record])
         parts.append(f"## {section['title']}")
         for point in section["points"]:
             patterns = point.get("tried", [])
-            own = {name: tried[name] for p in patterns for name in tried if fnmatchcase(name, p)}
-            unlisted = {name: tried[name] for name in unlisted if name not in own}
-            parts.append(_describe(point, own))
+            covered = {
+                name: tried[name] for p in patterns for name in tried if fnmatchcase(name, p)
+            }
+            unlisted = {name: tried[name] for name in unlisted if name not in covered}
+            parts.append(_describe(point, covered))
     if unlisted:
         parts += [f"## {UNLISTED}", "\n".join(_effect(*item) for item in unlisted.items())]
     return "\n\n".join(parts)

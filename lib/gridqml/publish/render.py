@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import nbformat
 import yaml
@@ -14,12 +13,13 @@ import yaml
 from gridqml.publish import BookError
 from gridqml.publish.advice import Advice, read_advice
 from gridqml.publish.chapters import Chapter
-from gridqml.publish.claims import as_json
+from gridqml.publish.claims_file import Parameters, as_json
 from gridqml.publish.folder import Folder
 from gridqml.publish.generated import write_generated
 from gridqml.publish.pages import make_page, parameters_of, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
 from gridqml.publish.watchdog import Watchdog, watched
+from gridqml.report.records import Record
 from gridqml.runtime.fingerprint import digest
 
 _OUTPUTS = ("html", "results", "claims.json")
@@ -50,7 +50,7 @@ def render(
 
 def _gather(
     chapters: Sequence[Chapter], folder: Folder, to: Path, profile: str, alone: bool
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+) -> tuple[list[Record], Parameters]:
     """Complete Jupyter Book's input, and return the claims and each chapter's parameters."""
     (to / "notebooks").mkdir()
     claims, parameters, advice = [], {}, list[Advice]()

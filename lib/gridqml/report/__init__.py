@@ -1,6 +1,6 @@
 """Tables, figures, claims and verdicts."""
 
-from gridqml.report.claims import VERDICTS, Claim, judge
+from gridqml.report.claims import VERDICTS, Claim
 from gridqml.report.explorer import show_explorer
 from gridqml.report.intervals import (
     Interval,
@@ -30,6 +30,7 @@ from gridqml.report.output import (
     showing_warnings,
 )
 from gridqml.report.plots import bloch_sphere, dots, labelled, lines, literal
+from gridqml.report.records import judge
 from gridqml.report.style import COLOURS, palette, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
 

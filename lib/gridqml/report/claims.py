@@ -3,29 +3,26 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridqml.choices import check_choice, did_you_mean
-from gridqml.report.intervals import MEDIAN_SEEDS, Interval, interval, median_interval, number
+from gridqml.choices import check_choice
+from gridqml.report.intervals import Interval, interval, median_interval, number
 
-VERDICTS = ("reproduced", "direction only", "inconclusive", "not reproduced", "not judged")
+Verdict = Literal["reproduced", "direction only", "inconclusive", "not reproduced", "not judged"]
+Side = Literal["above", "below", None]
+Summary = Literal["mean", "median"]
+Source = Literal["paper", "derived", "ours"]
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """From the most favourable to the paper to the least."""
-
-Record = dict[str, Any]
-"""A judged claim, as ``claims.json`` holds it."""
 
 SHARE_OF_EFFECT = 0.25
 
-_CHOICES: dict[str, tuple] = {
-    "side": ("above", "below", None),
-    "log": (True, False),
-    "or_more": (True, False),
-    "summary": ("mean", "median"),
-    "value_from": ("paper", "derived", "ours"),
-}
+_CHOICES = {"side": get_args(Side), "summary": get_args(Summary), "value_from": get_args(Source)}
+_CHOICES |= dict.fromkeys(["log", "or_more"], (True, False))
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ class Claim:
         tolerance: In the statistic's units: how far from ``paper_value`` a level may lie, or the
             least effect that matters where the paper gives no figure. With both a figure and a
             null, it is instead the share of the paper's effect by which ours may differ.
-        side: Which side of the null the paper claims, where it gives no figure.
+        side: Whether the paper claims a value ``"above"`` or ``"below"`` the null,
+            where it gives no figure.
         log: Whether the statistic is averaged on a log scale, as ratios and errors are.
         or_more: Whether the paper says "over" its value, so that only a larger effect matches.
         requires: The parameters that must have the paper's values for a verdict.
@@ -62,13 +60,13 @@ class Claim:
     paper_value: float | None = None
     null: float | None = None
     tolerance: float = SHARE_OF_EFFECT
-    side: Literal["above", "below"] | None = None
+    side: Side = None
     log: bool = True
     or_more: bool = False
     requires: Mapping[str, Any] = field(default_factory=dict)
     family: str = ""
-    summary: Literal["mean", "median"] = "mean"
-    value_from: Literal["paper", "derived", "ours"] = "paper"
+    summary: Summary = "mean"
+    value_from: Source = "paper"
     uninformative: str = ""
 
     def __post_init__(self) -> None:
@@ -97,16 +95,22 @@ class Claim:
         return not self.family and (self.paper_value is None or self.value_from == "ours")
 
     @property
+    def informative(self) -> bool:
+        """Whether its verdict says anything about the paper."""
+        return not self.uninformative
+
+    @property
     def rule(self) -> str:
         """What ``reproduced`` takes, in words."""
         if self.null is None:
             return f"interval within {number(self.paper_value)} ± {number(self.tolerance)}"
-        beyond = f"interval {'above' if self._sign > 0 else 'below'} {number(self.null)}"
+        side = "above" if self._sign > 0 else "below"
+        beyond = f"interval {side} {number(self.null)}"
         if self.paper_value is None:
             return f"{beyond}; failing that, inconclusive if it reaches {number(self._needed)}"
         low, high = self._matching
         if self.or_more:
-            return f"interval {'above' if self._sign > 0 else 'below'} {number(self.paper_value)}"
+            return f"interval {side} {number(self.paper_value)}"
         return f"interval within {number(low)} to {number(high)}"
 
     @property
@@ -141,7 +145,7 @@ class Claim:
         with np.errstate(divide="ignore"):
             return self._sign * (np.log(value / self.null) if self.log else value - self.null)
 
-    def verdict(self, ours: Interval) -> str:
+    def verdict(self, ours: Interval) -> Verdict:
         """The verdict on an interval from a run at the paper's settings."""
         paper = self.paper_value
         if math.isnan(ours.value):
@@ -184,75 +188,3 @@ class Claim:
         if self.log and self.paper_value > 0:
             return abs(math.log(value / self.paper_value))
         return abs(value - self.paper_value)
-
-
-def judge(
-    claim: Claim,
-    samples: ArrayLike,
-    parameters: Mapping[str, Any],
-    readings: Mapping[str, ArrayLike] | None = None,
-    note: str = "",
-    controls: Mapping[str, Interval] | None = None,
-    smoke: bool = False,
-) -> Record:
-    """Judge a claim on one sample per seed, under our default reading and under others.
-
-    Args:
-        parameters: The chapter's. If one that the claim requires differs, it is not judged.
-        readings: The samples under each other reading of the paper, by name.
-        note: What a reader must know beside the verdict.
-        controls: Measurements of our own that bear on the claim, by name. They get no verdict.
-        smoke: Whether the run only tests the code. Then no claim is judged.
-    """
-    for name in claim.requires.keys() - parameters.keys():
-        hint = did_you_mean(name, parameters)
-        raise ValueError(f"{claim.id} requires {name!r}, which is no parameter. {hint}".rstrip())
-    unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
-
-    def outcome(values: ArrayLike) -> Record:
-        ours = claim.summarise(values)
-        too_few = claim.summary == "median" and np.size(values) < MEDIAN_SEEDS
-        verdict = "inconclusive" if too_few else claim.verdict(ours)
-        verdict = "not judged" if unmet or smoke else verdict
-        size = claim.size(ours) if verdict == "direction only" else None
-        own = {"hypothesis": True} if claim.hypothesis else {}
-        return ours._asdict() | {"verdict": verdict, "size": size} | own
-
-    default = outcome(samples)
-    others: list[Record] = [
-        {"name": name, **outcome(values)} for name, values in (readings or {}).items()
-    ]
-    best: Record = min(
-        [default | {"name": "default"}, *others],
-        key=lambda reading: (VERDICTS.index(reading["verdict"]), claim.distance(reading["value"])),
-    )
-    names = (
-        "id",
-        "source",
-        "claim",
-        "statistic",
-        "paper_value",
-        "null",
-        "tolerance",
-        "log",
-        "or_more",
-        "rule",
-        "family",
-        "summary",
-        "value_from",
-    )
-    record = {name: getattr(claim, name) for name in names}
-    record |= {"informative": not claim.uninformative, "uninformative": claim.uninformative}
-    record |= {"requires": dict(claim.requires), "unmet": unmet}
-    record |= {"samples": np.asarray(samples, float).tolist(), **default, "readings": others}
-    measured = [{"name": name, **ours._asdict()} for name, ours in (controls or {}).items()]
-    return _json(record | {"most_favourable": best, "note": note, "controls": measured})
-
-
-def _json(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they become null."""
-    if isinstance(value, dict):
-        return {key: _json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -24,12 +24,12 @@ class Interval(NamedTuple):
 
     def __str__(self) -> str:
         value, low, high = self
-        if None not in self and low < 0 and abs(value) < 1e-12 * (high - low) < math.inf:
+        if low < 0 and abs(value) < 1e-12 * (high - low) < math.inf:
             value = 0  # what rounding has left of a sum that is zero
         return "{} ({} to {})".format(*(number(each, zeros=True) for each in (value, low, high)))
 
     def within(self, least: float, most: float) -> "Interval":
-        """The same, cut off at the values that the statistic cannot pass."""
+        """The interval clipped to the statistic's possible range, such as 0 to 100."""
         return Interval(*np.clip(self, least, most).tolist())
 
     def against(self, null: float, below: str, above: str, unclear: str) -> str:

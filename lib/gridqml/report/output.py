@@ -25,7 +25,7 @@ from gridqml.choices import check_choice
 from gridqml.report.intervals import Interval, escape, number
 from gridqml.report.style import COLOURS
 
-Formats = Callable[[float], str] | Mapping[Any, Callable[[float], str]]
+Formats = Callable[[Any], str] | Mapping[Any, Callable[[Any], str]]
 
 _DPI = 150
 

@@ -13,7 +13,7 @@ from mpl_toolkits.mplot3d import Axes3D
 from gridqml.report.intervals import Interval, interval
 from gridqml.report.style import BLACK, BLUE, ORANGE, palette
 
-Summary = Callable[[pd.Series], Interval]
+Summarise = Callable[[pd.Series], Interval]
 
 
 def literal(name: object) -> str:
@@ -28,7 +28,7 @@ def dots(
     y: str = "model",
     hue: str = "model",
     log: bool = True,
-    summary: Summary | None = None,
+    summary: Summarise | None = None,
 ) -> None:
     """A row for each value of ``y``: a dot for each seed, and the mean with its 95% interval.
 
@@ -53,7 +53,7 @@ def lines(
     y: str,
     hue: str = "model",
     log: bool = True,
-    summary: Summary | None = None,
+    summary: Summarise | None = None,
 ) -> None:
     """A line for each value of ``hue``: the mean over seeds, in a band for its 95% interval.
 

@@ -11,17 +11,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from numpy.typing import ArrayLike
 
-from gridqml.report.claims import VERDICTS, Claim, Record, judge
+from gridqml.report.claims import VERDICTS, Claim
 from gridqml.report.intervals import MEDIAN_SEEDS, Interval, escape, number
 from gridqml.report.output import markdown_table, say
+from gridqml.report.records import Reading, Record, interval_of, judge
 from gridqml.report.style import VERDICT_COLOURS
 
 
 def declare(claims: Iterable[Claim]) -> None:
     """Show what a chapter will test, and by what rule, before it runs anything."""
     claims = list(claims)
-    own = all(claim.hypothesis for claim in claims)
-    what, met = ("Hypothesis", "Supported if") if own else ("Claim", "Reproduced if")
+    hypotheses = all(claim.hypothesis for claim in claims)
+    what, met = ("Hypothesis", "Supported if") if hypotheses else ("Claim", "Reproduced if")
     table = pd.DataFrame(
         [(c.id, c.claim, f"{c.statistic} ({c.summary})", c.rule) for c in claims],
         columns=[what, "In words", "We compute", met],
@@ -49,8 +50,8 @@ def show_verdict(
     lines = [
         f"**{('hypothesis ' * claim.hypothesis + in_words(record)).capitalize()}:** "
         f"{escape(claim.claim)} (`{claim.id}`{'; ' * bool(claim.source)}{escape(claim.source)}).",
-        f"{escape(claim.statistic)}: **{ours(record)}**, the {claim.summary} of {seeds} seeds. "
-        f"{target(record)} {escape(note)}",
+        f"{escape(claim.statistic)}: **{interval_of(record)}**, "
+        f"the {claim.summary} of {seeds} seeds. {target(record)} {escape(note)}",
     ]
     if claim.uninformative:
         lines.append(f"**Not informative,** and counted apart. {escape(claim.uninformative)}")
@@ -62,7 +63,7 @@ def show_verdict(
     favourite = record["most_favourable"]
     others = [
         f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
-        f"{ours(reading)}, *{in_words(reading)}*."
+        f"{interval_of(reading)}, *{in_words(reading)}*."
         for reading in sorted(record["readings"], key=lambda each: each != favourite)
         if (best := reading == favourite)
         or reading["verdict"] != record["verdict"]
@@ -74,14 +75,9 @@ def show_verdict(
     return record
 
 
-def ours(reading: Record) -> str:
-    """A judged reading's value and interval, as text."""
-    return str(Interval(reading["value"], reading["low"], reading["high"]))
-
-
-def in_words(reading: Record) -> str:
-    """A judged reading's verdict and, where that is of the direction only, what of the size."""
-    verdict, size = reading["verdict"], reading.get("size")
+def in_words(reading: Reading) -> str:
+    """A judged reading's verdict, with the effect's size after ``direction only``."""
+    verdict, size = str(reading["verdict"]), reading.get("size")
     if reading.get("hypothesis"):
         verdict = verdict.replace("reproduced", "supported")
     if size is None:
@@ -98,27 +94,32 @@ def target(record: Record) -> str:
         "derived": "The paper's figures imply",
         "ours": "The paper gives no number, so we test against",
     }
-    source = None if record.get("hypothesis") else record["value_from"]
+    source = None if record.get("hypothesis") else record.get("value_from")
     return f"{whose.get(source or '', 'We test against')} {papers_value(record)}."
 
 
 def papers_value(record: Record) -> str:
     """The value that a claim is tested against, with "over" or "under" where it is a bound."""
     value, null = record["paper_value"], record.get("null")
-    is_bound = record.get("or_more") and None not in (value, null)
-    return (("over " if value > null else "under ") if is_bound else "") + number(value)
+    if record.get("or_more") and value is not None and null is not None:
+        return f"{'over' if value > null else 'under'} {number(value)}"
+    return number(value)
 
 
 def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
     """A grid of claims by readings, with each value on its verdict's colour, and its data."""
-    columns = ["name", "value", "low", "high", "verdict"]
     outcomes = pd.DataFrame(
         [
-            [record["id"], *(reading[column] for column in columns)]
+            [
+                record["id"],
+                reading.get("name", "default"),
+                *interval_of(reading),
+                reading["verdict"],
+            ]
             for record in records
-            for reading in [record | {"name": "default"}, *record["readings"]]
+            for reading in [record, *record["readings"]]
         ],
-        columns=["claim", "reading", *columns[1:]],
+        columns=["claim", "reading", *Interval._fields, "verdict"],
     )
     claims, readings = list(outcomes.claim.unique()), list(outcomes.reading.unique())
     words = {record["id"]: textwrap.fill(record["claim"] or record["id"], 35) for record in records}

@@ -38,7 +38,7 @@ def connect(scheduler: str) -> Iterator[Any]:
     try:
         with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs a loop
             thread.submit(asyncio.run, ask()).result()
-    except Exception as error:  # a bad address and another protocol each have their own
+    except Exception as error:  # a bad address and a wrong protocol raise different ones
         cause = str(error) or f"nothing came in {_ANSWER_SECONDS} s."
         raise ValueError(f"No Dask scheduler answers at {scheduler!r}: {cause}") from None
     with Client(scheduler, set_as_default=False) as client:
@@ -48,7 +48,10 @@ def connect(scheduler: str) -> Iterator[Any]:
             raise ValueError(f"The Dask scheduler at {scheduler!r} has no workers.") from None
 
         def installed(dask_worker: object) -> str | None:
-            """Sent as code, since a worker may lack the library. One keeps what it first loaded."""
+            """A worker's fingerprint when it was first asked, since it never reloads a module.
+
+            This function is local, so that it is sent as code to a worker that lacks the library.
+            """
             try:
                 from gridqml.runtime.fingerprint import fingerprint
             except ImportError:

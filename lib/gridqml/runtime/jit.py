@@ -41,7 +41,7 @@ def aligned(size: int, dtype: type) -> np.ndarray:
 
 @numba.njit
 def vectors(count: int) -> np.ndarray:
-    """Zeros (count, ``DOUBLES``)."""
+    """An ``aligned`` array of zeros (count, ``DOUBLES``)."""
     zeros = aligned(count * DOUBLES, np.float64)
     zeros[:] = 0
     return zeros.reshape(count, DOUBLES)
@@ -71,7 +71,7 @@ _COS, _SIN = (
 
 @helper
 def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """Both, to the rounding of the angle itself, from Taylor series at half the angle."""
+    """The cosine and sine, from Taylor series at half the angle, as exact as the angle itself."""
     turns = angle * (0.5 / math.pi)
     turns -= nearest(turns)
     cos, sin, square = filled(_COS[0]), filled(_SIN[0]), turns * turns

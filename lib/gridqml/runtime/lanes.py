@@ -39,7 +39,7 @@ class _Model(extending.models.PrimitiveModel):
 
 
 def _widened(context: Any, builder: Any, value: Any, kind: types.Type, lanes: _Lanes) -> Any:
-    """Lanes as they are, and a number in every lane."""
+    """A value as a vector: a single number is broadcast to every lane."""
     if kind == lanes:
         return value
     empty, index = _vector(lanes)(ir.Undefined), ir.IntType(32)
@@ -106,7 +106,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @_intrinsic
 def load(_context: Any, array: Any, index: Any) -> Any:
-    """The vector of this number in a contiguous array. Nothing checks its bounds."""
+    """Vector number ``index`` of a contiguous array. Nothing checks its bounds."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
         return builder.load(_address(context, builder, *call), align=4)
@@ -152,7 +152,7 @@ def _partial(builder: Any, name: str, pointer: Any, count: Any, value: Any) -> A
 
 @_intrinsic
 def load_from(_context: Any, array: Any, place: Any, lanes: Any) -> Any:
-    """As many singles as ``lanes`` has, from any place in a contiguous array. Zeros follow it."""
+    """A vector as wide as ``lanes``, from any place in a float32 array, padded with zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source, vector = context.make_array(array)(context, builder, values[0]), _vector(lanes)

@@ -33,7 +33,7 @@ def in_parallel(
     Each runs on one thread, so that the results are the same whatever ``n_jobs`` is. None means a
     process for each core, up to 4. After ``use_cluster``, all the cluster's workers run them.
     """
-    calls = [partial(_alone, partial(function, *job)) for job in jobs]
+    calls = [partial(_on_one_thread, partial(function, *job)) for job in jobs]
     progress = partial(tqdm, total=len(jobs), leave=False, delay=2)
     if _scheduler:
         return list(progress(on_cluster(_scheduler, calls)))
@@ -47,10 +47,13 @@ def in_parallel(
 
 @cache
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them takes longer than a small job, so it is done again only after an import."""
+    """The BLAS and OpenMP libraries, cached by the number of imported ``modules``.
+
+    Finding them takes longer than a small job, and only an import can add one.
+    """
     return ThreadpoolController()
 
 
-def _alone(job: Callable[[], R]) -> R:
+def _on_one_thread(job: Callable[[], R]) -> R:
     with _thread_pools(len(sys.modules)).limit(limits=1), parallel_config("sequential"):
         return job()

@@ -8,6 +8,7 @@ from gridqml.io.saved.steps import Step
 
 
 def fused(steps: Sequence[Step]) -> list[Step]:
+    """The steps, with every pair of neighbours merged that can be."""
     done: list[Step] = []
     for step in steps:
         if step["step"] == "sum":
@@ -24,7 +25,7 @@ def fused(steps: Sequence[Step]) -> list[Step]:
 
 
 def _joined(first: Step, second: Step) -> list[Step] | None:
-    """Two steps as one, or in an order that may join further, or None."""
+    """Two neighbouring steps merged, or swapped so that one can merge later. None if neither."""
     match first["step"], second["step"]:
         case "scale", "scale":
             offset = first["offset"] * second["factor"] + second["offset"]

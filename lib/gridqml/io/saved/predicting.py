@@ -51,13 +51,12 @@ def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = No
 
 
 def _carried(layout: Layout, source: str) -> Series:
-    """The net's profiles, and as constants all else that differs from the model's grid."""
+    """A SimBench net's profiles, plus a constant one for each value unlike the model's grid's."""
     net = open_net(source)[1]
-    for table, own in layout.tables.items():
+    for table, elements in layout.tables.items():
         placed = ["bus", "in_service"] if table in (*DRAWS, "ext_grid") else []
-        if net[table][placed].to_dict("index") != own[placed].to_dict(
-            "index"
-        ) or not own.index.equals(net[table].index):
+        moved = net[table][placed].to_dict("index") != elements[placed].to_dict("index")
+        if moved or not elements.index.equals(net[table].index):
             raise ValueError(f"{source} is not the model's grid: their tables {table!r} differ.")
     times, columns, units = read_series(net, None)
     constants = {}
@@ -76,15 +75,19 @@ def _scaling(tables: Tables, name: str) -> np.ndarray | float:
 
 
 def _from_elements(layout: Layout, series: Series) -> tuple[pd.Series, np.ndarray, np.ndarray]:
-    """What never varied in training must have the value that it had, with a column or not."""
+    """The times, which rows are complete, and those rows' features, from elements' profiles.
+
+    A quantity that was constant in training must keep its value, whether or not it has a profile.
+    """
     tables = {name: table.copy() for name, table in layout.tables.items()}
     series.unscale(tables)
     cases = series.cases(tables)
     for name, (table, column, _) in QUANTITIES.items():
         trained = QUANTITIES[name].base(layout.tables).copy()
-        for own, row, value in layout.held:
-            trained[row : row + (own == name)] = value
-        trained[[row for own, row in layout.moving if own == name]] = np.nan
+        for quantity, row, value in layout.held:
+            if quantity == name:
+                trained[row] = value
+        trained[[row for quantity, row in layout.moving if quantity == name]] = np.nan
         trained *= _scaling(layout.tables, name)
         now = cases.values(tables, name)[: len(cases.p_mw) if name in cases.given() else 1]
         differs = abs(now * _scaling(tables, name) - trained) > 1e-5 * abs(trained) + 1e-9
@@ -97,6 +100,7 @@ def _from_elements(layout: Layout, series: Series) -> tuple[pd.Series, np.ndarra
 def _from_features(
     layout: Layout, file: Table, bounds: tuple
 ) -> tuple[pd.Series, np.ndarray, np.ndarray]:
+    """As ``_from_elements``, from a table of the model's features, which lie within ``bounds``."""
     low, high = np.multiply(bounds, layout.units)
     x, columns = np.tile(low, (len(file.lines), 1)), {c.name: c for c in file.columns}
     timed = time_columns(file, [column for column in file.columns if "_bus_" in column.name])

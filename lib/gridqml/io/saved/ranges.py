@@ -58,7 +58,11 @@ class TrainingRange(NamedTuple):
         return bounds if spans_all else bounds._replace(directions=spanned)
 
     def outside(self, x: ArrayLike) -> np.ndarray:
-        """For each row, whether it is out of bounds, off those directions, or newly switched."""
+        """For each row of ``x`` (rows, features), whether it is unlike the training rows.
+
+        It is if a feature lies outside its range, if the features have moved in a new direction,
+        or if the switches stand in a new combination.
+        """
         x = as_rows(x, self.features)
         slack = _ROUNDING * np.maximum(abs(self.low), abs(self.high)) + 1e-12
         beyond = (x < self.low - slack) | (x > self.high + slack)

@@ -27,14 +27,15 @@ OPERATORS: dict[str, Callable] = {"Add": np.add, "Mul": np.multiply, "Pow": np.p
 
 
 def as_function(steps: Sequence[Step]) -> Function:
-    """From rows (rows, columns) to what the steps make of them, one after another.
+    """A function that applies the steps in turn to an array (rows, columns).
 
     It has no closure around a circuit, so that a copy of it can move its circuits to a backend.
     """
-    arguments = [{name: value for name, value in step.items() if name != "step"} for step in steps]
-    return partial(
-        _in_turn, [_STEPS[s["step"]](**own) for s, own in zip(steps, arguments, strict=True)]
-    )
+    return partial(_in_turn, [_function(**step) for step in steps])
+
+
+def _function(step: str, **arguments: Any) -> Function:
+    return _STEPS[step](**arguments)
 
 
 def _in_turn(functions: Sequence[Function], x: np.ndarray) -> np.ndarray:
@@ -45,8 +46,8 @@ def _products(powers: np.ndarray) -> Function:
     if powers.sum(1).max() > 16:
         raise ValueError("a product has more than 16 factors")
     factors = np.full((max(1, powers.sum(1).max()), len(powers)), powers.shape[1])  # a row of ones
-    for k, own in enumerate(powers):
-        factors[: own.sum(), k] = np.repeat(np.arange(len(own)), own)
+    for k, exponents in enumerate(powers):
+        factors[: exponents.sum(), k] = np.repeat(np.arange(len(exponents)), exponents)
     return lambda x: np.vstack([x.T, np.ones(len(x))])[factors].prod(0).T
 
 
@@ -62,7 +63,7 @@ def _value(formula: Any, x: np.ndarray) -> np.ndarray:
 
 
 def _with_angles(qubits: int, gates: Sequence[list]) -> tuple[Circuit, Function]:
-    """The circuit with an input for each gate that has a formula, and those inputs from rows."""
+    """The circuit with an input for each angle that is a formula, and the function giving them."""
     if not 0 < qubits <= 4 * MAX_BUSES:
         raise ValueError(f"a circuit cannot have {qubits} qubits")
     formulas = [angle for _, _, angle in gates if isinstance(angle, list)]
@@ -99,9 +100,8 @@ class _Circuit:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         generators = [Stream.PREDICTION_SHOTS.rng(self._seed, len(x))]
-        return self._compiled.with_backward(self._turns(x)[None], np.zeros((1, 0)), generators)[0][
-            0
-        ]
+        means, _ = self._compiled.with_backward(self._turns(x)[None], np.zeros((1, 0)), generators)
+        return means[0]
 
 
 class _Fidelity:

@@ -1,0 +1,52 @@
+"""Writing and reading ``claims.json``."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from gridqml.publish import BookError
+from gridqml.report.records import Record
+
+FORMAT = 1
+
+Parameters = Mapping[str, Mapping[str, Any]]
+"""The values that each chapter ran with, under its name."""
+
+# What a field means where it is absent, as some are from the files of version 0.2.
+_ABSENT: Any = dict.fromkeys(
+    ["chapter", "source", "claim", "statistic", "note", "uninformative"], ""
+)
+_ABSENT |= {"value": None, "paper_value": None, "informative": True, "hypothesis": False}
+
+
+def as_json(claims: Sequence[Record], parameters: Parameters) -> str:
+    document = {"format": FORMAT, "claims": claims, "parameters": parameters}
+    return json.dumps(document, indent=1, allow_nan=False)
+
+
+def read_claims(path: Path) -> tuple[list[Record], Parameters]:
+    """A file that is damaged, or of another format, is refused by name."""
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise BookError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise BookError(f"{path} is not JSON: {error}") from None
+    found = document.get("format") if isinstance(document, dict) else None
+    if type(found) is not int or found != FORMAT:
+        has = "names no format" if found is None else f"has format {found!r}"
+        raise BookError(f"{path} {has}, and only claims in format {FORMAT} can be read.")
+
+    def checked(name: str, kind: Any, absent: Any) -> Any:
+        try:
+            return TypeAdapter(kind).validate_python(document.get(name, absent), strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, [name, *first["loc"]]))
+            raise BookError(f"{path} is damaged at {place}: {first['msg']}.") from None
+
+    claims = [_ABSENT | claim for claim in checked("claims", list[Record], None)]
+    return claims, checked("parameters", Parameters, {})
