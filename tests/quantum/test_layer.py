@@ -245,7 +245,7 @@ def test_refuses_a_bad_circuit(add, reason, engine):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"engine": "fast"}, "exact, aer, qiskit"),
+        ({"engine": "fast"}, "'exact', 'aer' or 'qiskit'"),
         ({"shots": 0}, "whole number"),
         ({"shots": 1.5}, "whole number"),
         ({"noise_model": NoiseModel()}, "cannot apply a noise model"),

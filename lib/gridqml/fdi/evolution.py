@@ -8,6 +8,7 @@ from scipy.optimize import Bounds, differential_evolution, minimize
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from gridqml.choices import check_choice
 from gridqml.fdi.geometry import MAX_POINTS, RIDGE, top_direction, waveform_difference
 from gridqml.fdi.kernels import lower_projected_gram, projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
@@ -145,8 +146,7 @@ def search(
     Gradient ascent is L-BFGS-B. A method that ends early starts again. ``ridge`` and ``gamma`` are
     the classical kernel's.
     """
-    if method not in METHODS:
-        raise ValueError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
+    check_choice("method", method, METHODS)
     if evaluations < 1:
         raise ValueError(f"A search needs 1 evaluation or more, not {evaluations}.")
     if family.points > MAX_POINTS:

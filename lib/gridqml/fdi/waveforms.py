@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from gridqml.choices import check_choice
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, library, like
 
@@ -40,8 +41,8 @@ class Waveforms:
             raise ValueError(
                 f"The wavelength must be above 0 and at most {self.length}, not {self.wavelength}."
             )
-        if self.noise not in ("printed", "once") or self.spread not in ("deviation", "variance"):
-            raise ValueError(f"noise is printed or once, and spread deviation or variance: {self}")
+        check_choice("noise", self.noise, ("printed", "once"))
+        check_choice("spread", self.spread, ("deviation", "variance"))
 
     @property
     def harmonics(self) -> int:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
@@ -12,6 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer.noise import NoiseModel
 from torch import Tensor
 
+from gridqml.choices import check_choice
 from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.autograd import by_autograd
 from gridqml.quantum._simulator.closed_form import (
@@ -23,7 +23,15 @@ from gridqml.quantum._simulator.closed_form import (
 from gridqml.quantum._simulator.stages import BASIS, ZProducts, split_stages
 from gridqml.quantum._simulator.statevector import StateVector, check_width
 from gridqml.quantum.aer import aer_sampler
-from gridqml.quantum.shots import Sampler, count_sampler, measured, normal_gradient, shift_gradient
+from gridqml.quantum.shots import (
+    Sampler,
+    check_shots,
+    count_sampler,
+    finite_rows_only,
+    measured,
+    normal_gradient,
+    shift_gradient,
+)
 from gridqml.runtime.arrays import Array, ByHand, Generators
 
 AER_SHOTS = 1024
@@ -70,7 +78,7 @@ class SamplingEngine(Engine):
     def _differentiable(
         self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
     ) -> ByHand:
-        sample = self.sampler(gates, products, wires)
+        sample = finite_rows_only(self.sampler(gates, products, wires), len(products))
         return measured(angles, sample, shift_gradient(gates, angles, sample))
 
 
@@ -81,7 +89,8 @@ class ExactEngine(Engine):
     shots: int | None = None
 
     def __post_init__(self) -> None:
-        check_shots(self.shots)
+        if self.shots is not None:
+            check_shots(self.shots)
 
     def _differentiable(
         self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
@@ -90,7 +99,7 @@ class ExactEngine(Engine):
         if not self.shots:
             simulator = ClosedForm if has_closed_form(stages, products) else StateVector
             return simulator(stages, angles, products)
-        sample = count_sampler(stages, products, self.shots)
+        sample = finite_rows_only(count_sampler(stages, products, self.shots), len(products))
         if has_closed_form(stages, products) and is_each_qubit(stages, products):
             gradient = normal_gradient(ShiftMoments(stages), angles, self.shots)
             return measured(angles, sample, gradient)
@@ -105,7 +114,12 @@ class AerEngine(SamplingEngine):
     noise_model: NoiseModel | None = None
 
     def __post_init__(self) -> None:
-        check_shots(self.shots or 0)
+        check_shots(self.shots)
+        if not isinstance(self.noise_model, NoiseModel | None):
+            raise ValueError(
+                "noise_model must be None or an Aer NoiseModel, as hardware_noise makes one, not "
+                f"{self.noise_model!r:.80}."
+            )
 
     @property
     def basis(self) -> Sequence[str]:
@@ -152,8 +166,9 @@ class QiskitEngine(Engine):
         connector = TorchConnector(network)
 
         def through(turns: Tensor) -> Tensor:
-            z = connector(turns.flatten(0, 1).cpu())
-            return z.reshape(*turns.shape[:2], len(products)).to(turns)
+            z = connector(turns.nan_to_num(0, 0, 0).flatten(0, 1).cpu())  # Qiskit binds no NaN
+            one_or_nan = 1 + 0 * turns.sum(2, keepdim=True)
+            return z.reshape(*turns.shape[:2], len(products)).to(turns) * one_or_nan
 
         def run(inputs: Array, weights: Array, _: Generators) -> tuple[Array, Callable]:
             z, back = by_autograd(through, angles(inputs, weights))
@@ -170,8 +185,7 @@ def make_engine(
         if shots is not None or noise_model is not None:
             raise ValueError("Give shots and a noise model to the engine itself.")
         return engine
-    if engine not in ("exact", "aer", "qiskit"):
-        raise ValueError(f"Unknown engine {engine!r}. The engines are: exact, aer, qiskit.")
+    check_choice("engine", engine, ("exact", "aer", "qiskit"))
     if engine == "aer":
         return AerEngine(AER_SHOTS if shots is None else shots, noise_model)
     if noise_model is not None:
@@ -179,8 +193,3 @@ def make_engine(
     if shots is not None and engine == "qiskit":
         raise ValueError("The qiskit engine never measures, so it takes no shots. Use 'aer'.")
     return ExactEngine(shots) if engine == "exact" else QiskitEngine()
-
-
-def check_shots(shots: int | None) -> None:
-    if shots is not None and (not isinstance(shots, Integral) or shots is True or shots < 1):
-        raise ValueError(f"shots must be a whole number of 1 or more, not {shots!r}.")

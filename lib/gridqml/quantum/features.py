@@ -44,6 +44,8 @@ class QuantumFeatures:
             raise ValueError(f"The features take 1 to {MAX_COLUMNS} columns, not {self.columns}.")
         if self.steps < 1:
             raise ValueError(f"The evolution needs 1 Trotter step or more, not {self.steps}.")
+        if not np.isfinite(self.time):
+            raise ValueError(f"The evolution's time must be a finite number, not {self.time}.")
 
     def rotations(self) -> QuantumCircuit:
         """RX, RY and RZ on each qubit, by angles uniform on [0, 2π)."""

@@ -34,6 +34,10 @@ class FidelityKernel:
         device: str = "cpu",
         engine: Engine | None = None,
     ) -> None:
+        if not isinstance(engine, Engine | None):
+            raise ValueError(
+                f"engine must be None or an Engine, such as AerEngine(shots=1024), not {engine!r}."
+            )
         if isinstance(feature_map, QuantumCircuit):
             feature_map = Circuit(feature_map, list(feature_map.parameters), [])
         self.feature_map, self.device, self.engine = feature_map, device, engine
@@ -52,7 +56,8 @@ class FidelityKernel:
         if self._overlap:
             left, right = (self._angles(x, x[:, 0, :0])[0] for x in map(self._inputs, (a, b)))
             pairs = np.c_[np.repeat(left, len(b), 0), np.tile(right, (len(a), 1))]
-            generators = [Stream.PREDICTION_SHOTS.rng(len(a), int(abs(left).sum() * 1e6) % 2**32)]
+            total = np.nan_to_num(abs(left), posinf=0).sum()  # other rows get other shots
+            generators = [Stream.PREDICTION_SHOTS.rng(len(a), int(total * 1e6) % 2**32)]
             chances, _ = self._overlap.with_backward(pairs[None], np.zeros((1, 0)), generators)
             return chances.reshape(len(a), len(b))
         left = self._states(a)

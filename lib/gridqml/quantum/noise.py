@@ -4,6 +4,8 @@ import numpy as np
 from qiskit.circuit.library import RXGate, RYGate, RZGate
 from qiskit_aer import noise
 
+from gridqml.choices import check_choice
+
 ERRORS = ("measurement", "gate imperfection", "depolarising", "amplitude damping")
 _ROTATIONS = {"rx": RXGate, "ry": RYGate, "rz": RZGate}
 _ONE_QUBIT = ["h", *_ROTATIONS]
@@ -18,8 +20,7 @@ def hardware_noise(error: str, level: float) -> noise.NoiseModel:
     - ``amplitude damping``: after each gate, each of its qubits decays from 1 to 0 with
       probability ``level``.
     """
-    if error not in ERRORS:
-        raise ValueError(f"Unknown error {error!r}. The errors are: {', '.join(ERRORS)}.")
+    check_choice("error", error, ERRORS)
     if not 0 <= level <= 1:
         raise ValueError(f"The level must be from 0 to 1, not {level}.")
     model = noise.NoiseModel(basis_gates=[*_ONE_QUBIT, "cx"])

@@ -4,6 +4,7 @@ All random numbers are drawn on the CPU, so a GPU draws the same ones.
 """
 
 from collections.abc import Callable, Sequence
+from numbers import Integral
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -26,6 +27,26 @@ Gradient = Callable[[Array, Array, Array, Generators], Sequence[Array]]
 _ONE_FREQUENCY = {"rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "cp", "rxx", "ryy", "rzz", "rzx"}
 
 
+def check_shots(shots: int) -> None:
+    if not isinstance(shots, Integral) or shots is True or shots < 1:
+        raise ValueError(f"shots must be a whole number of 1 or more, not {shots!r}.")
+
+
+def finite_rows_only(sample: Sampler, outputs: int) -> Sampler:
+    """The same sampler, but a row with a NaN or an infinite angle is not run, and gives NaN."""
+
+    def guarded(angles: Array, generators: Generators) -> np.ndarray:
+        if (finite := np.isfinite(to_numpy(angles)).all(2)).all():
+            return sample(angles, generators)
+        means = np.full((*finite.shape, outputs), np.nan)
+        for k in np.flatnonzero(finite.any(1)).tolist():
+            rows = np.flatnonzero(finite[k]).tolist()
+            means[k, rows] = sample(angles[k : k + 1, rows], generators[k : k + 1])[0]
+        return means
+
+    return guarded
+
+
 def measured(angles: Angles, sample: Sampler, gradient: Gradient) -> ByHand:
     """Tie a sampler to its estimate of the gradient."""
 
@@ -45,11 +66,9 @@ def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     def draw(angles: Array, generators: Generators) -> np.ndarray:
         chances = to_numpy(probabilities(simulator.amplitudes(angles, angles[:, 0, :0])))
         chances = chances.astype(float, copy=False)
-        total = chances.sum(2, keepdims=True)  # not finite where training has diverged
-        chances = np.nan_to_num(chances / total, copy=False)
-        each = zip(generators, chances, strict=True)
+        each = zip(generators, chances / chances.sum(2, keepdims=True), strict=True)
         counts = np.concatenate([rng.multinomial(shots, p) for rng, p in each], dtype=float)
-        return parities.means(counts).reshape(*angles.shape[:2], -1) / shots + 0 * total
+        return parities.means(counts).reshape(*angles.shape[:2], -1) / shots
 
     def sample(angles: Array, generators: Generators) -> np.ndarray:
         members, rows, _ = angles.shape

@@ -1,15 +1,26 @@
 """Checks a Qiskit circuit, and rewrites it in a small set of gates."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Barrier, Gate, Operation, Parameter, ParameterExpression, ParameterVector
+from qiskit.circuit import (
+    AnnotatedOperation,
+    Barrier,
+    Gate,
+    Operation,
+    Parameter,
+    ParameterExpression,
+    ParameterVector,
+)
 from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparsePauliOp
+
+from gridqml.quantum._simulator.stages import BASIS
 
 _IDLE = ("barrier", "delay")
 _HELD = ("unitary", "delay")
@@ -43,6 +54,7 @@ def check_circuit(
             "The circuit holds a block whose gates are unknown until its parameters are bound, as "
             f"raw_feature_vector's are. Encode the inputs by rotations. Qiskit says: {error}"
         ) from None
+    check_finite(circuit)
     listed = [*input_params, *weight_params]
     for fault, parameters in (
         ("listed twice", {p for p, count in Counter(listed).items() if count > 1}),
@@ -51,6 +63,18 @@ def check_circuit(
     ):
         if parameters:
             raise ValueError(f"Parameters are {fault}: {', '.join(sorted(map(str, parameters)))}.")
+
+
+def check_finite(circuit: QuantumCircuit) -> None:
+    """Refuse a fixed angle that is NaN or infinite. Aer would return plausible counts for it."""
+    for step in circuit.data:
+        if any(isinstance(p, float) and not math.isfinite(p) for p in step.params):
+            raise ValueError(f"An angle of the circuit's '{step.name}' is not a finite number.")
+        base = step.operation
+        while isinstance(base, AnnotatedOperation):
+            base = base.base_op
+        if not (step.is_standard_gate() or step.name == "unitary") and _defined(base):
+            check_finite(base.definition)
 
 
 def _check_unitary(circuit: QuantumCircuit) -> None:
@@ -117,7 +141,7 @@ def _flatten(
     circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str], held: list[Operation]
 ) -> QuantumCircuit:
     """Open library blocks, and drop barriers and delays, unless those are in the basis."""
-    flat = QuantumCircuit(circuit.num_qubits)
+    flat = QuantumCircuit(circuit.num_qubits, global_phase=circuit.global_phase)
 
     def hold(operation: Operation) -> None:
         if any(map(_is_free, operation.params)):
@@ -135,9 +159,10 @@ def _flatten(
             continue
         if isinstance(operation, PauliEvolutionGate):
             flat.compose(_exact_evolution(operation), qubits, inplace=True)
-        elif (
-            step.is_standard_gate()
-        ):  # a label would hide it, or each of its pieces, from the noise
+        elif isinstance(operation, AnnotatedOperation):
+            flat.append(_with_exact_base(operation), qubits)
+        elif step.is_standard_gate():
+            # A label would hide it, or each of its pieces, from the noise.
             unlabelled = operation.to_mutable()
             unlabelled.label = None
             flat.append(unlabelled, qubits)
@@ -148,6 +173,19 @@ def _flatten(
         if step.label in labels:
             hold(UnitaryGate(np.eye(2 ** len(qubits)), step.label))
     return flat
+
+
+def _with_exact_base(operation: AnnotatedOperation) -> AnnotatedOperation:
+    """The same control, inverse or power, of a base in which every evolution is exact."""
+    base = QuantumCircuit(operation.base_op.num_qubits)
+    base.append(operation.base_op, base.qubits)
+    if base.data[0].is_standard_gate():
+        return operation
+    opened = _flatten(base, (), (), [])
+    gates = transpile(
+        opened, basis_gates=list(BASIS), optimization_level=0, qubits_initially_zero=False
+    )
+    return AnnotatedOperation(gates.to_gate(), operation.modifiers)
 
 
 def _defined(operation: object) -> bool:

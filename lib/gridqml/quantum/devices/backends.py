@@ -1,11 +1,15 @@
 """Backends by name, whether one is local, and the time that circuits take on it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from qiskit import QuantumCircuit
+from qiskit.circuit import Delay, Instruction
+from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
-from qiskit.transpiler import Target
+from qiskit.transpiler import InstructionProperties, Target
+from qiskit.utils import apply_prefix
 
 from gridqml.choices import did_you_mean
 
@@ -21,6 +25,13 @@ _USUAL_DELAY = 250e-6  # between shots, for a backend that does not state its ow
 def is_local(backend: BackendV2) -> bool:
     """Only Qiskit's own simulators are known to be. A subclass might send its work anywhere."""
     return type(backend).__module__.startswith(_LOCAL)
+
+
+def is_ibm(backend: BackendV2) -> bool:
+    """Whether it is one of IBM's real machines, whose jobs can be fetched later."""
+    from qiskit_ibm_runtime import IBMBackend
+
+    return isinstance(backend, IBMBackend)
 
 
 def shipped_machines() -> dict[str, type]:
@@ -74,20 +85,30 @@ def configured(backend: BackendV2, name: str) -> float | None:
     return getattr(getattr(backend, "configuration", lambda: None)(), name, None)
 
 
-def shot_delay(backend: BackendV2) -> float:
-    """The seconds that a backend waits between two shots, for its qubits to return to 0."""
-    return configured(backend, "default_rep_delay") or _USUAL_DELAY
+def shot_seconds(backend: BackendV2, circuit: QuantumCircuit) -> float:
+    """One shot of a transpiled circuit, and the wait for the qubits to return to 0."""
+    # Qiskit refuses to estimate if any gate's duration is unknown. Here such a gate takes no time.
+    durations: dict[str, dict] = defaultdict(dict)
+    for name, qubits in set(operations(circuit)):
+        known = getattr(backend.target.get(name, {}).get(qubits), "duration", None)
+        durations[name][qubits] = InstructionProperties(known or 0)
+    timed = Target(dt=backend.target.dt)
+    for name, by_qubits in durations.items():
+        timed.add_instruction(Instruction(name, len(next(iter(by_qubits))), 0, []), by_qubits)
+    try:
+        duration = _delays_in_seconds(circuit).estimate_duration(timed)
+    except QiskitError as error:
+        raise ValueError(f"The circuit's time on {backend.name} is unknown: {error}") from None
+    return duration + (configured(backend, "default_rep_delay") or _USUAL_DELAY)
 
 
-def duration(backend: BackendV2, circuit: QuantumCircuit) -> float:
-    """The seconds of a transpiled circuit's longest path. An unknown duration counts as none."""
-    ends = [0.0] * circuit.num_qubits
-    for name, qubits in operations(circuit):
-        own = backend.target.get(name, {}).get(qubits)
-        end = max(ends[q] for q in qubits) + (getattr(own, "duration", None) or 0)
-        for qubit in qubits:
-            ends[qubit] = end
-    return max(ends)
+def _delays_in_seconds(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Qiskit's estimate takes delays in ``s`` and ``dt``, but not in ``ms`` or ``us``."""
+    converted = circuit.copy()
+    for k, step in enumerate(circuit.data):
+        if step.name == "delay" and (unit := step.operation.unit).endswith("s"):
+            converted.data[k] = step.replace(Delay(apply_prefix(step.params[0], unit), "s"))
+    return converted
 
 
 def operations(circuit: QuantumCircuit) -> Iterator[tuple[str, tuple[int, ...]]]:

@@ -3,29 +3,43 @@
 import io
 import math
 import os
-import threading
 import warnings
-from collections.abc import Collection, Sequence
-from numbers import Integral, Real
+from collections.abc import Sequence
+from numbers import Real
 from typing import Self
 
 import numpy as np
+from filelock import FileLock
 from qiskit import QuantumCircuit, qpy
 from qiskit.providers import BackendV2
 from qiskit.transpiler import generate_preset_pass_manager
 
 from gridqml.io.writing import whole_file
+from gridqml.quantum._simulator.lowering import check_finite
 from gridqml.quantum.devices import backends
-from gridqml.quantum.devices.jobs import Batch, Job, circuit_key, jobs_folder
-from gridqml.quantum.devices.local import Counts, LocalCircuit
+from gridqml.quantum.devices.jobs import (
+    MAX_SECONDS,
+    Batch,
+    Job,
+    JobFailed,
+    count_rows,
+    halves,
+    job_allowance,
+    split_rows,
+)
+from gridqml.quantum.devices.local import LocalCircuit
+from gridqml.quantum.devices.records import (
+    Counts,
+    circuit_key,
+    delay_units,
+    jobs_folder,
+    stored_path,
+)
+from gridqml.quantum.shots import check_shots
 from gridqml.runtime import OFFLINE
-from gridqml.runtime.fingerprint import digest
 
 MAX_EXECUTIONS = 10_000_000
 """Circuits times shots, in one job."""
-
-_JOB_SECONDS, _MARGIN = 2, 1.4  # a job's allowance: this, and so many times its estimate
-_SPENDING = threading.Lock()
 
 
 class Device:
@@ -56,9 +70,8 @@ class Device:
         self.qpu_seconds: float = qpu_seconds
         self.is_local: bool = backends.is_local(backend)
         _check_allowed(backend.name, self.is_local)
-        self._delay: float = backends.shot_delay(backend)
         self._process: int = os.getpid()
-        self._simulators: dict[str, LocalCircuit] = {}
+        self._simulators: dict[tuple, LocalCircuit] = {}
 
     def transpile(
         self, circuit: QuantumCircuit, qubits: Sequence[int] | None = None
@@ -73,6 +86,7 @@ class Device:
                 f"The circuit has {circuit.num_qubits} qubits, and {self.backend.name} has "
                 f"{self.backend.num_qubits}."
             )
+        check_finite(circuit)
         layout, target = None if qubits is None else list(qubits), backends.usable(self.backend)
         passes = generate_preset_pass_manager(
             2, target=target, initial_layout=layout, seed_transpiler=0
@@ -80,13 +94,13 @@ class Device:
         if self.is_local:
             placed = passes.run(circuit)
         else:
-            key = digest(self.backend.name, circuit_key(circuit), layout)[:24]
-            if not (path := jobs_folder() / f"layout-{key}.qpy").exists():
+            key = self.backend.name, circuit_key(circuit), layout
+            if not (path := stored_path("layout-{}.qpy", [circuit], *key)).exists():
                 with whole_file(path) as file:
                     qpy.dump(passes.run(circuit), file)
             (placed,) = qpy.load(io.BytesIO(path.read_bytes()))
         used = (target.get(name, {}).get(on) for name, on in set(backends.operations(placed)))
-        if any((getattr(own, "error", None) or 0) >= 0.5 for own in used):
+        if any((getattr(gate, "error", None) or 0) >= 0.5 for gate in used):
             warnings.warn(
                 f"The circuit needs a gate that {self.backend.name}'s calibration marks as broken, "
                 "so its results will be little but noise.",
@@ -96,16 +110,22 @@ class Device:
 
     def shot_seconds(self, circuit: QuantumCircuit) -> float:
         """The time of one shot of a transpiled circuit, with the delay before the next."""
-        return self._delay + backends.duration(self.backend, circuit)
+        return backends.shot_seconds(self.backend, circuit)
 
     def allowance(self, batches: Sequence[Batch], shots: int) -> int:
         """The seconds that ``counts`` would draw from the budget, if none of it had run before."""
-        return sum(self._share(each, shots) for each in self._as_jobs(batches, shots))
+
+        def seconds(group: Sequence[Batch]) -> int:
+            whole = job_allowance(self.backend, group, shots)
+            fits = whole <= MAX_SECONDS or count_rows(group) == 1
+            return whole if fits else sum(map(seconds, halves(group)))
+
+        return sum(map(seconds, _within_executions(batches, shots)))
 
     def counts(
         self, batches: Sequence[Batch], shots: int, rng: np.random.Generator | None = None
     ) -> list[list[Counts]]:
-        """The counts for each row of each batch, in as few jobs as the limits allow.
+        """The counts for each row of each batch, in jobs that keep within the machine's limits.
 
         On a real machine, nothing is sent unless the budget covers all that has not run before.
 
@@ -113,35 +133,51 @@ class Device:
             batches: Pairs of a transpiled circuit and its values (rows, parameters).
             rng: Draws the shots of a local backend.
         """
-        if not isinstance(shots, Integral) or shots < 1:
-            raise ValueError(f"shots must be a whole number of 1 or more, not {shots!r}.")
+        check_shots(shots)
         batches = [(circuit, _checked(circuit, values)) for circuit, values in batches]
         if self.is_local:
             rng = np.random.default_rng(rng)
             return [self._simulator(c).counts(v, shots, rng) if len(v) else [] for c, v in batches]
-        if shots > (most := backends.configured(self.backend, "max_shots") or MAX_EXECUTIONS):
-            raise ValueError(f"{self.backend.name} takes {most:,} shots at most, not {shots:,}.")
-        jobs = [Job(self.backend, each, int(shots)) for each in self._as_jobs(batches, shots)]
-        with _SPENDING:
-            self._submit({job.path: job for job in jobs if job.is_new}.values(), shots)
-        rows = (row for job in jobs for batch in job.counts() for row in batch)
+        rows = iter(self._run_jobs(batches, int(shots)))
         return [[next(rows) for _ in values] for _, values in batches]
 
-    def _submit(self, jobs: Collection[Job], shots: int) -> None:
+    def _run_jobs(self, batches: Sequence[Batch], shots: int) -> list[Counts]:
+        """Each row's counts from a real machine."""
+        # IBM's machines still state a max_shots, which no longer binds.
+        stated = not backends.is_ibm(self.backend) and backends.configured(
+            self.backend, "max_shots"
+        )
+        if shots > (most := stated or MAX_EXECUTIONS):
+            raise ValueError(f"{self.backend.name} takes {most:,} shots at most, not {shots:,}.")
+        with FileLock(jobs_folder() / "sending.lock"):  # against other threads and processes
+            groups = _within_executions(batches, shots)
+            parts = [part for group in groups for part in Job(self.backend, group, shots).parts()]
+            jobs = {job.path: job for job in parts}
+            self._submit([job for job in jobs.values() if job.is_new()])
+        counts, failures = {}, []
+        for path, job in jobs.items():
+            try:
+                counts[path] = job.counts()
+            except JobFailed as error:
+                failures.append(str(error))
+        if failures:
+            raise JobFailed("\n".join(failures))
+        return [row for job in parts for row in counts[job.path]]
+
+    def _submit(self, jobs: Sequence[Job]) -> None:
         if jobs and os.getpid() != self._process:
             raise ValueError("A real machine's budget belongs to the process that made the Device.")
-        shares = [self._share(job.batches, shots) * 2**job.overruns for job in jobs]
-        if sum(shares) > self.qpu_seconds:
+        for circuit, _ in (batch for job in jobs for batch in job.batches):
+            self._check_gates(circuit)
+        if (needed := sum(job.allowance for job in jobs)) > self.qpu_seconds:
             raise ValueError(
-                f"This needs up to {sum(shares):,} s of the real machine {self.backend.name}, and "
+                f"This needs up to {needed:,} s of the real machine {self.backend.name}, and "
                 f"the budget has {self.qpu_seconds:,g} s left. Nothing was sent. Raise "
                 "qpu_seconds, or measure fewer rows or shots."
             )
-        for circuit, _ in (batch for job in jobs for batch in job.batches):
-            self._check_gates(circuit)
-        for job, share in zip(jobs, shares, strict=True):
-            self.qpu_seconds -= share
-            job.submit(share)
+        for job in jobs:
+            self.qpu_seconds -= job.allowance
+            job.submit()
 
     def _check_gates(self, circuit: QuantumCircuit) -> None:
         for name, qubits in set(backends.operations(circuit)):
@@ -155,25 +191,8 @@ class Device:
                     f"{self.backend.name} has no {name} on the qubits {qubits}.{stale}"
                 )
 
-    def _as_jobs(self, batches: Sequence[Batch], shots: int) -> list[list[Batch]]:
-        jobs, room = list[list[Batch]](), 0
-        for circuit, values in batches:
-            while len(values):
-                if not room:
-                    jobs.append([])
-                    room = max(1, MAX_EXECUTIONS // shots)
-                jobs[-1].append((circuit, values[:room]))
-                values, room = values[room:], max(0, room - len(values))
-        return jobs
-
-    def _share(self, batches: Sequence[Batch], shots: int) -> int:
-        estimate = sum(
-            shots * len(values) * self.shot_seconds(circuit) for circuit, values in batches
-        )
-        return math.ceil(_JOB_SECONDS + _MARGIN * estimate)
-
     def _simulator(self, circuit: QuantumCircuit) -> LocalCircuit:
-        if (key := circuit_key(circuit)) not in self._simulators:
+        if (key := (circuit_key(circuit), *delay_units(circuit))) not in self._simulators:
             self._check_gates(circuit)
             self._simulators[key] = LocalCircuit(self.backend, circuit)
         return self._simulators[key]
@@ -189,6 +208,10 @@ class Device:
         return Device, (self.backend,)
 
 
+def _within_executions(batches: Sequence[Batch], shots: int) -> list[list[Batch]]:
+    return split_rows(batches, max(1, MAX_EXECUTIONS // shots))
+
+
 def _check_allowed(name: str, is_local: bool) -> None:
     if not is_local and os.environ.get(OFFLINE):
         raise ValueError(
@@ -202,6 +225,7 @@ def _checked(circuit: QuantumCircuit, values: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"The values must be (rows, {circuit.num_parameters}), not {values.shape}."
         )
+    check_finite(circuit)
     if not np.isfinite(values).all():
         raise ValueError("An angle is not a finite number, so the circuit cannot run on a device.")
     return values

@@ -11,9 +11,9 @@ from gridqml.quantum._simulator.angles import Angles
 from gridqml.quantum._simulator.stages import ZProducts
 from gridqml.quantum.devices.device import Device
 from gridqml.quantum.devices.jobs import Batch
-from gridqml.quantum.devices.local import Counts
-from gridqml.quantum.engines import AER_SHOTS, Engine, SamplingEngine, check_shots
-from gridqml.quantum.shots import Sampler, measured, shift_gradient
+from gridqml.quantum.devices.records import Counts
+from gridqml.quantum.engines import AER_SHOTS, Engine, SamplingEngine
+from gridqml.quantum.shots import Sampler, check_shots, finite_rows_only, measured, shift_gradient
 from gridqml.runtime.arrays import Array, ByHand, Generators, to_numpy
 
 
@@ -51,7 +51,11 @@ class DeviceEngine(SamplingEngine):
     shots: int = AER_SHOTS
 
     def __post_init__(self) -> None:
-        check_shots(self.shots or 0)
+        check_shots(self.shots)
+        if not isinstance(self.device, Device):
+            raise ValueError(
+                f"device must be a Device, such as Device('fake_boston'), not {self.device!r:.80}."
+            )
         if not (self.device.is_local or self.device.qpu_seconds):
             raise ValueError(
                 f"{self.device.backend.name} is not known to be a local simulator, so it counts "
@@ -92,7 +96,8 @@ class DeviceEngine(SamplingEngine):
                 return np.array(list(map(run, angles, generators)))
             return run(np.concatenate(angles), None).reshape(*angles.shape[:2], -1)
 
-        return sample
+        # A real machine refuses the whole call instead, since a mended batch is paid for anew.
+        return finite_rows_only(sample, sum(map(len, bits))) if self.device.is_local else sample
 
 
 def device_engine(

@@ -1,178 +1,264 @@
 """Jobs on a real machine. Each has a record on disk, so that none is paid for twice."""
 
-import json
-import os
+import math
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import platformdirs
-from filelock import FileLock
 from qiskit import QuantumCircuit
 from qiskit.primitives import BackendSamplerV2
 from qiskit.providers import BackendV2
 
-from gridqml.io.writing import whole_file
-from gridqml.quantum.devices.local import Counts
-from gridqml.runtime.fingerprint import digest
+from gridqml.quantum.devices.backends import is_ibm, shot_seconds
+from gridqml.quantum.devices.records import Counts, JobRecord, circuit_key, stored_path
 
 Batch = tuple[QuantumCircuit, np.ndarray]
 """A transpiled circuit, and rows of values for its parameters."""
 
-FORMAT = 1
+MAX_SECONDS = 3 * 3600
+"""IBM stops any job after this long, and bills it."""
+
+_JOB_SECONDS, _MARGIN = 2, 1.4  # a job's allowance: this, and so many times its estimate
 
 
 class JobFailed(RuntimeError):
-    """A job on a real machine failed, or was cancelled."""
+    """A job on a real machine failed, was cancelled, or was lost."""
 
 
-def jobs_folder() -> Path:
-    """What ``GRIDQML_JOBS`` names, or else a folder among the user's data. No build touches it."""
-    own = os.environ.get("GRIDQML_JOBS")
-    folder = Path(own).expanduser() if own else platformdirs.user_data_path("gridqml") / "jobs"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def count_rows(batches: Sequence[Batch]) -> int:
+    return sum(len(values) for _, values in batches)
 
 
-def circuit_key(circuit: QuantumCircuit) -> str:
-    """A hash of a circuit's gates, which is the same in every process."""
+def split_rows(batches: Sequence[Batch], size: int) -> list[list[Batch]]:
+    """The same rows, in order, in groups of at most ``size``."""
+    groups, room = list[list[Batch]](), 0
+    for circuit, values in batches:
+        while len(values):
+            if not room:
+                groups.append([])
+                room = size
+            groups[-1].append((circuit, values[:room]))
+            values, room = values[room:], max(0, room - len(values))
+    return groups
 
-    def place(bit: Any) -> int:
-        return circuit.find_bit(bit).index
 
-    def text(value: Any) -> str:
-        return np.asarray(value).tobytes().hex() if isinstance(value, np.ndarray) else str(value)
+def halves(batches: Sequence[Batch]) -> list[list[Batch]]:
+    return split_rows(batches, math.ceil(count_rows(batches) / 2))
 
-    def inside(step: Any) -> str:
-        """A name does not say what a gate of the user's own does."""
-        own = None if step.is_standard_gate() else getattr(step.operation, "definition", None)
-        return circuit_key(own) if own is not None else ""
 
-    steps = [
-        (s.name, [*map(place, s.qubits + s.clbits)], [*map(text, s.params)], inside(s))
-        for s in circuit.data
-    ]
-    return digest(circuit.num_qubits, steps)
+def job_allowance(backend: BackendV2, batches: Sequence[Batch], shots: int) -> int:
+    """The seconds that one job with these batches is given at its first attempt."""
+    seconds = 0.0
+    for circuit, values in batches:
+        if any(step.is_parameterized() for step in circuit.get_instructions("delay")):
+            seconds += sum(shot_seconds(backend, circuit.assign_parameters(row)) for row in values)
+        else:
+            seconds += len(values) * shot_seconds(backend, circuit)
+    return math.ceil(_JOB_SECONDS + _MARGIN * shots * seconds)
 
 
 class Job:
     """Some batches on a backend, identified by their circuits, values and shots.
 
-    Its record is written before it is sent, gains the job's id at once, and its counts at the end.
+    Args:
+        overruns: Those of the job that this one was split from.
     """
 
-    def __init__(self, backend: BackendV2, batches: Sequence[Batch], shots: int) -> None:
+    def __init__(
+        self, backend: BackendV2, batches: Sequence[Batch], shots: int, overruns: int = 0
+    ) -> None:
         self._backend, self.batches, self._shots = backend, batches, shots
+        self._blank = JobRecord(backend.name, shots, overruns=overruns)
         self._sent: Any = None
-        work = [
-            (circuit_key(circuit), (values.round(9) + 0).tolist()) for circuit, values in batches
-        ]
-        self._tag = f"gridqml-{digest(backend.name, shots, work)[:24]}"
-        self.path = jobs_folder() / f"{self._tag}.json"
+        circuits = [circuit for circuit, _ in batches]
+        work = [(circuit_key(each), (values.round(9) + 0).tolist()) for each, values in batches]
+        self.path = stored_path("gridqml-{}.json", circuits, backend.name, shots, work)
 
     @property
+    def allowance(self) -> int:
+        """The seconds after which the service is to stop it. Each overrun doubles them."""
+        return min(self._first_allowance * 2**self._record.overruns, MAX_SECONDS)
+
+    def parts(self) -> list["Job"]:
+        """Itself, or else halves, and their halves, until each fits into ``MAX_SECONDS``.
+
+        A split is recorded, since another day's calibration must not make other jobs of it.
+        """
+        if not self._record.split:
+            if not self.is_new():
+                return [self]
+            if count_rows(self.batches) == 1 and self._cannot_finish():
+                raise ValueError(f"{self._too_long()} Nothing was sent.")
+            if not self._needs_split():
+                return [self]
+            self._update(split=True)
+        overruns = self._record.overruns
+        both = (Job(self._backend, half, self._shots, overruns) for half in halves(self.batches))
+        return [part for half in both for part in half.parts()]
+
     def is_new(self) -> bool:
-        """Whether it would have to be sent, and paid for."""
+        """Whether it would have to be sent, and paid for. The record is brought up to date."""
         if not self.path.exists():
             return True
-        if (record := self._read())["job_id"] or "counts" in record:
+        if (record := self._record).missing:
+            if not self._at_service(record.job_id):
+                return True
+            self._update(missing=False)  # it is back, as under the account that sent it
+        if record.job_id or record.counts:
             return False
-        if not _is_ibm(self._backend):
-            raise self._lost()
-        # The last run ended as it was sending. The tag tells whether the job arrived.
-        found = self._backend.service.jobs(job_tags=[self._tag], limit=None)
-        if arrived := [job for job in found if job.job_id() not in record["failed"]]:
-            self._write(job_id=arrived[0].job_id())
+        if not is_ibm(self._backend):
+            raise self._not_ibm()
+        # The last run may have ended as it was sending. The tag tells whether the job arrived.
+        found = self._backend.service.jobs(job_tags=[self.path.stem], limit=None)
+        if arrived := [job for job in found if job.job_id() not in record.failed]:
+            self._update(job_id=arrived[0].job_id())
         return not arrived
 
-    @property
-    def overruns(self) -> int:
-        """How often the service has stopped it for taking more than its allowance."""
-        return self._read()["overruns"] if self.path.exists() else 0
+    def submit(self) -> None:
+        if is_ibm(self._backend):
+            from qiskit_ibm_runtime import SamplerV2
 
-    def submit(self, seconds: int) -> None:
-        """Send it, unless another process just has. The service stops it after ``seconds``."""
-        with FileLock(self.path.with_suffix(".lock")):
-            if not self.is_new:
-                return
-            if _is_ibm(self._backend):
-                from qiskit_ibm_runtime import SamplerV2
+            limit, tags = self.allowance, {"job_tags": [self.path.stem]}
+            sampler = SamplerV2(self._backend, {"max_execution_time": limit, "environment": tags})
+        else:
+            sampler = BackendSamplerV2(backend=self._backend)
+        # IBM's client runs a circuit with no parameters once, however many rows it is given.
+        pubs: list[Any] = []
+        for circuit, values in self.batches:
+            pubs += [(circuit, values)] if circuit.num_parameters else [circuit] * len(values)
+        self._forget_attempt()
+        self._sent = sampler.run(pubs, shots=self._shots)
+        self._update(job_id=self._sent.job_id())
 
-                options = {"max_execution_time": seconds, "environment": {"job_tags": [self._tag]}}
-                sampler = SamplerV2(self._backend, options)
+    def counts(self) -> list[Counts]:
+        """For each row of all its batches. It waits as long as the queue takes."""
+        if not self._is_whole(counts := self._record.counts):
+            if not (self._sent or is_ibm(self._backend)):
+                raise self._not_ibm()
+            results = self._fetch() if is_ibm(self._backend) else self._sent.result()
+            self._update(counts=(counts := self._read_counts(results)))
+        if not counts or not self._is_whole(counts):
+            raise JobFailed(
+                f"The counts of the {self._name()} do not add up to its {self._shots:,} shots. "
+                f"Another run fetches them again. To pay for a new job, delete {self.path}."
+            )
+        return [row for batch in counts for row in batch]
+
+    def _is_whole(self, counts: list[list[Counts]] | None) -> bool:
+        totals = [[sum(row.values()) for row in batch] for batch in counts or []]
+        return totals == [[self._shots] * len(values) for _, values in self.batches]
+
+    def _read_counts(self, results: Sequence[Any]) -> list[list[Counts]]:
+        joined = (result.join_data() for result in results)
+        rows = (bits.get_counts(row) for bits in joined for row in np.ndindex(bits.shape))
+        counts: list[list[Counts]] = []
+        for circuit, values in self.batches:
+            # Version 0.3 sent a circuit with no parameters once, for all its rows.
+            if not circuit.num_parameters and len(results) == len(self.batches):
+                counts.append([next(rows, {})] * len(values))
             else:
-                sampler = BackendSamplerV2(backend=self._backend)
-            self._write(job_id=None)
-            self._sent = sampler.run(self.batches, shots=self._shots)
-            self._write(job_id=self._sent.job_id())
-
-    def counts(self) -> list[list[Counts]]:
-        """For each batch and row. It waits as long as the queue takes."""
-        if "counts" in (record := self._read()):
-            return record["counts"]
-        if not (self._sent or _is_ibm(self._backend)):
-            raise self._lost()
-        job = self._sent or self._backend.service.job(record["job_id"])
-        results = self._wait(job, record) if _is_ibm(self._backend) else job.result()
-        counts = [
-            [result.join_data().get_counts(row) for row in range(len(values))]
-            for result, (_, values) in zip(results, self.batches, strict=True)
-        ]
-        self._write(counts=counts)
+                counts.append([next(rows, {}) for _ in values])
         return counts
 
-    def _wait(self, job: Any, record: dict[str, Any]) -> Any:
+    def _fetch(self) -> Any:
         from qiskit_ibm_runtime import exceptions as ibm
+        from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 
+        if not (job := self._sent or self._at_service(self._record.job_id)):
+            raise self._lost("is not known to the service, under this account", missing=True)
         try:
-            return job.result(poll_interval=5)
-        except (
-            ibm.RuntimeJobFailureError,
-            ibm.RuntimeJobMaxTimeoutError,
-            ibm.RuntimeInvalidStateError,
-        ) as error:
-            overran = isinstance(error, ibm.RuntimeJobMaxTimeoutError)
-            failed = [*record["failed"], job.job_id()]
-            self._write(job_id=None, failed=failed, overruns=record["overruns"] + overran)
-            raise JobFailed(
-                f"The job {job.job_id()} on {self._backend.name} ended as {job.status()}: "
-                f"{job._reason or error.message}. Another run would send it again"
-                f"{' with twice the time' * overran}, and pay for it."
+            results = job.result(poll_interval=5)
+        except ibm.RuntimeJobMaxTimeoutError as error:
+            raise self._overran(error.message) from None
+        except (ibm.RuntimeJobFailureError, ibm.RuntimeInvalidStateError) as error:
+            raise self._failed(
+                f"ended as {job.status()}: {job.error_message() or error.message} If the cause "
+                "lies in the circuits, they would fail again. Another run would pay for them anew."
             ) from None
+        except RequestsApiError as error:
+            if error.status_code != 404:
+                raise
+            results = None
+        if results is None:
+            raise self._lost("has no result at the service", missing=False)
+        return results
 
-    def _read(self) -> dict[str, Any]:
+    def _at_service(self, job_id: str | None) -> Any:
+        """IBM's job with this id, or None."""
+        from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound
+
         try:
-            record = json.loads(self.path.read_bytes())
-            if record["format"] == FORMAT and record.keys() >= {"job_id", "failed", "overruns"}:
-                return record
-        except (ValueError, KeyError, TypeError):
-            pass
-        raise ValueError(
-            f"The job's record {self.path} is damaged, or from a later gridqml. Its tag at the "
-            f"service is {self._tag}. Delete the file only if you mean to pay for the job again."
-        )
+            return self._backend.service.job(job_id)
+        except RuntimeJobNotFound:
+            return None
 
-    def _write(self, **changes: Any) -> None:
-        first = {
-            "format": FORMAT,
-            "backend": self._backend.name,
-            "shots": self._shots,
-            "failed": [],
-            "overruns": 0,
-        }
-        record = (self._read() if self.path.exists() else first) | changes
-        with whole_file(self.path) as file:
-            file.write(json.dumps(record).encode())
+    def _failed(self, message: str) -> JobFailed:
+        """Record the attempt as failed, so that the next run may send a new one."""
+        error = JobFailed(f"The {self._name()} {message}")
+        self._forget_attempt()
+        return error
 
-    def _lost(self) -> JobFailed:
+    def _forget_attempt(self) -> None:
+        record = self._record
+        failed = [*record.failed, record.job_id] if record.job_id else record.failed
+        self._update(job_id=None, failed=failed, missing=False)
+
+    def _overran(self, reason: str) -> JobFailed:
+        self._update(overruns=self._record.overruns + 1)
+        if self._needs_split():
+            outlook = "Another run would send it as shorter jobs, and pay for them."
+        elif self._cannot_finish():
+            outlook = self._too_long()
+        else:
+            outlook = f"Another run would send it with {self.allowance:,} s, and pay for it."
+        return self._failed(f"ran out of time: {reason}. {outlook}")
+
+    def _lost(self, how: str, missing: bool) -> JobFailed:
+        start = f"The {self._name()} {how}."
+        if self._record.counts:
+            return JobFailed(
+                f"{start} Its recorded counts lack shots. To pay for it again, delete {self.path}."
+            )
+        outlook = "Another run would send it again, and pay for it."
+        if not missing:
+            return self._failed(f"{how}. {outlook}")
+        self._update(missing=True)
+        return JobFailed(f"{start} If another account sent it, go back to that one. {outlook}")
+
+    def _not_ibm(self) -> JobFailed:
         return JobFailed(
             f"An earlier job on {self._backend.name} did not end here, and only IBM's can be "
             f"fetched. To send it anew, and pay for it again, delete {self.path}."
         )
 
+    def _needs_split(self) -> bool:
+        needed = self._first_allowance * 2**self._record.overruns
+        return needed > MAX_SECONDS and count_rows(self.batches) > 1
 
-def _is_ibm(backend: BackendV2) -> bool:
-    from qiskit_ibm_runtime import IBMBackend
+    def _cannot_finish(self) -> bool:
+        """Whether it needs more than the longest allowance, or has already overrun that."""
+        if not (overruns := self._record.overruns):
+            return self._first_allowance > MAX_SECONDS
+        return self._first_allowance * 2 ** (overruns - 1) >= MAX_SECONDS
 
-    return isinstance(backend, IBMBackend)
+    def _too_long(self) -> str:
+        return (
+            f"One circuit at {self._shots:,} shots does not fit into the {MAX_SECONDS / 3600:g} "
+            f"hours that a job may take on {self._backend.name}. Use fewer shots or shorter delays."
+        )
+
+    def _name(self) -> str:
+        return f"job {self._record.job_id} on {self._backend.name}"
+
+    @cached_property
+    def _first_allowance(self) -> int:
+        return job_allowance(self._backend, self.batches, self._shots)
+
+    @property
+    def _record(self) -> JobRecord:
+        return JobRecord.read(self.path) if self.path.exists() else self._blank
+
+    def _update(self, **changes: Any) -> None:
+        replace(self._record, **changes).write(self.path)

@@ -17,9 +17,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_reado
 
 from gridqml.quantum._simulator.statevector import check_width
 from gridqml.quantum.devices.backends import measured_qubits, operations
-
-Counts = dict[str, int]
-"""How often each outcome came up. As in Qiskit, classical bit 0 is the rightmost."""
+from gridqml.quantum.devices.records import Counts
 
 DENSITY_QUBITS = 10
 """Up to so many, a noisy circuit is simulated once for all its shots, and past it for each shot."""
