@@ -14,7 +14,7 @@ from gridqml.fdi.kernels import lower_projected_gram, projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
 from gridqml.runtime import Stream
-from gridqml.runtime.arrays import to_numpy, to_tensor
+from gridqml.runtime.arrays import check_device, to_numpy, to_tensor
 from gridqml.runtime.cache import remembered
 
 GRADIENT_COST = 3
@@ -147,6 +147,7 @@ def search(
     the classical kernel's.
     """
     check_choice("method", method, METHODS)
+    check_device(device)  # SciPy would hide this error behind one of its own
     if evaluations < 1:
         raise ValueError(f"A search needs 1 evaluation or more, not {evaluations}.")
     if family.points > MAX_POINTS:
