@@ -381,12 +381,12 @@ show_table(
 )
 
 # %% [markdown]
-# An operator uses a power flow to find *violations*: a voltage outside its band, or a line above its rating. A missed one is a risk, and a false alarm is a cost. We count them for each bus or line in each case, over the test rows and those with heavier loads.
+# An operator uses a power flow to find *violations*: a voltage outside its band, or a line or transformer above its rating. A missed one is a risk, and a false alarm is a cost. We count them for each bus or branch in each case, over the test rows and those with heavier loads.
 
 # %% tags=["hide-input"]
 kinds = {
     "voltage": f"voltages outside {voltage_limits[0]:g} to {voltage_limits[-1]:g} pu",
-    "loading": "overloaded lines",
+    "loading": "overloaded lines or transformers",
 }
 real = {
     k: scores.groupby("seed")[f"{k}_real"].first().sum() for k in kinds if f"{k}_real" in scores
@@ -400,7 +400,7 @@ table = pd.DataFrame({
     if real[kind] or totals[f"{kind}_{what}"].any()
 }, order)  # fmt: skip
 found = " ".join(
-    "Lines are not checked, because only pandapower models this grid, or its taps, lines or slack move."
+    "Branches are not checked, because only pandapower models this grid, or its taps, lines or slack move."
     if kind not in real
     else f"Over all seeds there are {real[kind]:,} {words}."
     if real[kind]
@@ -489,6 +489,7 @@ show_figure(
 # - **Near the nose:** 95% of the most load that the grid can carry, where the map is far from linear.
 # - **One tap step,** up or down, on all tap changers. On a grid without any, the slack's voltage moves by 1.25%, as a step upstream would move it.
 # - **A line out.** Where that cuts off part of a feeder, we close a *tie*, a line that is normally open, if one restores supply: the one that keeps the voltages best.
+# - **Controls on,** if your grid's file has controllers or reactive limits that change the voltages. The models learn the plain power flow, which leaves those out. This test takes cases in which they act, and solves the grid with them.
 #
 # A model that has never seen a tap or a line change cannot be blamed for missing it. So we **train every learner again, on switching.** It now trains on one tap step and on six outages, and is tuned on two other outages. It sees the state of each tap and line that changed, and the power flow linearised for that very topology, and it only has to correct that. The tests are **two tap steps**, and **unseen outages** of four further lines. Whole outages are held out, since a model could memorise one that it had seen in other rows.
 #
@@ -631,7 +632,7 @@ if backend:
 # %% [markdown]
 # ## The decision
 #
-# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Of those that pass, we take the fastest. The brief at the top of this page follows from that rule. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
+# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Where your grid's controllers or reactive limits act, it must pass the first two with those on as well. Of the models that pass, we take the fastest. The brief at the top of this page follows from that rule. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
 
 
 # %%
@@ -642,9 +643,12 @@ def decide(models: pd.DataFrame, solver_seconds: float, tolerance: float, least:
     return passing.seconds.idxmin() if len(passing) else "Exact solver"
 
 
-entrants = pd.DataFrame({
-    "worst_pu": worst["Test rows"], "missed": missed["Test rows"], "seconds": typical.seconds_per_case
-}).loc[ranked.index.get_level_values("model")]  # fmt: skip
+deciding = limits[limits.condition.isin(["Test rows", "Controls on"])]
+deciding = deciding.fillna({"worst_pu": np.inf})  # the real grid has no solution in those cases
+entrants = deciding.groupby("model").agg({"worst_pu": "max", "missed": "sum"})
+entrants = entrants.assign(seconds=typical.seconds_per_case).loc[
+    ranked.index.get_level_values("model")
+]
 choice = decide(entrants, seconds[SOLVER], tolerance_pu, speed_up)
 
 
@@ -707,6 +711,7 @@ def what_to_use(
 def where_it_holds(errors: pd.Series, tolerance: float) -> str:
     """One model's tests, by their worst errors."""
     words = {"Test rows": "ordinary conditions", "Near the nose": "loads near collapse"}
+    words["Controls on"] = "the grid with its controllers and reactive limits on"
     errors = errors.rename(lambda name: words.get(name, name.lower()))
     within = list(errors.index[errors <= tolerance])
     fails = [f"{name} ({pu(error)})" for name, error in errors.drop(within).items()]
@@ -720,7 +725,12 @@ def on_hardware(circuits: float) -> str:
     return f"{count} shots, {duration(total * shot_seconds)} and {about(total * shot_seconds / 3600 * price_per_hour)} in money"
 
 
-judged, real_in_tests = saved if choice == SOLVER else choice, int(to_find["Test rows"])
+judged = saved if choice == SOLVER else choice
+real_in_tests = int(deciding.groupby(["condition", "seed"]).real.first().sum())
+with_controls = (
+    " Your grid's controllers or reactive limits act, so the models were also judged with those on, which slows the solver."
+    * ("Controls on" in conditions)
+)
 subject = f"The solver holds wherever the grid's data are right. The saved model, {plain(saved)},"
 validity = f"{subject if choice == SOLVER else 'That model'} {where_it_holds(worst.loc[judged, ~retrained], tolerance_pu)}."
 if "Wrong grid data" in worst:
@@ -743,7 +753,7 @@ constant = [
     for kind, count, mw in fixed.itertuples(index=False)
 ]
 show_answer(
-    f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up, real_in_tests)}\n"
+    f"1. {what_to_use(choice, entrants, seconds[SOLVER], tolerance_pu, speed_up, real_in_tests)}{with_controls}\n"
     f"2. **Where it holds, and where it fails.** {validity}\n"
     f"3. **Does a quantum model help? {verdict}.** The leading one, *{escape(quantum)}*, has "
     f"{number(duel.value)} times the error of its leading classical rival, {plain(classical)} (95% "
@@ -777,7 +787,7 @@ show_advice(
 # %% [markdown]
 # On a batch the solver is far faster than its reputation. A small error on test rows says nothing of the day on which a line trips, so check a model against the solver whenever the grid leaves its training range. If you doubt your grid's data, try correcting the solver from measurements before you replace it.
 #
-# The trial covers balanced, steady flows with controllers switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances. It does not try refitting those impedances from the measurements, which may well beat every correction here.
+# The trial covers balanced, steady flows, and its models learn them with controllers and reactive limits switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances. It does not try refitting those impedances from the measurements, which may well beat every correction here.
 
 # %% [markdown]
 # The [next chapter](14_recordings.ipynb) asks the same of Part II, on a three-phase recording.

@@ -14,9 +14,9 @@ from gridqml.grid import (
     Layout,
     Linearised,
     base_cases,
+    batch,
     fixed_elements,
     load_grid,
-    power_flow,
     read_profiles,
     solve,
     state_rows,
@@ -72,7 +72,7 @@ MOVED = [name for name in list(QUANTITIES)[2:] if name != "trafo3w_tap_pos"]
 
 @pytest.mark.parametrize("name", MOVED)
 def test_each_quantity_moves_as_in_runpp_and_on_the_batched_path(name, monkeypatch):
-    monkeypatch.delattr(power_flow, "_through_pandapower")
+    monkeypatch.delattr(batch, "_through_pandapower")
     assert_as_runpp(town(), {name: changed(town().net, name, np.random.default_rng(0))})
 
 

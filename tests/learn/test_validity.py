@@ -39,3 +39,14 @@ def test_on_wrong_data_a_correction_helps_and_on_right_data_the_solver_is_exact(
     )
     assert wrong["Solver with a correction"] < wrong["Exact solver"] / 5
     assert right["Exact solver"] < 1e-8 < right["Solver with a correction"] < 1e-4
+
+
+def test_models_also_meet_a_files_grid_with_its_limits_on():
+    net = load_grid("case14").net
+    assert "Controls on" not in Limits(load_grid("case14"), 0, Rules()).conditions()
+    net.gen[["min_q_mvar", "max_q_mvar"]] = -999.0, 999.0
+    assert "Controls on" not in Limits(load_grid(net), 0, Rules()).conditions()
+
+    net.gen.loc[1, "max_q_mvar"] = 38.0  # at bus 2, which is the second of the state buses
+    y = Limits(load_grid(net), 0, Rules()).conditions()["Controls on"].y
+    assert len(y) and (y[:, 1] < net.gen.vm_pu[1] - 1e-7).all()

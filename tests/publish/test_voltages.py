@@ -1,10 +1,15 @@
 """``gridqml solve`` and ``gridqml predict``."""
 
+import copy
+from pathlib import Path
+
 import numpy as np
 import pandapower as pp
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from pandapower.control import DiscreteTapControl
+from pandapower.networks import case118
 
 from gridqml.cli import main
 from gridqml.grid import load_grid, read_profiles, trial_rows
@@ -54,7 +59,7 @@ def test_solve_gives_runpps_voltages_and_counts_the_violations(year, made):
     np.testing.assert_allclose(vm.loc[9], net.res_bus.vm_pu, atol=1e-7)
     assert table.time.equals(year.time) and vm.index[vm.isna().any(axis=1)].tolist() == [5, 6]
     assert f"{((vm < 0.96) | (vm > 1.035)).sum().sum():,} violations of 0.96 to 1.035" in printed
-    assert "overloads, counted by line" in printed and "Rows with no solution: 1." in printed
+    assert "overloads, counted by branch" in printed and "Rows with no solution: 1." in printed
 
 
 def test_predict_gives_the_same_table_with_no_power_flow_and_marks_new_rows(
@@ -64,7 +69,7 @@ def test_predict_gives_the_same_table_with_no_power_flow_and_marks_new_rows(
     year.to_csv("year.csv", index=False)
     run("solve", "net.json", "year.csv", "--out", "exact.csv")
     monkeypatch.delattr(pp, "runpp")
-    monkeypatch.delattr("gridqml.grid.power_flow._solve")
+    monkeypatch.delattr("gridqml.grid.batch._solve")
     printed = run("predict", "best.model", "year.csv")
     ours, exact = pd.read_csv("voltages.csv"), pd.read_csv("exact.csv")
     outside = ours.pop("outside_training_range")
@@ -162,3 +167,91 @@ def test_senseless_switching_and_a_bus_that_only_the_profiles_supply_are_refused
     assert "With a change to switch 0" in run("solve", "net.json", "year.csv", fails=True)
     with pytest.raises(ValueError, match="give supply to bus 17"):
         trial_rows(read_profiles(load_grid(net), year.assign(**{"line 16 in_service": 1})), 0)
+
+
+@pytest.fixture
+def substation(tmp_path, monkeypatch):
+    """A transformer with a controller, feeding a works and a village that has a small generator."""
+    monkeypatch.chdir(tmp_path)
+    net = pp.create_empty_network()
+    high, low, far = pp.create_buses(net, 3, [110, 20, 20], name=["Grid", "Busbar", "Far end"])
+    pp.create_ext_grid(net, high)
+    pp.create_transformer(net, high, low, "25 MVA 110/20 kV", name="T1")
+    pp.create_line(net, low, far, 10, "NA2XS2Y 1x95 RM/25 12/20 kV")
+    pp.create_loads(net, [low, far], [10.0, 2.0], [5.0, 0.5], name=["Works", "Village"])
+    pp.create_gen(net, far, 0.1, vm_pu=1.0, min_q_mvar=-0.1, max_q_mvar=0.1)
+    DiscreteTapControl(net, 0, 1.0, 1.03)
+    pp.to_json(net, "net.json")
+    times = pd.date_range("2026-05-04", periods=3, freq="15min")
+    table = pd.DataFrame({"time": times, "Works [kW]": [5e3, 30e3, 8e3]})
+    table.to_csv("day.csv", index=False)
+    return net, table
+
+
+@pytest.mark.parametrize("saved_option", [False, True])
+@pytest.mark.parametrize("flags", [[], ["--no-control"], ["--no-q-limits"]])
+def test_a_file_is_solved_with_its_controllers_and_limits(substation, flags, saved_option):
+    net, table = substation
+    pp.set_user_pf_options(saved := copy.deepcopy(net), enforce_q_lims=saved_option)
+    pp.to_json(saved, "net.json")
+    printed = run("solve", "net.json", "day.csv", *flags)
+    options = {"run_control": "--no-control", "enforce_q_lims": "--no-q-limits"}
+    loadings = []
+    for row, kw in enumerate(table["Works [kW]"]):
+        net.load.loc[0, ["p_mw", "q_mvar"]] = kw / 1e3, kw / 2e3
+        pp.runpp(net, numba=False, **{name: flag not in flags for name, flag in options.items()})
+        ours = pd.read_csv("voltages.csv").filter(like="vm_pu").loc[row]
+        np.testing.assert_allclose(ours, net.res_bus.vm_pu, atol=1e-6)
+        loadings.append(net.res_trafo.loading_percent[0])
+    assert f"{loadings[1]:.1f}% on trafo 0 ('T1'), at time 2026-05-04 00:15" in printed
+    assert loadings[1] > 100 and "no overloads" not in printed
+    assert ("as you asked" in printed) == bool(flags)
+
+
+def test_the_report_says_what_was_read_and_what_lost_supply(substation):
+    substation[1].assign(**{"line 0 in_service": [1, 1, 0]}).to_csv("day.csv", index=False)
+    printed = run("solve", "net.json", "day.csv")
+    assert printed.splitlines()[:4] == [
+        "Read 3 rows, from time 2026-05-04 00:00:00 to 2026-05-04 00:30:00, in steps of 15 min.",
+        "Units: 1 column in kW, converted to MW.",
+        "Driven by the profiles: 1 load, 1 branch state.",
+        "Held at their base power, for lack of a column (2): load 1 ('Village') at 2 MW, "
+        "gen 0 at 0.1 MW.",
+    ]
+    assert "Without supply in 1 row, and left empty: bus 2 ('Far end')." in printed
+    assert "lost: 2 MW, at time 2026-05-04 00:30" in printed
+
+
+def test_a_test_case_keeps_the_convention_and_counts_its_generators_beyond_a_limit(substation):
+    pd.DataFrame({"load 0": [51.0]}).to_csv("day.csv", index=False)
+    pp.runpp(net := case118(), numba=False)
+    q = net.res_gen.q_mvar
+    beyond = ((q < net.gen.min_q_mvar) | (q > net.gen.max_q_mvar)).sum()
+    printed = run("solve", "case118", "day.csv")
+    pd.DataFrame({"load 0": [0.1]}).to_csv("feeder.csv", index=False)
+    assert "none has a rating" in run("solve", "33-bus", "feeder.csv", "--out", "other.csv")
+    assert f"usual for this test case. Beyond a limit: {beyond} generators" in printed
+    ours = pd.read_csv("voltages.csv").filter(like="vm_pu").loc[0]
+    np.testing.assert_allclose(ours, net.res_bus.vm_pu, atol=1e-6)
+
+
+def test_a_matpower_file_shares_a_buses_reactive_range_and_rates_every_branch(substation):
+    bus = "1 3 0 0 0 0 1 1 0 110 1 1.1 0.9; 2 2 30 20 0 0 1 1 0 20 1 1.1 0.9"
+    gens = [(1, 0, 99), (2, 0, 4), (2, 1, 6)]
+    gen = ";".join(f"{bus} 0 {q} {most} {-most} 1 100 1 99 0" for bus, q, most in gens)
+    Path("case.m").write_text(
+        f"mpc.baseMVA = 100;\nmpc.bus = [{bus}];\nmpc.gen = [{gen}];\n"
+        "mpc.branch = [1 2 0 0.2 0 25 0 0 0 0 1 -360 360];\n"
+    )
+    pd.DataFrame({"load 0": [30.0]}).to_csv("day.csv", index=False)
+    printed = run("solve", "case.m", "day.csv")
+    p, q, x = 0.3, 0.2 - 0.04 - 0.06, 0.2  # both generators at their limits, on a lossless line
+    vm = (0.5 - x * q + (0.25 - x * q - (x * p) ** 2) ** 0.5) ** 0.5
+    assert pd.read_csv("voltages.csv").vm_pu_bus_2[0] == pytest.approx(vm)
+    assert f"at most {100 * np.hypot(p, q) / vm / 0.25:.1f}% on impedance 0" in printed
+
+
+@pytest.mark.parametrize("name", ["x.parquet", "x.xlsx", "x.csv.gz", "x.json"])
+def test_a_name_that_promises_another_format_is_refused(substation, name):
+    assert "Give --out x.csv" in run("solve", "net.json", "day.csv", "--out", name, fails=True)
+    assert not Path(name).exists()

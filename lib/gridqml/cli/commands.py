@@ -174,16 +174,26 @@ def _voltage_options(command: Callable) -> Callable:
 @click.argument("network")
 @click.argument("profiles", required=False)
 @_voltage_options
+@click.option("--no-control", is_flag=True, help="Do not run the file's controllers.")
+@click.option("--no-q-limits", is_flag=True, help="Let generators pass their reactive limits.")
 def solve_network(
-    network: str, profiles: str | None, out: Path, limits: tuple[float, float], encoding: str | None
+    network: str,
+    profiles: str | None,
+    out: Path,
+    limits: tuple[float, float],
+    encoding: str | None,
+    no_control: bool,
+    no_q_limits: bool,
 ) -> None:
     """Write the exact voltages at each time of the profiles, and print the violations.
 
-    A SimBench grid carries profiles of its own, and needs no file of them.
+    A file's controllers run, and its generators keep to their reactive limits. A grid that is
+    given by name is solved with neither, as the literature solves it. A SimBench grid carries
+    profiles of its own, and needs no file of them.
     """
     from gridqml.cli.voltages import write_solved
 
-    write_solved(network, profiles, out, sorted(limits), encoding)
+    write_solved(network, profiles, out, sorted(limits), encoding, not no_control, not no_q_limits)
 
 
 @main.command("predict")

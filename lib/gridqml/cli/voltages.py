@@ -8,19 +8,47 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from gridqml.grid import load_grid
-from gridqml.grid.voltage_table import describe_violations, solve_profiles
+from gridqml.grid import load_grid, summary
+from gridqml.grid.networks import reloaded
+from gridqml.grid.profiles import as_profiles, read_series
+from gridqml.grid.regulation import regulate
+from gridqml.grid.voltage_table import voltage_table
 from gridqml.io.writing import check_output, write_numbers
 from gridqml.publish import BookError
 
 
 def write_solved(
-    network: str, profiles: str | None, out: Path, limits: Sequence[float], encoding: str | None
+    network: str,
+    profiles: str | None,
+    out: Path,
+    limits: Sequence[float],
+    encoding: str | None,
+    control: bool = True,
+    q_limits: bool = True,
 ) -> None:
+    """A test case keeps the literature's convention, with no controllers and no reactive limits."""
     with _reporting():
         _check(out, [network, profiles or network], limits)
-        table, notes = solve_profiles(load_grid(network), profiles, encoding)
-        _finish(table, out, [*describe_violations(table, limits), *notes])
+        grid = load_grid(network)
+        control, q_limits = control and not grid.test_case, q_limits and not grid.test_case
+        if grid.net.get("user_pf_options", {}).pop("enforce_q_lims", False):  # the flag decides
+            grid = reloaded(grid, grid.net)
+        series = read_series(grid.net, profiles, encoding)
+        if not (complete := series.complete).any():
+            raise ValueError(f"{profiles} has no complete row.")
+        read, times = as_profiles(grid, series), series.times
+        click.echo("\n".join(summary.describe_input(series, read)))
+        del series  # a second copy of the profiles, which may be large
+
+        flow = regulate(read.grid, read.cases, q_limits, control)
+        table = voltage_table(times, complete, grid.net.bus.index, flow.vm_pu, flow.va_degree)
+        notes = [
+            *summary.describe_regulation(read, flow, control, q_limits),
+            *summary.describe_voltages(table, limits),
+            *summary.describe_loadings(read.grid, flow, read.times),
+            *summary.describe_losses_of_supply(read, flow),
+        ]
+        _finish(table, out, notes)
 
 
 def write_predicted(
@@ -33,7 +61,7 @@ def write_predicted(
         _check(out, [model, profiles], limits)
         table = predict_profiles(saved := load_model(model), profiles, encoding)
         notes = [f"Predicted by the model {saved.name!r}, with no power flow."]
-        notes += describe_violations(table, limits)
+        notes += summary.describe_voltages(table, limits)
         if outside := table[OUTSIDE].eq(True).sum():
             notes.append(
                 f"{outside:,} of {len(table):,} rows are outside the training range, and marked in "
@@ -44,8 +72,11 @@ def write_predicted(
 
 def _check(out: Path, inputs: Sequence[str], limits: Sequence[float]) -> None:
     check_output(out, inputs)
-    if out.suffix.lower().startswith((".xls", ".ods")):
-        raise ValueError(f"The table is written as CSV, so {out.name} is the wrong name for it.")
+    if out.suffix.lower() not in (".csv", ".txt", ""):
+        raise ValueError(
+            f"The table is written as CSV, so {out.name} is the wrong name for it. "
+            f"Give --out {out.name.partition('.')[0] or 'voltages'}.csv."
+        )
     if not limits[0] < limits[1]:
         raise ValueError("--voltage-limits takes two different numbers.")
 

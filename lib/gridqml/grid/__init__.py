@@ -5,10 +5,11 @@ from gridqml.grid.cases import base_cases, sample_cases, state_rows
 from gridqml.grid.conditions import Outage
 from gridqml.grid.equations import Equations
 from gridqml.grid.estimation import Meters
+from gridqml.grid.flows import Operation, PowerFlow
 from gridqml.grid.layout import Layout
 from gridqml.grid.networks import Grid, Scales, load_grid
 from gridqml.grid.physics import Linearised, Physics
-from gridqml.grid.power_flow import PowerFlow, solve
+from gridqml.grid.power_flow import solve
 from gridqml.grid.profiles import Profiles, fixed_elements, read_profiles
 from gridqml.grid.quantities import Cases
 from gridqml.grid.scenarios import Dataset, Rows, corrupt, make_dataset, make_rows, sample_loads
@@ -23,6 +24,7 @@ __all__ = [
     "Layout",
     "Linearised",
     "Meters",
+    "Operation",
     "Outage",
     "Physics",
     "PowerFlow",

@@ -1,4 +1,4 @@
-"""Conditions that a model did not meet in training: stress, switching, and wrong grid data."""
+"""Conditions that a model did not meet in training: stress, switching, controllers, wrong data."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,10 @@ from pandapower.topology import unsupplied_buses
 
 from gridqml.grid.networks import Grid, run_pandapower, solved_grid
 from gridqml.grid.power_flow import solve
-from gridqml.grid.quantities import QUANTITIES, Cases, at_base, has_tap_changer, put
+from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, at_base, put
+from gridqml.grid.regulation import would_regulate
+from gridqml.grid.splits import evenly
+from gridqml.grid.taps import takes_effect
 
 SLACK_STEP_PU = 0.0125
 """One tap step of the transformer upstream, on a grid that has none of its own."""
@@ -38,11 +41,33 @@ def near_the_nose(grid: Grid, cases: Cases) -> Cases:
     return cases.take(np.s_[:], 0.95 * low * totals[0] / totals)
 
 
+def regulated(grid: Grid, cases: Cases, most: int) -> Cases | None:
+    """Up to ``most`` of the cases in which the grid's controllers or reactive limits would act.
+
+    Half are spread over all such cases, and half have their lowest and their highest voltages. A
+    test case has none, since the literature solves it with neither.
+    """
+    if grid.test_case or not (acting := would_regulate(grid, cases)).any():
+        return None
+    cases = cases.take(acting)
+    count = len(cases.p_mw)
+    rows = evenly(count, most if count <= most else most // 2)
+    if count > most and grid.equations:
+        vm_pu = solve(grid, **cases._asdict()).vm_pu[:, grid.state_buses]
+        for extreme in (np.fmin.reduce(vm_pu, axis=1), -np.fmax.reduce(vm_pu, axis=1)):
+            rows = np.union1d(rows, np.argsort(extreme)[: most // 4])
+    return cases.take(rows)
+
+
 def tap_changers(grid: Grid) -> dict[str, np.ndarray]:
     """For each quantity of tap positions, which transformers in service can move theirs."""
-    tables = {name: grid.net[q.table] for name, q in QUANTITIES.items() if q.column == "tap_pos"}
-    found = {name: has_tap_changer(t) & t.in_service.to_numpy(bool) for name, t in tables.items()}
-    return {name: own for name, own in found.items() if own.any()}
+    net = grid.net
+    found = {
+        name: takes_effect(net, name, QUANTITIES[name].base(net))
+        & net[QUANTITIES[name].table].in_service.to_numpy(bool)
+        for name in TAPS
+    }
+    return {name: movable for name, movable in found.items() if movable.any()}
 
 
 def with_tap_steps(grid: Grid, cases: Cases, steps: Sequence[int]) -> Cases:
@@ -51,10 +76,14 @@ def with_tap_steps(grid: Grid, cases: Cases, steps: Sequence[int]) -> Cases:
     On a grid without one, the slack's voltage moves by ``SLACK_STEP_PU`` a step.
     """
     net, each, moved = grid.net, np.resize(steps, len(cases.p_mw))[:, None], {}
-    for name, movable in tap_changers(grid).items():
+    for name in tap_changers(grid):
         low, high = net[QUANTITIES[name].table][["tap_min", "tap_max"]].to_numpy(float).T
         now = cases.values(net, name)
-        moved[name] = np.where(movable, np.fmin(np.fmax(now + each, low), high), now)
+        wanted = np.fmin(np.fmax(now + each, low), high)
+        distinct, inverse = np.unique(np.nan_to_num(wanted), axis=0, return_inverse=True)
+        possible = np.array([takes_effect(net, name, positions) for positions in distinct])[inverse]
+        possible &= np.isfinite(now) & net[QUANTITIES[name].table].in_service.to_numpy(bool)
+        moved[name] = np.where(possible, wanted, now)
     if not moved:
         slack, held = net.ext_grid.bus[net.ext_grid.in_service], SLACK_STEP_PU * each
         at_slack = (net.gen.bus.isin(slack) | net.gen.slack).to_numpy(bool)
@@ -122,8 +151,8 @@ def _ties(grid: Grid) -> Iterator[tuple[set[int], list[int], list[int]]]:
     opened = switch[~switch.closed]
     on_lines = opened[opened.et == "l"]
     for row in np.flatnonzero(~line.in_service | line.index.isin(on_lines.element)).tolist():
-        own = on_lines.index[on_lines.element == line.index[row]].tolist()
-        yield {line.from_bus.iloc[row], line.to_bus.iloc[row]}, [row], own
+        switches = on_lines.index[on_lines.element == line.index[row]].tolist()
+        yield {line.from_bus.iloc[row], line.to_bus.iloc[row]}, [row], switches
     for row, coupler in opened[opened.et == "b"].iterrows():
         yield {coupler.bus, coupler.element}, [], [row]
 

@@ -7,11 +7,11 @@ unknowns are two slices. Arrays hold a column for each case.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pandapower.auxiliary import pandapowerNet
-from pandapower.pypower import idx_brch, idx_bus
+from pandapower.pypower import idx_brch, idx_bus, idx_gen
 from pandapower.pypower.makeBdc import makeBdc
 from pandapower.pypower.makeSbus import makeSbus
 from scipy import sparse
@@ -20,6 +20,7 @@ from scipy.sparse.linalg import spsolve
 from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.factor import Factor, Rows, by_rows, determinant_sign, factorise
 from gridqml.grid.quantities import DRAWS, QUANTITIES, Cases
+from gridqml.grid.ratings import ENDS, loading_matrix
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
 
@@ -47,7 +48,8 @@ class Equations:
     to_node: dict[str, sparse.csr_array]  # by table: (nodes, elements), from MW to per unit drawn
     held_node: dict[str, np.ndarray]  # by set point of a voltage: each element's node, or -1
     base_values: dict[str, np.ndarray]  # by quantity
-    line_loading: sparse.csr_array  # (2 · lines, nodes), from voltages to each end's current in %
+    loading: sparse.csr_array  # (ends · branches, nodes), from voltages to each end's current in %
+    q_limits: np.ndarray  # (2, PV nodes, 1): the least and the most that its generators can give
     line_currents: sparse.csr_array  # (lines, nodes), from voltages to the current at its start
     line_starts: np.ndarray  # (lines,), the node there
     zip_shares: np.ndarray | None  # (2, 2, nodes, 1): constant current or impedance, of P or Q
@@ -88,7 +90,9 @@ class Equations:
         for nodes, values in held:
             vm[nodes] = values
         if not all(np.allclose(vm[nodes], values) for nodes, values in held):
-            raise ValueError("Generators or external grids on one bus have different set points.")
+            raise ValueError(
+                "Generators, external grids or DC lines on one bus have different set points."
+            )
         return vm
 
     def mismatch(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> np.ndarray:
@@ -99,6 +103,17 @@ class Equations:
         voltage = polar(vm, va)
         p, q = parts(voltage * (self.admittance @ voltage).conj() - self.generation) + demand
         return np.concatenate([p[: self.n_free], q[: self.n_pq]])
+
+    def loading_percent(self, voltage: np.ndarray) -> np.ndarray:
+        """Each branch's current as a share of its rating, at its worst end: (branches, cases)."""
+        return abs(self.loading @ voltage).reshape(ENDS, -1, voltage.shape[1]).max(axis=0)
+
+    def at_q_limit(self, voltage: np.ndarray, demand: np.ndarray) -> np.ndarray:
+        """Whether each node's generators are at or beyond a reactive limit: (nodes, cases)."""
+        held, found = np.s_[self.n_pq : self.n_free], np.zeros(voltage.shape, bool)
+        q = (voltage[held] * (self.admittance[held] @ voltage).conj()).imag + demand[1, held]
+        found[held] = _reaches(q, *self.q_limits)
+        return found
 
     def jacobian(self, vm: np.ndarray, va: np.ndarray, demand: np.ndarray) -> sparse.csc_array:
         """∂ mismatch / ∂ (angles, magnitudes), with a diagonal block for each case."""
@@ -180,8 +195,8 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     node_of = np.full(nodes, -1)
     node_of[order] = np.arange(len(order))
 
-    def nodes_of(name: str) -> np.ndarray:
-        nodes = node_of[lookup[net[name].bus.to_numpy(int)]]
+    def nodes_of(name: str, column: str = "bus") -> np.ndarray:
+        nodes = node_of[lookup[net[name][column].to_numpy(int)]]
         return np.where(net[name].in_service.to_numpy(bool), nodes, -1)
 
     def to_node(name: str) -> sparse.csr_array:
@@ -195,10 +210,10 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         for name in ("load", "sgen")
     )
 
-    # The solved case holds each PV node's reactive power and the slack's power. No equation
-    # uses those, and they are NaN for a generator with infinite limits.
+    # The solved case also holds each PV node's reactive power and the slack's power, which no
+    # equation uses.
     demand = (bus[:, idx_bus.PD] + 1j * bus[:, idx_bus.QD]) / base_mva
-    generation = makeSbus(base_mva, bus, np.nan_to_num(case["gen"])) + demand
+    generation = makeSbus(base_mva, bus, case["gen"]) + demand
     shares = bus.T[np.array([[idx_bus.CID_P, idx_bus.CID_Q], [idx_bus.CZD_P, idx_bus.CZD_Q]])]
 
     branch = case["branch"].copy()  # the angles need a reactance, so a resistor's r stands in
@@ -210,6 +225,12 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     pull = susceptance[:n_free, n_free:] @ flat[n_free:] + np.ravel(shift).real[order][:n_free]
     flat[:n_free] = spsolve(susceptance[:n_free, :n_free], -pull)
 
+    held_node = {f"{name}_vm_pu": nodes_of(name) for name in ("gen", "ext_grid")}
+    base_values = {name: quantity.base(net).copy() for name, quantity in QUANTITIES.items()}
+    for end in ("from", "to"):  # a DC line holds the voltage at both its ends
+        held_node[f"dcline_{end}"] = nodes_of("dcline", f"{end}_bus")
+        base_values[f"dcline_{end}"] = net.dcline[f"vm_{end}_pu"].to_numpy(float)
+
     lines = internals.lines(net)[1]
     return Equations(
         admittance=sparse.csr_array(case["Ybus"])[order][:, order],
@@ -219,9 +240,10 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         generation=generation[order, None],
         other_demand=(demand[order] - replaced)[:, None],
         to_node=maps,
-        held_node={f"{name}_vm_pu": nodes_of(name) for name in ("gen", "ext_grid")},
-        base_values={name: quantity.base(net).copy() for name, quantity in QUANTITIES.items()},
-        line_loading=_line_loading(net)[:, order],
+        held_node=held_node,
+        base_values=base_values,
+        loading=sparse.csr_array(loading_matrix(net))[:, order],
+        q_limits=_by_node(case, idx_gen.QMIN, idx_gen.QMAX)[:, case["pv"], None],
         line_currents=sparse.csr_array(case["Yf"])[lines][:, order],
         line_starts=node_of[case["branch"][lines, 0].real.astype(int)],
         zip_shares=shares[..., order, None] if shares.any() else None,
@@ -231,14 +253,23 @@ def read_equations(net: pandapowerNet) -> Equations | None:
     )
 
 
-def _line_loading(net: pandapowerNet) -> sparse.csr_array:
-    case, (live, rows) = internals.solved_case(net), internals.lines(net)
-    rating_ka = (net.line.max_i_ka * net.line.df * net.line.parallel).to_numpy(float)[live]
-    ends = []
-    for end, admittance in enumerate((case["Yf"], case["Yt"])):
-        base_kv = case["bus"][case["branch"][rows, end].real.astype(int), idx_bus.BASE_KV]
-        percent = (
-            100 * case["baseMVA"] / (3**0.5 * base_kv * np.where(rating_ka > 0, rating_ka, np.inf))
-        )
-        ends.append(sparse.csr_array(admittance)[rows].multiply(percent[:, None]))
-    return sparse.csr_array(sparse.vstack(ends))
+def solved_at_q_limit(net: pandapowerNet) -> np.ndarray:
+    """``Equations.at_q_limit`` by the rows of ``net.bus``, after pandapower's own power flow."""
+    case, (lookup, nodes) = internals.solved_case(net), internals.node_of_bus(net)
+    found = np.zeros(nodes, bool)
+    if "gen" in case:  # which it is not where every node is a slack
+        totals = _by_node(case, idx_gen.QG, idx_gen.QMIN, idx_gen.QMAX)
+        held = np.setdiff1d(case["gen"][:, idx_gen.GEN_BUS].astype(int), case["ref"])
+        found[held] = _reaches(*totals[:, held])
+    return found[lookup[net.bus.index.to_numpy()]]
+
+
+def _by_node(case: dict[str, Any], *columns: int) -> np.ndarray:
+    """Columns of the generators' table in per unit, summed over each node: (columns, nodes)."""
+    nodes, values = case["gen"][:, idx_gen.GEN_BUS].astype(int), case["gen"][:, columns].T
+    totals = [np.bincount(nodes, each, len(case["bus"])) for each in values]
+    return np.array(totals) / case["baseMVA"]
+
+
+def _reaches(q: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    return (q < least + 1e-7) | (q > most - 1e-7)  # a margin for the solvers' tolerances

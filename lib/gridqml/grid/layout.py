@@ -11,8 +11,7 @@ from gridqml.grid.profile_files import Key
 from gridqml.grid.profiles import varying
 from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, at_base
 
-_DESCRIBING = ["name", "bus", "in_service", "scaling", "tap_min", "tap_max", "tap_changer_type"]
-_DESCRIBING += ["tap_step_percent", "tap_step_degree"]
+_DESCRIBING = ["name", "bus", "in_service", "scaling", "tap_min", "tap_max"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from pandapower.auxiliary import pandapowerNet
 
 from gridqml.choices import did_you_mean
 from gridqml.grid import pandapower_internals as internals
-from gridqml.grid import simbench
+from gridqml.grid import simbench, taps
 from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.iterations import newton
 from gridqml.grid.quantities import QUANTITIES, Cases
@@ -52,6 +52,8 @@ class Grid:
             only pandapower models, or if the two do not agree on it.
         scales: Those of Kaseb et al. on the two 4-bus systems, and None on other grids.
         numbered_from: What a reader calls the bus whose id is 0. The paper's grids count from 1.
+        test_case: Whether it was loaded by name. The literature solves such a grid with no
+            controllers and no reactive limits.
     """
 
     name: str
@@ -59,6 +61,7 @@ class Grid:
     equations: Equations | None
     scales: Scales | None = None
     numbered_from: int = 0
+    test_case: bool = False
     _as_loaded: dict[str, Any] = field(default_factory=dict, repr=False)
     _variants: dict[tuple, "Grid"] = field(default_factory=dict, repr=False)  # other topologies
 
@@ -163,12 +166,15 @@ def load_grid(source: str | os.PathLike | pandapowerNet) -> Grid:
     """
     name, net = open_net(source)
     try:
+        _prepare(net)
         fault = _fault(net)
     except Exception as error:  # pandapower raises nearly anything on inconsistent tables
         fault = f"cannot be solved by pandapower: {type(error).__name__}: {error}"
     if fault:
         raise ValueError(f"The grid {name!r} {fault}.")
-    grid = _with_equations(name, net)
+    taps.check_saved_positions(net)
+    named = isinstance(source, str) and (source in _NAMED or simbench.CODE.fullmatch(source))
+    grid = replace(_with_equations(name, net), test_case=bool(named))
     if isinstance(source, str) and source in _PAPERS_GRIDS:
         grid = replace(grid, scales=_PAPERS_GRIDS[source][1], numbered_from=1)
     if len(grid.load_rows) == 0:
@@ -193,9 +199,21 @@ def open_net(source: str | os.PathLike | pandapowerNet) -> tuple[str, pandapower
     else:
         hint = did_you_mean(str(source), _NAMED)
         raise ValueError(f"There is no grid named {str(source)!r}. {hint}")
-    if simbench.carries_profiles(net):
-        simbench.enable_taps(net)
     return name, net
+
+
+def reloaded(grid: Grid, net: pandapowerNet) -> Grid:
+    """The same grid, from a changed net."""
+    return replace(load_grid(net), name=grid.name, test_case=grid.test_case)
+
+
+def _prepare(net: pandapowerNet) -> None:
+    """Restate what pandapower would misread, in a form that it reads right."""
+    simbench.enable_taps(net)
+    taps.unshare_tables(net)
+    for table in ("gen", "dcline"):  # an infinite limit makes it lose the other limit too
+        limits = net[table].filter(regex="^(min|max)_q_").astype(float)
+        net[table][limits.columns] = limits.where(np.isfinite(limits))
 
 
 def solved_grid(name: str, net: pandapowerNet) -> Grid:
@@ -250,8 +268,12 @@ def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
     """Whether the equations give pandapower's voltages, in the base case and in a disturbed one."""
     disturbed, rng = copy.deepcopy(net), np.random.default_rng(0)
     moved = {name: q for name, q in QUANTITIES.items() if q.kind != "topology"}
-    for table, column, _ in moved.values():  # set points that share a bus must stay equal
-        factors = 1.001 if column == "vm_pu" else rng.uniform(0.96, 1.02, len(net[table]))
+    dc_nodes = np.r_[equations.held_node["dcline_from"], equations.held_node["dcline_to"]]
+    for name, (table, column, _) in moved.items():
+        if column == "vm_pu":  # set points that share a bus must stay equal, and a DC line's stays
+            factors = np.where(np.isin(equations.held_node[name], dc_nodes), 1, 1.001)
+        else:
+            factors = rng.uniform(0.96, 1.02, len(net[table]))
         disturbed[table][column] *= 1.002 if (table, column) == ("gen", "p_mw") else factors
     supplied = equations.node_of_bus >= 0
     for case in [net, disturbed] if run_pandapower(disturbed) else [net]:
@@ -272,10 +294,21 @@ def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
 
 
 def run_pandapower(net: pandapowerNet, **options: object) -> bool:
-    """Solve a net in place with pandapower's own Newton–Raphson. Returns whether it converged."""
+    """Solve a net in place with pandapower's own Newton–Raphson. Returns whether it converged.
+
+    Raises:
+        ValueError: If pandapower finds that the net makes no sense.
+    """
+    # It models a DC line by generators of its own, and leaves them in the net when it fails.
+    generators = len(net.gen)
     with ignoring_warnings(), np.errstate(all="ignore"):  # failing cases meet singular matrices
         try:
             pp.runpp(net, numba=False, lightsim2grid=False, max_iteration=30, **options)
-        except pp.LoadflowNotConverged:
+        except (pp.LoadflowNotConverged, pp.ControllerNotConverged):
             return False
+        except UserWarning as error:
+            raise ValueError(f"pandapower says: {error}") from None
+        finally:
+            if len(net.gen) > generators:
+                net.gen = net.gen.iloc[:generators].copy()
     return True

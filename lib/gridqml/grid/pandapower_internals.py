@@ -3,14 +3,18 @@
 pandapower promises none of it, so this is the module to check after an upgrade.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from pandapower import auxiliary
 from pandapower.auxiliary import pandapowerNet
+from pandapower.build_branch import _calc_tap_from_dataframe, _trafo_df_from_trafo3w
 from pandapower.pypower.idx_brch import BR_R, BR_X
+from pandapower.results_branch import _get_branch_flows
 
 from gridqml.runtime.machine_code import cache_on_disk
+from gridqml.runtime.quiet import ignoring_warnings
 
 # Every power flow calls some of these, and numba would load them from its cache unchecked.
 for _name in ("get_values", "set_elements_oos", "set_isolated_buses_oos"):
@@ -34,6 +38,28 @@ def lines(net: pandapowerNet) -> tuple[np.ndarray, np.ndarray]:
     return in_service[first:last], (np.cumsum(in_service) - 1)[first:last][in_service[first:last]]
 
 
+def branch_rows(net: pandapowerNet, table: str) -> np.ndarray:
+    """Where a table's elements stand among all branches: (1, elements), or (3, ...) by winding."""
+    rows = np.arange(*net._pd2ppc_lookups["branch"].get(table, (0, 0)))
+    return rows.reshape(3 if table == "trafo3w" else 1, len(net[table]))
+
+
+def currents_ka(net: pandapowerNet) -> np.ndarray:
+    """At the from and to ends of all branches, or NaN without supply: (branches, 2)."""
+    with np.errstate(all="ignore"):
+        return _get_branch_flows(net._ppc)[0].real
+
+
+def ratios(tables: Mapping[str, Any], table: str) -> np.ndarray:
+    """The complex ratio that each transformer's taps give it: (1 or 3 windings, transformers)."""
+    net = pandapowerNet.__new__(pandapowerNet)
+    dict.update(net, tables)
+    with ignoring_warnings(), np.errstate(all="ignore"):
+        windings = net.trafo if table == "trafo" else _trafo_df_from_trafo3w(net)
+        high_kv, low_kv, shift_degree = _calc_tap_from_dataframe(net, windings)
+    return (high_kv / low_kv * np.exp(1j * np.radians(shift_degree))).reshape(-1, len(net[table]))
+
+
 def impedances(net: pandapowerNet) -> np.ndarray:
     """Every branch's resistance and reactance in per unit: (2, branches)."""
     return net._ppc["branch"][:, [BR_R, BR_X]].real.T
@@ -41,7 +67,7 @@ def impedances(net: pandapowerNet) -> np.ndarray:
 
 def iterations(net: pandapowerNet) -> int:
     """How many steps the last power flow took."""
-    return net._ppc.get("iterations") or 0
+    return (net._ppc or {}).get("iterations") or 0
 
 
 def has_varying_equations(net: pandapowerNet) -> bool:

@@ -1,14 +1,17 @@
 """What the grid's own equations say about rows of features and voltages."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse.linalg import splu
 
+from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar
 from gridqml.grid.layout import Layout
 from gridqml.grid.networks import Grid
 from gridqml.grid.quantities import Cases, at_base
+from gridqml.grid.ratings import BRANCHES, branch_tables, read_ratings
 from gridqml.grid.topologies import by_topology
 
 
@@ -70,10 +73,18 @@ class Physics:
         error.imag[self._equations.n_pq :] = 0  # a generator supplies whatever q it takes
         return self._base_mva * abs(error[: self._equations.n_free]).max(0)
 
-    def loading_percent(self, y: np.ndarray) -> np.ndarray:
-        """The current in each line in service, as a share of its rating: (rows, lines)."""
-        ends = abs(self._equations.line_loading @ self.voltage(y))
-        return np.maximum(*np.vsplit(ends, 2)).T
+    def loading_percent(self, y: np.ndarray, tables: Sequence[str] = ("line",)) -> np.ndarray:
+        """The current in each branch in service, as a share of its rating: (rows, branches).
+
+        Args:
+            tables: Those of the branches: ``line``, ``trafo``, ``trafo3w`` or ``impedance``.
+        """
+        net = self._grid.net
+        if unknown := set(tables) - set(BRANCHES):
+            raise ValueError(f"The tables of branches are {', '.join(BRANCHES)}, not {unknown}.")
+        live = internals.solved_case(net)["branch_is"][read_ratings(net).rows[0]]
+        wanted = live & np.isin(branch_tables(net), tables)
+        return self._equations.loading_percent(self.voltage(y))[wanted].T
 
 
 class Linearised:

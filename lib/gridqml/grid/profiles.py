@@ -2,22 +2,23 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gridqml.grid import simbench
-from gridqml.grid.networks import Grid, load_grid
+from gridqml.grid.networks import Grid, reloaded
 from gridqml.grid.profile_files import Key, read_columns
-from gridqml.grid.quantities import NAMES, QUANTITIES, Cases, Tables, at_base
+from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Tables, at_base
+from gridqml.grid.taps import check_positions
 from gridqml.io.tables import Source, read_table
 
 MIN_ROWS = 50
-_POWERS = {"load": "loads", "sgen": "static generators", "storage": "storage units"}
-_POWERS |= {"gen": "generators", "ward": "wards", "xward": "extended wards", "shunt": "shunts"}
-_POWERS |= {"motor": "motors", "dcline": "DC lines"}
+POWERS = {"load": "loads", "sgen": "static generators", "storage": "storage units"}
+POWERS |= {"gen": "generators", "ward": "wards", "xward": "extended wards", "shunt": "shunts"}
+POWERS |= {"motor": "motors", "dcline": "DC lines"}
 _SETTINGS = {"ext_grid_vm_pu": "slack voltages", "gen_vm_pu": "voltage set points"}
 _SETTINGS |= {"trafo_tap_pos": "tap positions", "trafo3w_tap_pos": "three-winding tap positions"}
 _SETTINGS |= {"line_in_service": "line states", "switch_closed": "switch states"}
@@ -62,8 +63,17 @@ class Series(NamedTuple):
     def elements(self) -> set[tuple[str, int]]:
         return {(QUANTITIES[name].table, row) for name, row in self.columns}
 
+    def measured(self, name: str, net: Tables) -> np.ndarray:
+        """For each element, whether this quantity of it has a column."""
+        rows = range(len(net[QUANTITIES[name].table]))
+        return np.array([(name, row) in self.columns for row in rows], bool)
+
     def unscale(self, net: Tables) -> bool:
-        """Move each measured element's ``scaling`` into its base power. Says if any had one."""
+        """Move each measured element's ``scaling`` into its base power.
+
+        Returns:
+            Whether any element's scaling differed from 1.
+        """
         powers = {
             (QUANTITIES[n].table, row) for n, row in self.columns if n.endswith(("mw", "mvar"))
         }
@@ -86,8 +96,8 @@ class Series(NamedTuple):
                     columns[reactive, row] = q / p * values
         for name in {name for name, _ in columns}:
             by_element = np.repeat(QUANTITIES[name].base(net)[:, None], rows.sum(), 1)
-            for (own, row), values in columns.items():
-                if own == name:
+            for (quantity, row), values in columns.items():
+                if quantity == name:
                     by_element[row] = values[rows]
             arrays[name] = by_element.T.copy()
         return Cases(**arrays)
@@ -107,11 +117,21 @@ def read_series(net: Tables, path: Source | None, encoding: str | None = None) -
 
 
 def as_profiles(grid: Grid, series: Series) -> Profiles:
+    """What was measured stands: no ``scaling``, reactive limit or tap controller changes it."""
     net, rows = copy.deepcopy(grid.net), series.complete
-    if series.unscale(net) or grid.edited:
-        grid = replace(load_grid(net), name=grid.name)
+    measured_q = net.sgen.index[series.measured("sgen_q_mvar", net)]
+    limits = net.sgen.columns.intersection(["min_q_mvar", "max_q_mvar"])
+    limited = net.sgen.loc[measured_q, limits].notna().any(axis=None)
+    net.sgen.loc[measured_q, limits] = np.nan
+    if series.unscale(net) or limited or grid.edited:
+        grid = reloaded(grid, net)
+    cases = series.cases(grid.net)
+    check_positions(grid.net, cases.given())
+    if net.controller.in_service.any():
+        for name in cases.given().keys() & TAPS:
+            getattr(cases, name)[:, ~series.measured(name, net)] = np.nan
     times = series.times[rows].reset_index(drop=True)
-    return Profiles(grid, series.cases(grid.net), int((~rows).sum()), len(series.elements), times)
+    return Profiles(grid, cases, int((~rows).sum()), len(series.elements), times)
 
 
 def read_profiles(grid: Grid, path: Source | None = None, encoding: str | None = None) -> Profiles:
@@ -132,7 +152,17 @@ def read_profiles(grid: Grid, path: Source | None = None, encoding: str | None =
 def varying(cases: Cases) -> list[Key]:
     """Each quantity and element that changes between some cases."""
     spreads = {name: np.ptp(array, axis=0) for name, array in cases.given().items()}
-    return [(name, k) for name, own in spreads.items() for k in np.flatnonzero(own > 0).tolist()]
+    return [
+        (name, k) for name, spread in spreads.items() for k in np.flatnonzero(spread > 0).tolist()
+    ]
+
+
+def active_power(net: Tables, cases: Cases, table: str) -> np.ndarray:
+    """That of each element of one of the ``POWERS``, in MW, in the first of the cases."""
+    if name := NAMES.get((table, "p_mw")):
+        return cases.values(net, name)[0] * net[table].scaling.to_numpy(float)
+    solved = net[f"res_{table}"].filter(regex="^p_(from_)?mw").sum(axis=1)
+    return solved.reindex(net[table].index).to_numpy(float)
 
 
 def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
@@ -141,22 +171,13 @@ def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
     The power is the sum of the elements' sizes, whatever their signs. A setting has none.
     """
     net, moving, rows = grid.net, set(varying(cases)), []
-    for table, kind in _POWERS.items():
+    for table, kind in POWERS.items():
         names = [NAMES.get((table, column)) for column in ("p_mw", "q_mvar")]
         fixed = np.array(
             [all((n, k) not in moving for n in names) for k in range(len(net[table]))], bool
         )
         fixed &= net[table].in_service.to_numpy(bool)
-        if names[0]:
-            power = cases.values(net, names[0])[0] * net[table].scaling.to_numpy(float)
-        else:
-            power = (
-                net[f"res_{table}"]
-                .filter(regex="^p_(from_)?mw")
-                .sum(axis=1)
-                .reindex(net[table].index)
-                .to_numpy(float)
-            )
+        power = active_power(net, cases, table)
         rows.append((kind, fixed.sum(), np.nansum(abs(power[fixed]))))
     for name, kind in _SETTINGS.items():
         present = np.flatnonzero(np.isfinite(QUANTITIES[name].base(net))).tolist()

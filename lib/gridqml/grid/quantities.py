@@ -45,6 +45,9 @@ QUANTITIES = {
 NAMES = {quantity[:2]: name for name, quantity in QUANTITIES.items()}
 """From a table and its column to the quantity's name."""
 
+TAPS = ("trafo_tap_pos", "trafo3w_tap_pos")
+"""The quantities that are tap positions."""
+
 DRAWS = {"load": 1, "sgen": -1, "storage": 1, "gen": -1}
 """The sign with which each table's power leaves its bus."""
 
@@ -52,7 +55,7 @@ DRAWS = {"load": 1, "sgen": -1, "storage": 1, "gen": -1}
 class Cases(NamedTuple):
     """The arguments of ``solve``: a row for each case, and a column for each element.
 
-    What is None stays at its base value.
+    What is None stays at its base value. A tap position of NaN is left to its controller.
     """
 
     p_mw: np.ndarray
@@ -80,9 +83,11 @@ class Cases(NamedTuple):
 
     def values(self, net: Tables, name: str) -> np.ndarray:
         """One quantity, at its base values if it is None. The array may be read-only."""
-        if (array := getattr(self, name)) is not None:
-            return array
-        return np.broadcast_to(base := QUANTITIES[name].base(net), (len(self.p_mw), len(base)))
+        if (array := getattr(self, name)) is None:
+            return np.broadcast_to(base := QUANTITIES[name].base(net), (len(self.p_mw), len(base)))
+        if name in TAPS:
+            return np.where(np.isnan(array), QUANTITIES[name].base(net), array)
+        return array
 
     def take(self, rows: Any, load_factor: ArrayLike = 1) -> "Cases":
         """Some of the cases, with their loads multiplied."""
@@ -112,6 +117,8 @@ def checked(net: Tables, given: Mapping[str, ArrayLike | None]) -> Cases:
             raise ValueError(
                 f"p_mw holds {len(arrays['p_mw'])} cases, but {name} holds {len(array)}."
             )
+        if name in TAPS and "controller" in net and net["controller"].in_service.any():
+            array = np.where(np.isnan(array).all(axis=0), base, array)
         if fault := first_fault(net, name, array):
             raise ValueError(f"{name}[{fault[0]}, {fault[1]}] is {fault[2]}.")
     for name in ("sgen_p_mw", "sgen_q_mvar"):
@@ -132,8 +139,6 @@ def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, st
         base, (low, high) = quantity.base(net), net[table][["tap_min", "tap_max"]].to_numpy(float).T
         moved = (array != base) & ~(np.isnan(array) & np.isnan(base))
         faults["beyond the transformer's tap_min and tap_max"] = (array < low) | (array > high)
-        advice = "but the transformer has no tap changer. Set its tap_changer_type and its step"
-        faults[advice] = ~has_tap_changer(net[table])
         faults = {reason: moved & wrong for reason, wrong in faults.items()}
     for reason, wrong in faults.items():
         if wrong.any():
@@ -142,14 +147,11 @@ def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, st
     return None
 
 
-def has_tap_changer(transformers: pd.DataFrame) -> np.ndarray:
-    """Without a type and a step, pandapower ignores a transformer's tap position."""
-    own = transformers.reindex(
-        columns=["tap_step_percent", "tap_step_degree", "tap_pos", "tap_changer_type"]
-    )
-    steps = own.iloc[:, :2].astype(float).fillna(0).any(axis=1) | own.tap_changer_type.eq("Tabular")
-    known = own.tap_changer_type.isin(["Ratio", "Symmetrical", "Ideal", "Tabular"])
-    return (known & steps & own.tap_pos.notna()).to_numpy(bool)
+def label(net: Tables, table: str, row: int) -> str:
+    """An element as a message names it: its table and id, and its name if it has one."""
+    name = net[table].name.iloc[row]
+    named = f" ({str(name)!r})" if pd.notna(name) and str(name).strip() else ""
+    return f"{table} {net[table].index[row]}{named}"
 
 
 def put(net: Tables, name: str, values: np.ndarray) -> None:

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gridqml.grid.flows import PowerFlow
 from gridqml.grid.layout import Layout
 from gridqml.grid.networks import Grid
-from gridqml.grid.power_flow import PowerFlow, solve
+from gridqml.grid.power_flow import solve
 from gridqml.runtime import Stream
 
 POOL = 5000

@@ -30,17 +30,17 @@ def simbench_net(code: str) -> pandapowerNet:
 
 def carries_profiles(net: pandapowerNet) -> bool:
     """Whether a net holds profiles in SimBench's form."""
-    return isinstance(own := net.get("profiles"), dict) and len(own.get("load", ())) > 0
+    return isinstance(carried := net.get("profiles"), dict) and len(carried.get("load", ())) > 0
 
 
 def enable_taps(net: pandapowerNet) -> None:
     """SimBench names no tap changer's type, so pandapower would ignore its position.
 
-    A changer at its neutral position gets the usual type, which leaves the base case as it is.
+    Each gets the usual type, if the net has SimBench's profiles or its columns.
     """
-    own = net.trafo
-    untyped = own.tap_changer_type.isna() & (own.tap_pos == own.tap_neutral)
-    own["tap_changer_type"] = own.tap_changer_type.astype(object).mask(untyped, "Ratio")
+    if carries_profiles(net) or "autoTap" in net.trafo:
+        types = net.trafo.tap_changer_type.astype(object)
+        net.trafo["tap_changer_type"] = types.mask(types.isna(), "Ratio")
 
 
 def carried_times(net: pandapowerNet) -> pd.Series:

@@ -13,7 +13,7 @@ _BUSES_KEPT = 20_000  # over all the topologies that a grid remembers
 
 def by_topology(grid: Grid, cases: Cases) -> Iterator[tuple[np.ndarray, Grid]]:
     """The positions of the cases that share a topology, and the grid with that topology."""
-    given = cases.given("topology")
+    given = {name: cases.values(grid.net, name) for name in cases.given("topology")}
     states = np.hstack([np.empty((len(cases.p_mw), 0)), *given.values()])
     base = np.concatenate([[], *(QUANTITIES[name].base(grid.net) for name in given)])
     changes = np.nan_to_num(states - base)
@@ -38,7 +38,7 @@ def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:
             del kept[next(iter(kept))]
         try:
             kept[key] = solved_grid(grid.name, net)
-        except UserWarning as error:  # which pandapower raises for a net that makes no sense
+        except ValueError as error:
             changes = (
                 f"{QUANTITIES[name].table} {label}"
                 for name, values in settings.items()
@@ -46,7 +46,5 @@ def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:
                     np.nan_to_num(values - QUANTITIES[name].base(grid.net)) != 0
                 ]
             )
-            raise ValueError(
-                f"With a change to {', '.join(changes)}, pandapower says: {error}"
-            ) from None
+            raise ValueError(f"With a change to {', '.join(changes)}, {error}") from None
     return kept[key]

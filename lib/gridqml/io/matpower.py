@@ -142,7 +142,16 @@ def _to_net(case: Case) -> pandapowerNet:
         if start[BASE_KV] < end[BASE_KV]:
             row[[BR_R, BR_X]] *= row[TAP] ** 2
             row[[F_BUS, T_BUS, TAP, SHIFT]] = row[T_BUS], row[F_BUS], 1 / row[TAP], -row[SHIFT]
-    return from_ppc({"baseMVA": float(case["baseMVA"]), "bus": bus, "gen": gen, "branch": branch})
+    net = from_ppc({"baseMVA": float(case["baseMVA"]), "bus": bus, "gen": gen, "branch": branch})
+    net.impedance["max_loading_percent"] = 100.0  # which marks its sn_mva as the branch's rating
+
+    # Of several generators on a bus, one holds the voltage and the others become static. So the
+    # first gets the reactive range that the others have left.
+    for limit in ("min_q_mvar", "max_q_mvar") if len(net.sgen) and len(net.gen) else ():
+        spare = (net.sgen[limit] - net.sgen.q_mvar).groupby(net.sgen.bus).sum()
+        net.gen[limit] += spare.reindex(net.gen.bus, fill_value=0).to_numpy()
+        net.sgen.loc[net.sgen.bus.isin(net.gen.bus), limit] = np.nan
+    return net
 
 
 def _in_service(bus: np.ndarray, gen: np.ndarray, branch: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from gridqml.grid.flows import outside_band
 from gridqml.learn.choices import check_choice
 from gridqml.learn.runs import Fit
 
@@ -46,8 +47,7 @@ def shortfall(
     """
     supplied = np.isfinite(true_vm := np.hsplit(truth, 2)[0])
     both = np.stack([np.hsplit(predicted, 2)[0][supplied], true_vm[supplied]])
-    rounded = both.round(8)  # a set point may lie on a limit
-    raised, real = (rounded < limits[0]) | (rounded > limits[-1])
+    raised, real = outside_band(both, limits)
     errors = np.nan_to_num(abs(both[0] - both[1]), nan=np.inf, posinf=np.inf)
     row = {"worst_pu": errors.max() if len(truth) else np.nan, "cases": len(truth)}
     return row | {"real": int(real.sum()), "missed": int((real & ~raised).sum())}

@@ -12,6 +12,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
+from gridqml.grid.flows import outside_band
+from gridqml.grid.ratings import BRANCHES
 from gridqml.io.saved.steps import as_function
 from gridqml.learn.backends import circuit_qubits, on_backend
 from gridqml.learn.contenders import Contender, circuit_cost
@@ -242,9 +244,10 @@ def _engineers_checks(
     ordinary, n = np.s_[: len(data.test.x)], y.shape[1] // 2
 
     def violations(state: np.ndarray) -> dict[str, np.ndarray]:
-        vm = state[:, :n].round(8)  # a set point may lie on a limit
-        found = {"voltage": (vm < limits[0]) | (vm > limits[-1])}
-        return found | ({"loading": physics.loading_percent(state) > 100} if physics else {})
+        found = {"voltage": outside_band(state[:, :n], limits)}
+        if physics:
+            found["loading"] = physics.loading_percent(state, list(BRANCHES)) > 100
+        return found
 
     real = violations(y)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from gridqml.learn.trial import Rules
 from gridqml.runtime import Stream
 
 SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
+REGULATED = "Controls on"
 _OUTAGES, _CASES = 12, 128
 _RIDGES = 1e-4, 1e-2, 1, 1e2, 1e4
 
@@ -53,7 +55,11 @@ class Limits:
         }
 
     def conditions(self) -> dict[str, Rows]:
-        """Changed test cases, for the models as they were trained."""
+        """Changed test cases, for the models as they were trained.
+
+        Where a file's controllers or reactive limits change the voltages, the condition
+        ``REGULATED`` holds cases in which they do, from anywhere in the profiles.
+        """
         grid, test = self._grid, self._cases[2]
         cases = {
             "High generation": change.high_generation(grid, test),
@@ -65,7 +71,12 @@ class Limits:
         rows = {
             name: Rows(self._layout.features(own), self._solved(own)) for name, own in cases.items()
         }
-        return {name: _with_voltages(*own) for name, own in rows.items()}
+        every = test if isinstance(self.source, Grid) else self.source.cases
+        if acting := change.regulated(grid, every, _CASES):
+            y = self._solved(acting, enforce_q_lims=True, run_control=True)
+            if not np.allclose(y, self._solved(acting), rtol=0, atol=1e-6, equal_nan=True):
+                rows[REGULATED] = Rows(self._layout.features(acting), y)
+        return {name: _with_voltages(*each) for name, each in rows.items()}
 
     def after_switching(self, contenders: Sequence[Contender]) -> pd.DataFrame:
         """Train anew on some topologies, and test on others.
@@ -174,9 +185,9 @@ class Limits:
             for model, name, predicted in found
         )
 
-    def _solved(self, cases: Cases, grid: Grid | None = None) -> np.ndarray:
+    def _solved(self, cases: Cases, grid: Grid | None = None, **options: Any) -> np.ndarray:
         """The voltages, with a row of NaN for a case with no solution."""
-        flow = solve(grid or self._grid, **cases._asdict())
+        flow = solve(grid or self._grid, **cases._asdict(), **options)
         y = np.full((len(cases.p_mw), len(self._base)), np.nan)
         y[flow.converged] = voltages(self._grid, flow, self._grid.state_buses)
         return y
