@@ -10,7 +10,6 @@ from matplotlib import pyplot as plt
 
 from gridqml.io.text import load_yaml
 from gridqml.parameters import allowed
-from gridqml.publish.advice import Advice, write_advice
 from gridqml.publish.answer import picture_rows, write_answer, write_picture
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.charts import WIDTH_INCHES, draw_answer, draw_verdicts
@@ -29,7 +28,7 @@ def write_generated(
     chapters: Sequence[Chapter],
     claims: Sequence[Record],
     profile: str,
-    advice: Sequence[Advice] = (),
+    advice: Sequence[tuple[str, str]] = (),
 ) -> None:
     """Write the pieces that the pages under ``book/`` include."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -46,8 +45,8 @@ def write_generated(
         "headlines.md": _headlines(headlines, claims, book.parent / "results"),
         "readings.md": write_readings(_listed(book / "readings.yml"), claims),
         "verdicts.md": "\n\n".join(map(_verdicts, families)),
-        "engineer.md": write_advice(advice, "engineer"),
-        "researcher.md": write_advice(advice, "researcher"),
+        "engineer.md": _advice(advice, "engineer"),
+        "researcher.md": _advice(advice, "researcher"),
         "parameters.md": "\n\n".join(map(_parameters, chapters)),
     }
     for name, text in pieces.items():
@@ -67,6 +66,11 @@ def write_generated(
 
 def _listed(path: Path) -> list[dict[str, Any]]:
     return (load_yaml(path.read_bytes(), yaml.SafeLoader) if path.exists() else None) or []
+
+
+def _advice(advice: Sequence[tuple[str, str]], reader: str) -> str:
+    items = [f"1. {text}" for whom, text in advice if whom == reader]
+    return "\n\n".join(items) or "No chapter of this build gives such advice."
 
 
 def _badge(reading: Reading) -> str:

@@ -31,9 +31,9 @@ _ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 _PRIVATE = re.compile(r"\b(?:tcp|tls|wss?|ucx)://\S+|(?<![\w:/])(?:/[^/\n:'\"]+)+/")
 
 
-def attached(cell: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]]:
-    """Each output of a cell that carries something for the build, and what it carries."""
-    for output in cell.get("outputs", []):
+def attached(*cells: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]]:
+    """Each output of these cells that carries something for the build, and what it carries."""
+    for output in (output for cell in cells for output in cell.get("outputs", [])):
         if data := output.get("metadata", {}).get("gridqml"):
             yield output, data
 
@@ -42,7 +42,7 @@ def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[Record
     """Write each table and figure, with its data, into ``folder``, and return the claims."""
     folder.mkdir(parents=True)
     claims = []
-    for _, data in (item for cell in notebook.cells for item in attached(cell)):
+    for _, data in attached(*notebook.cells):
         if "claim" in data:
             claims.append({"id": data["claim"]["id"], "chapter": name} | data["claim"])
         for kind in data.keys() & _FILES:
@@ -52,6 +52,14 @@ def save_results(name: str, notebook: NotebookNode, folder: Path) -> list[Record
                 b64decode(data[kind]) if kind in ("pdf", "model") else data[kind].encode()
             )
     return claims
+
+
+def read_advice(chapter: Chapter, executed: NotebookNode) -> Iterator[tuple[str, str]]:
+    """Each reader and text that a chapter gave to ``show_advice``, with a link to the chapter."""
+    link = f"See [{chapter.title}](../notebooks/{chapter.name}.ipynb)."
+    for output, data in attached(*executed.cells):
+        if "advice" in data:
+            yield data["advice"], " ".join([*output.data["text/markdown"].split(), link])
 
 
 def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> NotebookNode:

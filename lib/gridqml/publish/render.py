@@ -11,12 +11,11 @@ import nbformat
 import yaml
 
 from gridqml.publish import BookError
-from gridqml.publish.advice import Advice, read_advice
 from gridqml.publish.chapters import Chapter
 from gridqml.publish.claims_file import Parameters, as_json
 from gridqml.publish.folder import Folder
 from gridqml.publish.generated import write_generated
-from gridqml.publish.pages import make_page, parameters_of, save_results
+from gridqml.publish.pages import make_page, parameters_of, read_advice, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
 from gridqml.publish.watchdog import Watchdog, watched
 from gridqml.report.records import Record
@@ -53,7 +52,7 @@ def _gather(
 ) -> tuple[list[Record], Parameters]:
     """Complete Jupyter Book's input, and return the claims and each chapter's parameters."""
     (to / "notebooks").mkdir()
-    claims, parameters, advice = [], {}, list[Advice]()
+    claims, parameters, advice = [], {}, list[tuple[str, str]]()
     for chapter in chapters:
         name = chapter.name
         notebook = nbformat.read(folder.path / "notebooks" / f"{name}.ipynb", 4)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gridqml.report.output import show_figure
+from gridqml.report.output import first_sentence, show_figure
 
 MAX_STATES = 100
 # Shows each slider's label, and then the frame that their positions number together.
@@ -56,7 +56,7 @@ def show_explorer(
         f"<output>{escape([*labels][at])}</output></label>"
         for (title, labels), at in zip(sliders.items(), first, strict=True)
     )
-    alt = escape(caption.partition(". ")[0])
+    alt = escape(first_sentence(caption))
     html = (
         f'<div class="explorer" oninput="{escape(_UPDATE)}" data-frames=\'{json.dumps(frames)}\'>'
         f'<img alt="{alt}" width="{100 * figure.get_figwidth():.0f}" '

@@ -131,7 +131,7 @@ def show_figure(
     figure.set_layout_engine("none")  # which has done its work
     figure.savefig(pdf, format="pdf", bbox_inches="tight", metadata={"CreationDate": None})
     plt.close(figure)
-    alt = re.split(r"(?<!Fig\.)(?<!Eq\.)(?<=\.) ", caption)[0]
+    alt = first_sentence(caption)
     width = int.from_bytes(png.getvalue()[16:20]) * 100 // _DPI
     display(
         {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": alt}
@@ -140,6 +140,10 @@ def show_figure(
         metadata={"image/png": {"width": width}, "gridqml": {"alt": alt, "models": models}},
     )
     _caption(name, caption, data, pdf=base64.b64encode(pdf.getvalue()).decode())
+
+
+def first_sentence(caption: str) -> str:
+    return re.split(r"(?<!Fig\.)(?<!Eq\.)(?<=\.) ", caption)[0]
 
 
 def offer(data: pd.DataFrame, name: str, caption: str) -> None:
