@@ -83,7 +83,8 @@ def read_log(log: Path, started: float, pins: Mapping[str, str]) -> tuple[Import
     installed = [
         f"{each}{os.sep}" for each in (*site.getsitepackages(), site.getusersitepackages())
     ]
-    watched_elsewhere = str(ROOT), sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib")
+    folders = ROOT, sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib")
+    fingerprinted = tuple(f"{each}{os.sep}" for each in folders)
     files, packages, changed, here = set(), set[str](), [], Path.cwd()
     for entry in set(os.fsdecode(log.read_bytes()).split("\0")[:-1]):
         written_ns, name = entry.split(" ", 1)
@@ -91,7 +92,7 @@ def read_log(log: Path, started: float, pins: Mapping[str, str]) -> tuple[Import
         if folder := max(filter(name.startswith, installed), key=len, default=""):
             module = name.removeprefix(folder).partition(os.sep)[0].partition(".")[0]
             packages.update(map(canonicalize_name, _distributions().get(module, [])))
-        elif any(map(path.is_relative_to, watched_elsewhere)) or (
+        elif name.startswith(fingerprinted) or (
             int(written_ns) > 1e9 * started and _is_temporary(path)  # a package generated it
         ):
             continue
