@@ -4,7 +4,6 @@ A parameters cell names an alias from here (``epochs: Epochs = 1000``), because 
 a line whose annotation holds ``|`` or a ``Literal``.
 """
 
-import warnings
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, Valida
 
 from gridqml.io.text import check_size, decode, load_yaml
 from gridqml.runtime.cluster import connect
+from gridqml.runtime.quiet import ignoring_warnings
 
 
 class ParameterError(ValueError):
@@ -32,7 +32,7 @@ def _table_file(path: str, info: ValidationInfo) -> str:
     from gridqml.io.tables import read_table
 
     if path:
-        with warnings.catch_warnings(action="ignore"):  # the page reports them
+        with ignoring_warnings():  # the page reports them
             read_table(path, _beside(info, "encoding", TextEncoding))
     return path
 
@@ -43,7 +43,7 @@ def _recording_file(path: str, info: ValidationInfo) -> str:
     if path:
         options = _beside(info, "encoding", TextEncoding), _beside(info, "sample_rate", SampleRate)
         labels = _beside(info, "labels", Column)
-        with warnings.catch_warnings(action="ignore"):  # the page reports them
+        with ignoring_warnings():  # the page reports them
             read_recording(path, *options, labels)
     return path
 
