@@ -15,9 +15,10 @@ import pytest
 from distributed import Client
 
 from gridqml.grid import load_grid, make_dataset
-from gridqml.learn import MEAN, NN, QCNN, load_contenders, score, sweep, train, use_cluster
+from gridqml.learn import MEAN, NN, QCNN, score, sweep, train, use_cluster
 from gridqml.parameters import ParameterError, Scheduler, convert
 from gridqml.runtime import cluster, in_parallel
+from gridqml.trial import load_contenders
 
 BIN = Path(sys.executable).parent
 

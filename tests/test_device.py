@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gridqml.fdi import Fitness, Waveforms, projected_gram, rbf_gram
 from gridqml.grid import load_grid, make_dataset
-from gridqml.learn import NN, QCNN, QNN, Dense, Task, sweep, train, train_detectors
+from gridqml.learn import NN, QCNN, QNN, Dense, sweep, train
 from gridqml.learn.layers import Twin
 from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
 from gridqml.parameters import Device, ParameterError, convert
@@ -25,6 +25,7 @@ from gridqml.quantum import (
     power_flow_circuit,
 )
 from gridqml.runtime import arrays
+from gridqml.trial import Task, train_detectors
 
 AWAY = torch.device("meta")
 

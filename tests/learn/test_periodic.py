@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from gridqml.learn import RIVALS, Task, train_rivals
 from gridqml.learn.harmonic import HarmonicProcess, _stand_ins
 from gridqml.learn.periodic import SinusoidPursuit, _loss, strongest_frequency
+from gridqml.trial import RIVALS, Task, train_rivals
 
 PERIODIC = ["Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process"]
 

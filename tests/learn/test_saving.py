@@ -35,16 +35,14 @@ from gridqml.learn import (
     KernelRegressor,
     NotSaveable,
     Preprocessed,
-    Rules,
     TorchRegressor,
     TrainingRange,
     load_model,
     save_model,
-    standard_contenders,
-    with_ablations,
 )
-from gridqml.learn.fitting import configured
+from gridqml.learn.stacks import configured
 from gridqml.quantum import QuantumLayer, power_flow_circuit
+from gridqml.trial import Rules, standard_contenders, with_ablations
 
 GRID = load_grid("4-bus")
 DATA, WHOLE = make_dataset(GRID, 0, 48), trial_rows(GRID, 0, 48)[0]

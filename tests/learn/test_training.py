@@ -25,8 +25,8 @@ from gridqml.learn import (
     sweep,
     train,
 )
-from gridqml.learn.fitting import stacks
 from gridqml.learn.layers import Dense, Draws, initial_weights
+from gridqml.learn.stacks import stacks
 from gridqml.quantum import QuantumLayer, power_flow_circuit
 from gridqml.runtime import Stream
 
@@ -143,9 +143,9 @@ def test_inputs_are_scaled_by_the_training_rows_and_the_labels_are_left(datasets
             [f(scaled, axis=0) for f in check], [[0] * 6, [1] * 6], atol=1e-9
         )
         assert scaling.y == (0, 1)
-    with pytest.raises(ValueError, match="inputs must be one of"):
+    with pytest.raises(ValueError, match="inputs must be"):
         train(sweep(NN(inputs="minmax"), datasets), 1)
-    with pytest.raises(ValueError, match="'torch', 'He', not 'Xavier'"):
+    with pytest.raises(ValueError, match="'torch' or 'He', not 'Xavier'"):
         train(sweep(NN(), datasets, initialisation="Xavier"), 1)
 
 

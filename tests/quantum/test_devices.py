@@ -18,14 +18,11 @@ from gridqml.learn import (
     NN,
     QCNN,
     KernelRegressor,
-    Rules,
     TorchRegressor,
     held_circuits,
     load_model,
     on_backend,
-    run_trial,
     save_model,
-    standard_contenders,
 )
 from gridqml.quantum import (
     Device,
@@ -37,6 +34,7 @@ from gridqml.quantum import (
     z_means,
 )
 from gridqml.quantum.devices import local
+from gridqml.trial import Rules, run_trial, standard_contenders
 
 MANY = 10**9
 LINE = GenericBackendV2(6, coupling_map=[[k, k + 1] for k in range(5)], noise_info=False)

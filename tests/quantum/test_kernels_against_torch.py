@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from gridqml.learn import reuploading_circuit
 from gridqml.quantum import ExactEngine, power_flow_circuit
 from gridqml.quantum._simulator import statevector
 from gridqml.quantum._simulator.angles import read_angles
@@ -12,6 +11,7 @@ from gridqml.quantum._simulator.closed_form import ClosedForm
 from gridqml.quantum._simulator.lowering import lower
 from gridqml.quantum._simulator.stages import BASIS, split_stages
 from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.trial import reuploading_circuit
 
 PRODUCTS = [(0,), (3,), (1, 2), (), (0, 1, 3), (3,)]
 

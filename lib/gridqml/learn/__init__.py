@@ -1,26 +1,11 @@
-"""Classical, quantum and hybrid models as scikit-learn estimators, and trials between them."""
+"""Classical and quantum models as scikit-learn estimators, and the search that tunes them."""
+
+from importlib import import_module
+from typing import Any
 
 from gridqml.io.saved.files import SavedModel, load_model
 from gridqml.io.saved.ranges import TrainingRange
-from gridqml.learn.backends import HeldCircuit, circuit_qubits, held_circuits, on_backend
-from gridqml.learn.contenders import Contender, circuit_cost, with_ablations
-from gridqml.learn.detector_network import DetectorNetwork
-from gridqml.learn.detectors import (
-    RIVALS,
-    Detector,
-    Task,
-    alarm_scores,
-    recall_at,
-    train_detectors,
-    train_rivals,
-)
-from gridqml.learn.export import NotSaveable
-from gridqml.learn.fitting import learner, tune
-from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor
-from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
-from gridqml.learn.linear import Huber
-from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Regressor, hidden_widths
-from gridqml.learn.networks import (
+from gridqml.learn.adam_models import (
     AdamModel,
     CircuitCost,
     CircuitRegressor,
@@ -29,14 +14,14 @@ from gridqml.learn.networks import (
     Scaling,
     Sequential,
 )
-from gridqml.learn.own_models import load_contenders, load_detectors
+from gridqml.learn.circuit_walk import HeldCircuit, circuit_qubits, held_circuits, on_backend
+from gridqml.learn.detector_network import DetectorNetwork
+from gridqml.learn.export import NotSaveable
+from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
+from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
+from gridqml.learn.linear import Huber
+from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Regressor, hidden_widths
 from gridqml.learn.preprocessing import Preprocessed
-from gridqml.learn.rivals import (
-    classical_contenders,
-    quantum_contenders,
-    reuploading_circuit,
-    standard_contenders,
-)
 from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
 from gridqml.learn.saving import save_model
 from gridqml.learn.scaling import Scale
@@ -49,9 +34,8 @@ from gridqml.learn.scores import (
     shortfall,
     voltage_errors,
 )
+from gridqml.learn.stacks import learner, tune
 from gridqml.learn.torch_modules import TorchRegressor
-from gridqml.learn.trial import Outcome, Rules, run_trial
-from gridqml.learn.validity import Limits
 from gridqml.runtime.parallel import use_cluster
 
 __all__ = [
@@ -61,13 +45,10 @@ __all__ = [
     "NN",
     "QCNN",
     "QNN",
-    "RIVALS",
     "AdamModel",
     "CircuitCost",
     "CircuitRegressor",
-    "Contender",
     "Dense",
-    "Detector",
     "DetectorNetwork",
     "Draws",
     "Fit",
@@ -78,53 +59,43 @@ __all__ = [
     "KernelRegressor",
     "Layer",
     "LayeredModel",
-    "Limits",
     "Network",
     "NotSaveable",
-    "Outcome",
     "Preprocessed",
     "Quantum",
     "Regressor",
-    "Rules",
     "Run",
     "SavedModel",
     "Scale",
     "Scaling",
     "Sequential",
-    "Task",
     "TorchRegressor",
     "TrainingRange",
-    "alarm_scores",
     "choose",
     "choose_once",
-    "circuit_cost",
     "circuit_qubits",
-    "classical_contenders",
     "count_weights",
     "held_circuits",
     "hidden",
     "hidden_widths",
     "learned",
     "learner",
-    "load_contenders",
-    "load_detectors",
     "load_model",
     "on_backend",
-    "quantum_contenders",
-    "recall_at",
     "relative_error",
-    "reuploading_circuit",
-    "run_trial",
     "save_model",
     "score",
     "shortfall",
-    "standard_contenders",
     "sweep",
     "train",
-    "train_detectors",
-    "train_rivals",
     "tune",
     "use_cluster",
     "voltage_errors",
-    "with_ablations",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The names of ``gridqml.trial``, which users' files of models import from here too."""
+    if not name.startswith("_") and name in (trial := import_module("gridqml.trial")).__all__:
+        return getattr(trial, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

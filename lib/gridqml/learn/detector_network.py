@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridqml.learn.adam_models import LayeredModel
 from gridqml.learn.layers import Dense, Layer, hidden
-from gridqml.learn.networks import LayeredModel
 from gridqml.learn.scaling import input_scale
 from gridqml.runtime.arrays import Array, library
 

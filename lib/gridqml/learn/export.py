@@ -16,13 +16,12 @@ from torch import nn
 from gridqml.grid import Linearised
 from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import ELEMENTWISE, OPERATORS, Step
-from gridqml.learn.contenders import Formula
+from gridqml.learn.adam_models import LayeredModel, Network, ScaledRegressor
 from gridqml.learn.detector_network import DetectorNetwork
-from gridqml.learn.kernels import KernelClassifier, KernelModel, KernelRegressor, rbf
+from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor, rbf
 from gridqml.learn.layers import Dense, Quantum, Twin
 from gridqml.learn.linear import Huber
-from gridqml.learn.models import Regressor
-from gridqml.learn.networks import LayeredModel, Network, ScaledRegressor
+from gridqml.learn.models import Formula, Regressor
 from gridqml.learn.preprocessing import Preprocessed
 from gridqml.learn.scaling import Scale
 from gridqml.learn.torch_modules import TorchRegressor

@@ -14,7 +14,7 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy import sparse
 
-from gridqml.learn.compiled import dense, dense_backward
+from gridqml.learn.compiled_dense import dense, dense_backward
 from gridqml.quantum import Circuit, Engine
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.engines import make_engine

@@ -1,5 +1,6 @@
 """The models of Kaseb et al. that stand in for a power flow: loads in, voltages out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, Self
@@ -14,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gridqml.learn.adam_models import Network, Scaling, standardise
 from gridqml.learn.layers import Dense, Layer, Quantum, hidden
 from gridqml.learn.linear import Huber
-from gridqml.learn.networks import Network, Scaling, standardise
 from gridqml.learn.scaling import Inputs, Scale, input_scale
 from gridqml.quantum import Circuit, Engine, power_flow_circuit
 
@@ -181,6 +182,22 @@ class Regressor(RegressorMixin, BaseEstimator):
     def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         return self.estimator_.predict(X)
+
+
+@dataclass(eq=False, repr=False)
+class Formula(RegressorMixin, BaseEstimator):
+    """A model that needs no training."""
+
+    function: Callable[[np.ndarray], np.ndarray]
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.function(X)
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # a copy would take the whole grid with it
 
 
 MEAN = Regressor("Mean", DummyRegressor())

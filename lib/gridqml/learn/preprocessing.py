@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridqml.learn.choices import check_choices
-from gridqml.learn.fitting import Pair, Stackable, configured, fit_stack
+from gridqml.choices import check_choices
+from gridqml.learn.adam_models import AdamModel
 from gridqml.learn.linear import Huber
-from gridqml.learn.networks import AdamModel
 from gridqml.learn.scaling import Scale, input_scale, output_scale
+from gridqml.learn.stacks import Pair, Stackable, configured, fit_stack
 from gridqml.learn.trainer import check_outputs
 
 

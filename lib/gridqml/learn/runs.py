@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 
 from gridqml.choices import did_you_mean
 from gridqml.grid import Dataset
-from gridqml.learn.fitting import configured, fit_all, learner, parts
+from gridqml.learn.adam_models import AdamModel, Network
 from gridqml.learn.layers import initial_weights
 from gridqml.learn.models import QNN
-from gridqml.learn.networks import AdamModel, Network
+from gridqml.learn.stacks import configured, fit_all, learner, parts
 
 _SETTINGS = ("learning_rate", "weight_decay", "dropout", "start", "initialisation")
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from gridqml.learn.choices import check_choice
+from gridqml.choices import check_choice
 
 Inputs = Literal["per unit", "min-max", "standardised"]
 """How a model sees a column: as it is, from 0 to 1, or with mean 0 and standard deviation 1."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from gridqml.choices import check_choice
 from gridqml.grid.flows import outside_band
-from gridqml.learn.choices import check_choice
 from gridqml.learn.runs import Fit
 
 

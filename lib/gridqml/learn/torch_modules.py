@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
+from gridqml.learn.adam_models import AdamModel, CircuitCost, ScaledRegressor, Scaling, standardise
 from gridqml.learn.layers import Twin
-from gridqml.learn.networks import AdamModel, CircuitCost, ScaledRegressor, Scaling, standardise
 from gridqml.learn.trainer import check_outputs
 from gridqml.quantum import QuantumLayer
 from gridqml.quantum.compiled import CompiledCircuit

@@ -10,7 +10,7 @@ from numbers import Integral
 import numpy as np
 import torch
 
-from gridqml.learn.compiled import BETAS, EPSILON, adam
+from gridqml.learn.compiled_dense import BETAS, EPSILON, adam
 from gridqml.learn.layers import Dense, Draws, Layer, Weights, forward, initial_weights
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, take, to_device, to_numpy

@@ -3,22 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 from torch.nn import Module
 
-from gridqml.learn.choices import check_choices
-from gridqml.learn.faults import naming_faults, users_line
-from gridqml.learn.fitting import configured, learner, parts
-from gridqml.learn.kernels import KernelModel
+from gridqml.choices import check_choices
+from gridqml.learn.adam_models import AdamModel, CircuitCost, Sequential
+from gridqml.learn.kernel_models import KernelModel
 from gridqml.learn.layers import Ablation, Layer
-from gridqml.learn.networks import AdamModel, CircuitCost, Sequential
+from gridqml.learn.models import Formula
 from gridqml.learn.preprocessing import Preprocessed
+from gridqml.learn.stacks import configured, learner, parts
 from gridqml.learn.torch_modules import TorchRegressor
+from gridqml.trial.faults import naming_faults, users_line
 
 Side = Literal["classical", "quantum", "ablation"]
 _SCALINGS: tuple[Literal["centred", "uncentred"], ...] = ("centred", "uncentred")
@@ -148,22 +149,6 @@ class Contender:
             return hasattr(last, "holds_circuit") and last.holds_circuit(
                 self.components or width, width
             )
-
-
-@dataclass(eq=False, repr=False)
-class Formula(RegressorMixin, BaseEstimator):
-    """A model that needs no training."""
-
-    function: Callable[[np.ndarray], np.ndarray]
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        return self
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.function(X)
-
-    def __sklearn_clone__(self) -> Self:
-        return self  # a copy would take the whole grid with it
 
 
 def _has_one_output(model: Any) -> bool:

@@ -32,20 +32,16 @@ from gridqml.grid import (
 from gridqml.learn import (
     QNN,
     CircuitRegressor,
-    Contender,
     Dense,
     Huber,
     KernelRegressor,
     Quantum,
     Regressor,
-    Rules,
-    run_trial,
-    standard_contenders,
     tune,
-    with_ablations,
 )
 from gridqml.learn.layers import Twin
 from gridqml.quantum import Circuit, FidelityKernel, QuantumLayer, power_flow_circuit
+from gridqml.trial import Contender, Rules, run_trial, standard_contenders, with_ablations
 
 
 def test_huber_ignores_faulty_rows():
@@ -351,9 +347,9 @@ def test_a_knob_includes_the_regressors_default(budget):
 
 
 def test_an_unknown_value_is_refused_with_the_known_ones():
-    with pytest.raises(ValueError, match="'unentangled', 'classical twin', None, not 'twin'"):
+    with pytest.raises(ValueError, match="'unentangled', 'classical twin' or None, not 'twin'"):
         Contender("a", "quantum", QNN(), ablation="twin")
-    with pytest.raises(ValueError, match="on_plane must be one of True, False"):
+    with pytest.raises(ValueError, match="on_plane must be True or False"):
         Contender("a", "quantum", QNN(), on_plane="no")
     with pytest.raises(ValueError, match="the lowest and the highest"):
         Rules(voltage_limits=(1.05, 0.95))

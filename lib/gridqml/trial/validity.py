@@ -17,14 +17,14 @@ from gridqml.grid import conditions as change
 from gridqml.grid.layout import Layout
 from gridqml.grid.scenarios import voltages
 from gridqml.grid.splits import grid_of, trial_layout
-from gridqml.learn.contenders import Contender
-from gridqml.learn.faults import naming_faults
-from gridqml.learn.fitting import tune
 from gridqml.learn.linear import Huber
 from gridqml.learn.preprocessing import Preprocessed, TrainingSet
 from gridqml.learn.scores import relative_error, shortfall
-from gridqml.learn.trial import Rules
+from gridqml.learn.stacks import tune
 from gridqml.runtime import Stream
+from gridqml.trial.contenders import Contender
+from gridqml.trial.faults import naming_faults
+from gridqml.trial.protocol import Rules
 
 SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
 REGULATED = "Controls on"

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gridqml.grid import load_grid
-from gridqml.learn import Limits, Rules, classical_contenders, shortfall
+from gridqml.learn import shortfall
+from gridqml.trial import Limits, Rules, classical_contenders
 
 
 @pytest.fixture(scope="module")

@@ -10,13 +10,13 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from gridqml.grid import Grid, Linearised, Profiles
 from gridqml.grid.splits import grid_of, trial_layout
-from gridqml.learn.contenders import Contender
-from gridqml.learn.kernels import KernelRegressor
+from gridqml.learn.adam_models import CircuitRegressor
+from gridqml.learn.kernel_models import KernelRegressor
 from gridqml.learn.layers import Dense, Layer, hidden
 from gridqml.learn.linear import Huber
 from gridqml.learn.models import QCNN, QNN
-from gridqml.learn.networks import CircuitRegressor
 from gridqml.quantum import Circuit, FidelityKernel
+from gridqml.trial.contenders import Contender
 
 
 def classical_contenders(source: Grid | Profiles, components: int = 6) -> list[Contender]:

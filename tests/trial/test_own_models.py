@@ -6,9 +6,9 @@ import textwrap
 import pytest
 
 from gridqml.grid import load_grid, trial_rows
-from gridqml.learn import Rules, load_contenders, load_detectors, run_trial
 from gridqml.parameters import ModelsFile, ParameterError, convert
 from gridqml.runtime import in_parallel
+from gridqml.trial import Rules, load_contenders, load_detectors, run_trial
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_dict_names_them_and_the_other_list_may_be_absent(file):
         ("a = 1\nb = c", r"mine.py, line 2\): NameError"),
         ("a = 1\n\ndef (", r"mine.py, line 3\): SyntaxError"),
         ("import sys\nsys.exit()", r"mine.py, line 2\): SystemExit"),
-        ("from gridqml.learn import *\nContender('a', 'hybrid', NN())", r"line 2\).*not 'hybrid'"),
+        ("from gridqml.trial import *\nContender('a', 'hybrid', sum)", r"line 2\).*not 'hybrid'"),
         ("models = []", "must define a list named contenders"),
         ("contenders = 3", "must be a list"),
         ("contenders = ['svr']", "no Contender, regressor or torch module"),

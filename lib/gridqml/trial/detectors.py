@@ -24,16 +24,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from gridqml.learn.choices import check_choice
+from gridqml.choices import check_choice
 from gridqml.learn.detector_network import DetectorNetwork
-from gridqml.learn.faults import naming_faults, users_line
-from gridqml.learn.fitting import Pair, configured, fit_all, learner, tune
 from gridqml.learn.harmonic import HarmonicProcess
-from gridqml.learn.kernels import DEFAULT_SPREAD, KernelClassifier, RbfSVM, fidelity_kernel
+from gridqml.learn.kernel_models import DEFAULT_SPREAD, KernelClassifier, RbfSVM, fidelity_kernel
 from gridqml.learn.layers import Ablation
 from gridqml.learn.periodic import PeriodicFeatures, SinusoidPursuit
+from gridqml.learn.stacks import Pair, configured, fit_all, learner, tune
 from gridqml.quantum import Circuit
 from gridqml.runtime import in_parallel
+from gridqml.trial.faults import naming_faults, users_line
 
 _FEATURE_MAP_SETTINGS = {
     "spread": [DEFAULT_SPREAD * factor for factor in (0.1, 0.3, 1, 3, 10)],

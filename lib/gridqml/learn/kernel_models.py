@@ -13,10 +13,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridqml.learn.choices import check_choices
+from gridqml.choices import check_choices
+from gridqml.learn.adam_models import CircuitCost
 from gridqml.learn.layers import Ablation
 from gridqml.learn.linear import mixtures
-from gridqml.learn.networks import CircuitCost
 from gridqml.learn.scaling import Inputs, input_scale
 from gridqml.quantum import Circuit, FidelityKernel
 

@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 import cloudpickle
 from torch.nn import Module
 
-from gridqml.learn.contenders import Contender
-from gridqml.learn.detectors import Detector
-from gridqml.learn.faults import is_users, naming_faults
-from gridqml.learn.fitting import parts
 from gridqml.learn.runs import name_of
+from gridqml.learn.stacks import parts
 from gridqml.quantum import Circuit
+from gridqml.trial.contenders import Contender
+from gridqml.trial.detectors import Detector
+from gridqml.trial.faults import is_users, naming_faults
 
 Entry = TypeVar("Entry", Contender, Detector)
 

@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridqml.learn.choices import check_choices
-from gridqml.learn.fitting import Pair, Stackable
+from gridqml.choices import check_choices
 from gridqml.learn.layers import Ablation, Dense, Layer, Quantum, initial_weights, predict
 from gridqml.learn.scaling import Scale, input_scale, output_scale
+from gridqml.learn.stacks import Pair, Stackable
 from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
 from gridqml.quantum import Circuit, Engine
 from gridqml.quantum.observables import Observable

@@ -14,7 +14,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from gridqml.learn import (
+from gridqml.learn.detector_network import cross_entropy
+from gridqml.quantum import Circuit, power_flow_circuit
+from gridqml.trial import (
     RIVALS,
     Detector,
     Task,
@@ -23,8 +25,6 @@ from gridqml.learn import (
     train_detectors,
     train_rivals,
 )
-from gridqml.learn.detector_network import cross_entropy
-from gridqml.quantum import Circuit, power_flow_circuit
 
 
 def task(seed, scale=1.0):

@@ -15,16 +15,16 @@ from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
 from gridqml.grid.flows import outside_band
 from gridqml.grid.ratings import BRANCHES
 from gridqml.io.saved.steps import as_function
-from gridqml.learn.backends import circuit_qubits, on_backend
-from gridqml.learn.contenders import Contender, circuit_cost
+from gridqml.learn.circuit_walk import circuit_qubits, on_backend
 from gridqml.learn.export import NotSaveable, fast_steps
-from gridqml.learn.faults import naming_faults
-from gridqml.learn.fitting import fit_in_turn, tune
 from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
+from gridqml.learn.stacks import fit_in_turn, tune
 from gridqml.quantum import Device
 from gridqml.quantum.devices.local import DENSITY_QUBITS
 from gridqml.runtime.arrays import check_device
+from gridqml.trial.contenders import Contender, circuit_cost
+from gridqml.trial.faults import naming_faults
 
 _BATCH = 16
 _NOISY_ROWS = 64, 4  # for a network, and for a kernel, which takes a circuit for each training row

@@ -1,0 +1,44 @@
+"""Fair trials between classical and quantum models: who enters, the rules, and the tests."""
+
+from gridqml.trial.contenders import Contender, circuit_cost, with_ablations
+from gridqml.trial.detectors import (
+    RIVALS,
+    Detector,
+    Task,
+    alarm_scores,
+    recall_at,
+    train_detectors,
+    train_rivals,
+)
+from gridqml.trial.own_models import load_contenders, load_detectors
+from gridqml.trial.protocol import Outcome, Rules, run_trial
+from gridqml.trial.rivals import (
+    classical_contenders,
+    quantum_contenders,
+    reuploading_circuit,
+    standard_contenders,
+)
+from gridqml.trial.validity import Limits
+
+__all__ = [
+    "RIVALS",
+    "Contender",
+    "Detector",
+    "Limits",
+    "Outcome",
+    "Rules",
+    "Task",
+    "alarm_scores",
+    "circuit_cost",
+    "classical_contenders",
+    "load_contenders",
+    "load_detectors",
+    "quantum_contenders",
+    "recall_at",
+    "reuploading_circuit",
+    "run_trial",
+    "standard_contenders",
+    "train_detectors",
+    "train_rivals",
+    "with_ablations",
+]
