@@ -9,7 +9,7 @@ import click
 import pandas as pd
 
 from gridqml.grid import load_grid, summary
-from gridqml.grid.networks import reloaded
+from gridqml.grid.grids import reloaded
 from gridqml.grid.profiles import as_profiles, read_series
 from gridqml.grid.regulation import regulate
 from gridqml.grid.voltage_table import voltage_table

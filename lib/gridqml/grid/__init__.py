@@ -1,18 +1,27 @@
 """Grids, their power flow, and the datasets made from it."""
 
 from gridqml.grid.attacks import Attacker
-from gridqml.grid.cases import base_cases, sample_cases, state_rows
 from gridqml.grid.conditions import Outage
 from gridqml.grid.equations import Equations
 from gridqml.grid.estimation import Meters
 from gridqml.grid.flows import Operation, PowerFlow
+from gridqml.grid.grids import Grid, Scales, load_grid
 from gridqml.grid.layout import Layout
-from gridqml.grid.networks import Grid, Scales, load_grid
 from gridqml.grid.physics import Linearised, Physics
 from gridqml.grid.power_flow import solve
 from gridqml.grid.profiles import Profiles, fixed_elements, read_profiles
 from gridqml.grid.quantities import Cases
-from gridqml.grid.scenarios import Dataset, Rows, corrupt, make_dataset, make_rows, sample_loads
+from gridqml.grid.scenarios import (
+    Dataset,
+    Rows,
+    base_cases,
+    corrupt,
+    make_dataset,
+    make_rows,
+    sample_cases,
+    sample_loads,
+    state_rows,
+)
 from gridqml.grid.splits import draw_cases, evenly, largest_overload, trial_rows
 
 __all__ = [

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gridqml.grid.cases import sample_cases
 from gridqml.grid.estimation import Meters
-from gridqml.grid.networks import Grid
+from gridqml.grid.grids import Grid
+from gridqml.grid.scenarios import sample_cases
 
 
 class Attacker:

@@ -9,10 +9,10 @@ import numpy as np
 from pandapower.auxiliary import pandapowerNet
 
 from gridqml.grid import pandapower_internals as internals
-from gridqml.grid.equations import Equations, polar, solved_at_q_limit
+from gridqml.grid.equations import Equations, polar, solved_at_q_limit, wrapped
 from gridqml.grid.flows import Operation, PowerFlow
+from gridqml.grid.grids import Grid, run_pandapower
 from gridqml.grid.iterations import Attempt, LinearSolver, chord, newton
-from gridqml.grid.networks import Grid, run_pandapower
 from gridqml.grid.quantities import TAPS, Cases, put
 from gridqml.grid.ratings import solved_loading
 from gridqml.grid.topologies import by_topology
@@ -163,8 +163,7 @@ def _record(flow: PowerFlow, cases: np.ndarray, attempt: Attempt, nodes: np.ndar
     solved = attempt.solved & (attempt.vm.min(0) > 0)
     flow.converged[cases] = solved
     flow.iterations[cases] += attempt.steps
-    degrees = 180 / np.pi * attempt.va
-    degrees -= 360 * np.rint(degrees / 360)
+    degrees = wrapped(180 / np.pi * attempt.va)
     for result, by_node in ((flow.vm_pu, attempt.vm), (flow.va_degree, degrees)):
         by_bus = by_node[nodes]
         by_bus[nodes < 0] = by_bus[:, ~solved] = np.nan

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridqml.grid.equations import Network
+from gridqml.grid.equations import EquationArrays
 from gridqml.grid.factor import Factor, substitute
 from gridqml.runtime.jit import cos_sin, helper, kernel, vectors
 from gridqml.runtime.lanes import DOUBLES, absolute, filled, larger, load, store
@@ -10,7 +10,11 @@ from gridqml.runtime.lanes import DOUBLES, absolute, filled, larger, load, store
 
 @helper
 def _mismatch(
-    network: Network, state: np.ndarray, demand: np.ndarray, voltage: np.ndarray, out: np.ndarray
+    network: EquationArrays,
+    state: np.ndarray,
+    demand: np.ndarray,
+    voltage: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """``Equations.mismatch``, for a state that holds every magnitude and then every angle."""
     (starts, columns, admittance), nodes = network.admittance, len(network.generation)
@@ -46,13 +50,13 @@ def _anderson(step: np.ndarray, earlier: np.ndarray, move: np.ndarray) -> None:
         along, square = along + load(step, k) * change, square + change * change
     share = along / square
     for k in range(len(step)):
-        own = load(step, k)
-        store(move, k, own - share * (own - load(earlier, k) + load(move, k)))
+        now = load(step, k)
+        store(move, k, now - share * (now - load(earlier, k) + load(move, k)))
 
 
 @kernel
 def iterate(
-    network: Network,
+    network: EquationArrays,
     factor: Factor,
     states: np.ndarray,
     demands: np.ndarray,

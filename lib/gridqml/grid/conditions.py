@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pandapower.topology import unsupplied_buses
 
-from gridqml.grid.networks import Grid, run_pandapower, solved_grid
+from gridqml.grid.grids import Grid, run_pandapower, solved_grid
 from gridqml.grid.power_flow import solve
 from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, at_base, put
 from gridqml.grid.regulation import would_regulate

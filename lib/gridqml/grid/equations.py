@@ -18,17 +18,17 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from gridqml.grid import pandapower_internals as internals
-from gridqml.grid.factor import Factor, Rows, by_rows, determinant_sign, factorise
+from gridqml.grid.factor import Factor, SparseRows, by_rows, determinant_sign, factorise
 from gridqml.grid.quantities import DRAWS, QUANTITIES, Cases
 from gridqml.grid.ratings import ENDS, loading_matrix
 
 _UNMODELLED = ("svc", "tcsc", "ssc", "vsc", "vsc_stacked", "vsc_bipolar", "bus_dc", "line_dc")
 
 
-class Network(NamedTuple):
+class EquationArrays(NamedTuple):
     """The fields of ``Equations`` with these names, as plain arrays."""
 
-    admittance: Rows
+    admittance: SparseRows
     n_pq: int
     n_free: int
     generation: np.ndarray
@@ -120,12 +120,12 @@ class Equations:
         voltage, y = polar(vm, va), self.admittance.tocoo()
         power = voltage * (self.admittance @ voltage).conj()
         flows = voltage[y.row] * (y.data[:, None] * voltage[y.col]).conj()
-        own = power / vm
+        diagonal = power / vm
         if self.zip_shares is not None:
             p, q = demand * (self.zip_shares[0] + 2 * self.zip_shares[1] * vm)
-            own += p + 1j * q
+            diagonal += p + 1j * q
         by_angle = np.concatenate([-1j * flows, 1j * power])
-        by_magnitude = np.concatenate([flows / vm[y.col], own])
+        by_magnitude = np.concatenate([flows / vm[y.col], diagonal])
         row, col = (np.r_[ends, np.arange(len(vm))] for ends in (y.row, y.col))
 
         size, cases = self.n_free + self.n_pq, vm.shape[1]
@@ -141,11 +141,11 @@ class Equations:
         return sparse.csc_array((values, (rows, cols)), shape=(size * cases,) * 2)
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> EquationArrays:
         """What the compiled iteration reads."""
         shares = np.zeros((2, 2, len(self.base), 1)) if self.zip_shares is None else self.zip_shares
         arrays = self.generation[:, 0].copy(), shares[..., 0].copy()
-        return Network(by_rows(self.admittance), self.n_pq, self.n_free, *arrays)
+        return EquationArrays(by_rows(self.admittance), self.n_pq, self.n_free, *arrays)
 
     @cached_property
     def base_factor(self) -> Factor:
@@ -175,6 +175,11 @@ class Equations:
 def polar(vm: np.ndarray, va: np.ndarray) -> np.ndarray:
     """Complex voltages from magnitudes, and angles in radians."""
     return vm * np.exp(1j * va)
+
+
+def wrapped(degrees: np.ndarray, around: np.ndarray | float = 0) -> np.ndarray:
+    """The same angles, turned by whole circles to lie within 180° of others."""
+    return degrees - 360 * np.rint((degrees - around) / 360)
 
 
 def parts(values: np.ndarray) -> np.ndarray:

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from gridqml.grid.cases import state_rows
 from gridqml.grid.equations import polar
-from gridqml.grid.networks import Grid
+from gridqml.grid.grids import Grid
 from gridqml.grid.physics import Physics
 from gridqml.grid.quantities import Cases
+from gridqml.grid.scenarios import state_rows
 
 _MAX_ITERATIONS = 100
 

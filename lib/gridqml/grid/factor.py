@@ -11,7 +11,7 @@ from gridqml.runtime.jit import helper, kernel, lanes_to_rows, rows_to_lanes, ve
 from gridqml.runtime.lanes import DOUBLES, Lanes, load, store
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """A sparse matrix, row by row, as compiled code reads it."""
 
     starts: np.ndarray
@@ -19,13 +19,13 @@ class Rows(NamedTuple):
     values: np.ndarray
 
 
-def by_rows(matrix: sparse.sparray) -> Rows:
+def by_rows(matrix: sparse.sparray) -> SparseRows:
     rows = sparse.csr_array(matrix)
-    return Rows(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), rows.data)
+    return SparseRows(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), rows.data)
 
 
 @helper
-def less_row(total: Lanes, matrix: Rows, row: int, x: np.ndarray) -> Lanes:
+def less_row(total: Lanes, matrix: SparseRows, row: int, x: np.ndarray) -> Lanes:
     """``total`` minus one row of the matrix times ``x``."""
     for k in range(matrix.starts[row], matrix.starts[row + 1]):
         total -= matrix.values[k] * load(x, matrix.columns[k])
@@ -35,8 +35,8 @@ def less_row(total: Lanes, matrix: Rows, row: int, x: np.ndarray) -> Lanes:
 class Factor(NamedTuple):
     """SuperLU's triangles of a matrix A, without their diagonals, and its two reorderings."""
 
-    lower: Rows
-    upper: Rows
+    lower: SparseRows
+    upper: SparseRows
     inverse_pivots: np.ndarray
     sources: np.ndarray
     targets: np.ndarray

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gridqml.grid.networks import Grid
+from gridqml.grid.equations import wrapped
+from gridqml.grid.grids import Grid
 from gridqml.grid.profile_files import Key
 from gridqml.grid.profiles import varying
 from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, at_base
@@ -42,7 +43,7 @@ class Layout:
         """That of these cases, of which the first are for ``training``. By default loads change."""
         net, tables = grid.net, {}
         for table in dict.fromkeys(quantity.table for quantity in QUANTITIES.values()):
-            kept = [*_DESCRIBING, *(column for own, column in NAMES if own == table)]
+            kept = [*_DESCRIBING, *(column for of, column in NAMES if of == table)]
             tables[table] = net[table][net[table].columns.intersection(kept)].copy()
         tables["bus"] = pd.DataFrame(grid.base_voltage.T, net.bus.index, ["vm_pu", "va_degree"])
         cases = at_base(net, 2).take(np.s_[:], [[1], [2]]) if cases is None else cases
@@ -87,12 +88,12 @@ class Layout:
         powers = np.zeros((2, len(cases.p_mw), len(self.buses)))
         for name, (table, column, kind) in QUANTITIES.items():
             if kind == "power":
-                own = self.tables[table]
-                places = pd.Index(self.buses).get_indexer(own.bus)
-                live = np.flatnonzero((places >= 0) & own.in_service.to_numpy(bool))
-                scale = DRAWS[table] * own.scaling.to_numpy(float)[live] / self.base_mva
+                elements = self.tables[table]
+                places = pd.Index(self.buses).get_indexer(elements.bus)
+                live = np.flatnonzero((places >= 0) & elements.in_service.to_numpy(bool))
+                scale = DRAWS[table] * elements.scaling.to_numpy(float)[live] / self.base_mva
                 to_bus = sparse.csr_array(
-                    (scale, (live, places[live])), (len(own), len(self.buses))
+                    (scale, (live, places[live])), (len(elements), len(self.buses))
                 )
                 powers[int(column == "q_mvar")] += cases.values(self.tables, name) @ to_bus
         settings = (cases.values(self.tables, name)[:, [row]] for name, row in self.settings)
@@ -116,4 +117,4 @@ class Layout:
         if any(name == "ext_grid_vm_pu" for name, _ in self.settings):
             held = self.settings_of(x).values(self.tables, "ext_grid_vm_pu")
             vm[:, buses.index.get_indexer(slack.bus[live])] = held[:, live]
-        return vm, va - 360 * np.rint(va / 360)
+        return vm, wrapped(va)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse.linalg import splu
 
 from gridqml.grid import pandapower_internals as internals
-from gridqml.grid.equations import Equations, polar
+from gridqml.grid.equations import Equations, polar, wrapped
+from gridqml.grid.grids import Grid
 from gridqml.grid.layout import Layout
-from gridqml.grid.networks import Grid
 from gridqml.grid.quantities import Cases, at_base
 from gridqml.grid.ratings import BRANCHES, branch_tables, read_ratings
 from gridqml.grid.topologies import by_topology
@@ -114,11 +114,11 @@ class Linearised:
         y, change = np.empty(powers.shape), powers - self._base_x
         given = settings.given("set point", "topology")
         cases = self._base.take(np.zeros(len(y), int))._replace(**given)
-        for rows, own in by_topology(self.grid, cases):
-            if own.equations:
+        for rows, variant in by_topology(self.grid, cases):
+            if variant.equations:
                 held = cases.take(rows) if cases.given("set point") else None
-                y[rows] = Physics(own, buses).step(change[rows], held)
+                y[rows] = Physics(variant, buses).step(change[rows], held)
             else:
-                y[rows] = own.base_voltage[:, buses].ravel()
-        y[:, len(buses) :] -= 360 * np.round((y[:, len(buses) :] - base[1, buses]) / 360)
+                y[rows] = variant.base_voltage[:, buses].ravel()
+        y[:, len(buses) :] = wrapped(y[:, len(buses) :], base[1, buses])
         return y

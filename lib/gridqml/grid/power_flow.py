@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from gridqml.grid.batch import solve_batch
 from gridqml.grid.flows import PowerFlow
+from gridqml.grid.grids import Grid, reloaded
 from gridqml.grid.iterations import LinearSolver
-from gridqml.grid.networks import Grid, reloaded
 from gridqml.grid.quantities import QUANTITIES, checked
 from gridqml.grid.regulation import regulate
 from gridqml.grid.taps import check_positions

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gridqml.grid import simbench
-from gridqml.grid.networks import Grid, reloaded
+from gridqml.grid.grids import Grid, reloaded
 from gridqml.grid.profile_files import Key, read_columns
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Tables, at_base
 from gridqml.grid.taps import check_positions

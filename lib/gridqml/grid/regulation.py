@@ -11,7 +11,7 @@ from tqdm import tqdm
 from gridqml.grid.batch import Guess, solve_batch, solve_in_pandapower, take_guess
 from gridqml.grid.controllers import Controllers
 from gridqml.grid.flows import Operation
-from gridqml.grid.networks import Grid
+from gridqml.grid.grids import Grid
 from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, label, put
 from gridqml.grid.taps import check_positions
 

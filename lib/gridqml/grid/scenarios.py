@@ -1,14 +1,17 @@
 """Load scenarios and the datasets made from them, as in section V of Kaseb et al."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from gridqml.choices import check_choice
+from gridqml.grid.equations import wrapped
 from gridqml.grid.flows import PowerFlow
+from gridqml.grid.grids import Grid
 from gridqml.grid.layout import Layout
-from gridqml.grid.networks import Grid
 from gridqml.grid.power_flow import solve
+from gridqml.grid.quantities import Cases, at_base
 from gridqml.runtime import Stream
 
 POOL = 5000
@@ -25,6 +28,10 @@ class Rows(NamedTuple):
 
     x: np.ndarray
     y: np.ndarray
+
+    def take(self, rows: Any = slice(None)) -> "Rows":
+        """Some of the rows. They are C-contiguous, so that worker processes round as we do."""
+        return Rows(np.ascontiguousarray(self.x[rows]), np.ascontiguousarray(self.y[rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +72,44 @@ def sample_loads(
     return factor * grid.net.load.p_mw.to_numpy(), factor * grid.net.load.q_mvar.to_numpy()
 
 
+def sample_cases(grid: Grid, count: int, rng: np.random.Generator, spread: float = 0.3) -> Cases:
+    """Loads from ``sample_loads``, with all else at its base values."""
+    p_mw, q_mvar = sample_loads(grid, count, rng, spread)
+    return base_cases(grid, count)._replace(p_mw=p_mw, q_mvar=q_mvar)
+
+
+def base_cases(grid: Grid, count: int = 1) -> Cases:
+    """The base case, ``count`` times."""
+    return at_base(grid.net, count)
+
+
+def outputs(grid: Grid, flow: PowerFlow, buses: np.ndarray | None = None) -> np.ndarray:
+    """What a model predicts: each case's magnitudes, then its angles, or NaN if it is unsolved.
+
+    An angle stays near the base case's, so that it does not jump where it passes 180°.
+
+    Args:
+        buses: Positions in ``net.bus``. By default the ``state_buses``.
+    """
+    buses = grid.state_buses if buses is None else buses
+    angles = wrapped(flow.va_degree[:, buses], grid.base_voltage[1, buses])
+    return np.ascontiguousarray(np.hstack([flow.vm_pu[:, buses], angles]))
+
+
 def make_rows(grid: Grid, p_mw: np.ndarray, q_mvar: np.ndarray) -> Rows:
     """Solve scenarios, and lay out those that have a solution as features and labels."""
-    flow, loads, buses = solve(grid, p_mw, q_mvar), grid.load_rows, grid.load_buses
+    flow, loads = solve(grid, p_mw, q_mvar), grid.load_rows
     x = np.hstack([p_mw[:, loads], q_mvar[:, loads]]) / grid.net.sn_mva
-    return row_major(x[flow.converged], voltages(grid, flow, buses))
+    return Rows(x, outputs(grid, flow, grid.load_buses)).take(flow.converged)
 
 
-def row_major(x: np.ndarray, y: np.ndarray) -> Rows:
-    """Laid out as another process receives them. A sum's rounding depends on the layout."""
-    return Rows(np.ascontiguousarray(x), np.ascontiguousarray(y))
+def state_rows(grid: Grid, cases: Cases) -> Rows:
+    """Solve the cases, and lay out those that have a solution, by ``grid.state_buses``.
 
-
-def voltages(grid: Grid, flow: PowerFlow, buses: np.ndarray) -> np.ndarray:
-    """The solved cases' magnitudes, then angles. An angle does not jump where it passes 180°."""
-    vm, va = (array[flow.converged][:, buses] for array in (flow.vm_pu, flow.va_degree))
-    return np.hstack([vm, va - 360 * np.round((va - grid.base_voltage[1, buses]) / 360)])
+    The features are the buses' powers alone. A bus that loses its supply has voltages of NaN.
+    """
+    flow = solve(grid, **cases._asdict())
+    return Rows(Layout.of(grid).features(cases), outputs(grid, flow)).take(flow.converged)
 
 
 def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
@@ -124,8 +153,7 @@ def corrupt(
     """
     if not 0 <= level <= 1:
         raise ValueError(f"The corruption level must be from 0 to 1, not {level}.")
-    if share_of not in ("rows", "entries"):
-        raise ValueError(f"share_of must be 'rows' or 'entries', not {share_of!r}.")
+    check_choice("share_of", share_of, ["rows", "entries"])
     rng = Stream.CORRUPTION.rng(dataset.seed)
     x, y = dataset.train
     clean = np.hstack([x, y])
@@ -139,4 +167,4 @@ def corrupt(
     rank = rng.permutation(len(x) if share_of == "rows" else clean.size).reshape(len(x), -1)
     dirty = np.add(clean, errors, out=clean, where=rank < round(level * rank.size))
     labels = dataset.labels | {"corruption": level, "share_of": share_of}
-    return replace(dataset, train=row_major(*np.hsplit(dirty, widths[:1])), labels=labels)
+    return replace(dataset, train=Rows(*np.hsplit(dirty, widths[:1])).take(), labels=labels)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from gridqml.grid.cases import sample_cases, state_rows
+from gridqml.grid.grids import Grid
 from gridqml.grid.layout import Layout
-from gridqml.grid.networks import Grid
 from gridqml.grid.power_flow import solve
 from gridqml.grid.profiles import Profiles
 from gridqml.grid.quantities import Cases
-from gridqml.grid.scenarios import Dataset, Rows, row_major, voltages
+from gridqml.grid.scenarios import Dataset, Rows, outputs, sample_cases, state_rows
 from gridqml.runtime import Stream
 
 SAMPLE = 256
@@ -83,10 +82,9 @@ def trial_rows(
                 "in the grid as it is saved. Save the grid with that bus connected."
             )
         kept.append(np.isfinite(flow.vm_pu[:, grid.state_buses]).all(1))
-        y = voltages(grid, flow, grid.state_buses)[kept[-1][flow.converged]]
-        rows.append(row_major(layout.features(part)[kept[-1]], y))
+        rows.append(Rows(layout.features(part), outputs(grid, flow)).take(kept[-1]))
     train, validation, test, stress = rows
-    unsolved = sum(int((~own).sum()) for own in kept)
+    unsolved = sum(int((~each).sum()) for each in kept)
     if min(len(split.x) for split in (train, validation, test)) < 10:
         raise ValueError(f"Too few scenarios are left: {unsolved} have no solution or lose a bus.")
     times = (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gridqml.grid.controllers import active_controllers
 from gridqml.grid.flows import Operation, outside_band
-from gridqml.grid.networks import Grid
+from gridqml.grid.grids import Grid
 from gridqml.grid.profiles import POWERS, Profiles, Series, active_power
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, label
 from gridqml.grid.ratings import BRANCHES, branch_tables, has_rating

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gridqml.grid.networks import Grid, solved_grid
+from gridqml.grid.grids import Grid, solved_grid
 from gridqml.grid.quantities import QUANTITIES, Cases, put
 
 _BUSES_KEPT = 20_000  # over all the topologies that a grid remembers
@@ -23,8 +23,11 @@ def by_topology(grid: Grid, cases: Cases) -> Iterator[tuple[np.ndarray, Grid]]:
         return
     _, firsts, groups = np.unique(changes, axis=0, return_index=True, return_inverse=True)
     for group, first in enumerate(firsts):
-        own = {name: array[first] for name, array in given.items()}
-        yield np.flatnonzero(groups == group), _variant(grid, own) if changes[first].any() else grid
+        settings = {name: array[first] for name, array in given.items()}
+        yield (
+            np.flatnonzero(groups == group),
+            _variant(grid, settings) if changes[first].any() else grid,
+        )
 
 
 def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:

@@ -15,7 +15,7 @@ from torch.nn import Module
 from gridqml.grid import Cases, Grid, Linearised, Profiles, Rows, draw_cases, evenly, solve
 from gridqml.grid import conditions as change
 from gridqml.grid.layout import Layout
-from gridqml.grid.scenarios import voltages
+from gridqml.grid.scenarios import outputs
 from gridqml.grid.splits import grid_of, trial_layout
 from gridqml.learn.linear import Huber
 from gridqml.learn.preprocessing import Preprocessed, TrainingSet
@@ -187,10 +187,7 @@ class Limits:
 
     def _solved(self, cases: Cases, grid: Grid | None = None, **options: Any) -> np.ndarray:
         """The voltages, with a row of NaN for a case with no solution."""
-        flow = solve(grid or self._grid, **cases._asdict(), **options)
-        y = np.full((len(cases.p_mw), len(self._base)), np.nan)
-        y[flow.converged] = voltages(self._grid, flow, self._grid.state_buses)
-        return y
+        return outputs(self._grid, solve(grid or self._grid, **cases._asdict(), **options))
 
     @property
     def _grid(self) -> Grid:
@@ -212,5 +209,4 @@ class Limits:
 
 
 def _with_voltages(x: np.ndarray, y: np.ndarray) -> Rows:
-    solved = np.isfinite(y).any(1)
-    return Rows(x[solved], y[solved])
+    return Rows(x, y).take(np.isfinite(y).any(1))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gridqml.grid import Layout, simbench
-from gridqml.grid.networks import open_net
+from gridqml.grid.grids import open_net
 from gridqml.grid.profile_files import read_columns
 from gridqml.grid.profiles import Series, read_series
 from gridqml.grid.quantities import DRAWS, QUANTITIES, Tables

@@ -11,7 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 
-from gridqml.grid.networks import MAX_BUSES
+from gridqml.grid.grids import MAX_BUSES
 from gridqml.quantum import Circuit, ExactEngine, FidelityKernel
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.engines import BASIS
