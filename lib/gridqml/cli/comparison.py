@@ -9,7 +9,7 @@ import click
 from gridqml.publish import BookError
 from gridqml.publish.claims_file import Parameters, read_claims
 from gridqml.publish.findings import tally
-from gridqml.report.records import Record, interval_of
+from gridqml.report.judging import Record, interval_of
 from gridqml.report.verdicts import in_words, target
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gridqml.publish import BookError
 from gridqml.publish.findings import INCOMPLETE, UNJUDGED, fill_in, intervals_of
-from gridqml.report.records import Record
+from gridqml.report.judging import Record
 
 _COLUMNS = ["panel", "claim", "log", "null", "lower_wins"]
 _COLUMNS += ["comparison", "paper", "value", "low", "high"]

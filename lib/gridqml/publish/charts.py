@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from gridqml.publish.findings import Family
 from gridqml.report import VERDICTS, number
-from gridqml.report.records import Reading, Record, interval_of
+from gridqml.report.judging import Reading, Record, interval_of
 from gridqml.report.style import BLACK, BLUE, GREEN, VERDICT_COLOURS
 
 WIDTH_INCHES = 5.6

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gridqml.publish import BookError
-from gridqml.report.records import Record
+from gridqml.report.judging import Record
 
 FORMAT = 1
 

@@ -10,7 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from gridqml.publish import BookError
 from gridqml.report import VERDICTS, Interval, about
-from gridqml.report.records import Reading, Record, interval_of
+from gridqml.report.judging import Reading, Record, interval_of
 
 INCOMPLETE = "This build lacks some of the results that the answer rests on."
 UNJUDGED = "*Not judged in this build.*"

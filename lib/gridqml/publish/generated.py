@@ -18,8 +18,8 @@ from gridqml.publish.pages import SMOKE_WARNING
 from gridqml.publish.performance import write_performance
 from gridqml.publish.readings import evidence, write_readings
 from gridqml.report import escape, number, use_style
+from gridqml.report.judging import Reading, Record, interval_of
 from gridqml.report.output import markdown_table
-from gridqml.report.records import Reading, Record, interval_of
 from gridqml.report.verdicts import in_words, papers_value
 
 

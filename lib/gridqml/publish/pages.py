@@ -15,7 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gridqml.publish import BookError
 from gridqml.publish.chapters import Chapter
-from gridqml.report.records import Record
+from gridqml.report.judging import Record
 
 SMOKE_WARNING = """```{warning}
 This page was built with the `smoke` profile, at tiny settings that only test the code. Its

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gridqml.report import escape
-from gridqml.report.records import Record
+from gridqml.report.judging import Record
 
 Point = dict[str, Any]
 """What a paper leaves open: ``point``, ``ours``, and perhaps ``tried`` and ``shown``."""

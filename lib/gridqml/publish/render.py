@@ -18,7 +18,7 @@ from gridqml.publish.generated import write_generated
 from gridqml.publish.pages import make_page, parameters_of, read_advice, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
 from gridqml.publish.watchdog import Watchdog, watched
-from gridqml.report.records import Record
+from gridqml.report.judging import Record
 from gridqml.runtime.fingerprint import digest
 
 _OUTPUTS = ("html", "results", "claims.json")

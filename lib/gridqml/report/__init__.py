@@ -18,6 +18,7 @@ from gridqml.report.intervals import (
     percent_interval,
     rate_interval,
 )
+from gridqml.report.judging import judge
 from gridqml.report.output import (
     offer,
     offer_model,
@@ -30,7 +31,6 @@ from gridqml.report.output import (
     showing_warnings,
 )
 from gridqml.report.plots import bloch_sphere, dots, labelled, lines, literal
-from gridqml.report.records import judge
 from gridqml.report.style import COLOURS, palette, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
 

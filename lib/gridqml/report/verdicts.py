@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from gridqml.report.claims import VERDICTS, Claim
 from gridqml.report.intervals import MEDIAN_SEEDS, Interval, escape, number
+from gridqml.report.judging import Reading, Record, interval_of, judge
 from gridqml.report.output import markdown_table, say
-from gridqml.report.records import Reading, Record, interval_of, judge
 from gridqml.report.style import VERDICT_COLOURS
 
 
