@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from gridqml.choices import check_choice
 from gridqml.fdi.geometry import MAX_POINTS, RIDGE, top_direction, waveform_difference
-from gridqml.fdi.kernels import lower_projected_gram, projected_gram, rbf_gram
+from gridqml.fdi.gram import lower_projected_gram, projected_gram, rbf_gram
 from gridqml.fdi.waveforms import BOUND, Waveforms
 from gridqml.quantum import QuantumFeatures
 from gridqml.runtime import Stream

@@ -15,8 +15,7 @@ from scipy import linalg
 from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator, eigs, eigsh
 
-from gridqml.fdi.banded import banded_cholesky
-from gridqml.fdi.kernels import rbf_gram
+from gridqml.fdi.gram import rbf_gram
 from gridqml.runtime import Stream
 
 RIDGE = 1e-3
@@ -25,6 +24,7 @@ _DENSE_POINTS = 64
 _NEGLIGIBLE = 1e-15
 
 Solve = Callable[[np.ndarray, int], np.ndarray]
+"""For a Cholesky factor L: (w, 0) gives L⁻¹ w, and (w, 1) gives L⁻ᵀ w."""
 
 
 def geometric_difference(
@@ -85,7 +85,7 @@ def _top_direction(solve: Solve, quantum: np.ndarray, tolerance: float) -> tuple
 
 
 def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
-    """For gram + ridge · I = L Lᵀ, a function that applies L⁻¹, or with 1 its transpose.
+    """The solver for the factor of gram + ridge · I = L Lᵀ.
 
     A narrow kernel on samples in order of time is zero, to rounding, away from the diagonal.
     Then only that band is factorised.
@@ -93,10 +93,12 @@ def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
     n, tiny = len(gram), _NEGLIGIBLE * gram.diagonal().max()
 
     def width(first: int) -> int:
+        """The furthest from the diagonal that an entry matters, in the rows from ``first`` on."""
         reach = np.arange(first, n) - ((gram[first:] > tiny) | (gram[first:] < -tiny)).argmax(1)
         return int(reach.max(initial=0))
 
-    band = n if width(max(0, n - 16)) > n // 2 else width(0)  # a few rows show most full matrices
+    # The last few rows are enough to show that most full matrices are full.
+    band = n if width(max(0, n - 16)) > n // 2 else width(0)
     try:
         if band > n // 2:
             shifted = gram.T.copy("F")
@@ -117,10 +119,10 @@ def _cholesky(gram: np.ndarray, ridge: float) -> Solve:
 
 
 def _banded_cholesky(rows: np.ndarray, ridge: float) -> Solve:
-    """``rows[i, k]`` is the entry (i, i + k). Those past the matrix's edge are never read."""
-    factor, band = banded_cholesky(rows, float(ridge)).T, rows.shape[1] - 1
-    if not (factor[0] > 0).all():
-        raise linalg.LinAlgError("The Gram matrix with its ridge is not positive definite.")
+    """``rows[i, k]`` is the entry (i, i + k), and is overwritten. Past the edge it is ignored."""
+    rows[:, 0] += ridge
+    factor = linalg.cholesky_banded(rows.T, overwrite_ab=True, lower=True, check_finite=False)
+    band = rows.shape[1] - 1
     return lambda w, trans: blas.dtbsv(band, factor, w, lower=1, trans=trans)
 
 

@@ -1,4 +1,4 @@
-"""The classical and the quantum kernel.
+"""The Gram matrices of the classical and the quantum kernel.
 
 Both take an array and work on a ``device``, or take a tensor and keep its device and gradient.
 """
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gridqml.runtime.arrays import Array, to_numpy, to_tensor
 
-_LEAST = -80  # exponent; far smaller values are slow to compute with
+_LEAST = -80  # the lowest exponent, since subnormal numbers are slow to compute with
 _STRIP = 100  # rows that stay in the cache
 
 
@@ -38,7 +38,7 @@ def projected_gram(features: Array, device: str = "cpu") -> Array:
 
 
 def lower_projected_gram(features: Tensor) -> np.ndarray:
-    """The same in single precision, on and below the diagonal. What lies above it is undefined."""
+    """``projected_gram`` in float32, on and below the diagonal. What lies above is undefined."""
     left, right = (
         to_numpy(each.float()) for each in _factors(features, _projected_gamma(features))
     )
