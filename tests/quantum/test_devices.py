@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from qiskit import QuantumCircuit, transpile
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import zz_feature_map
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -86,6 +86,20 @@ def test_the_noise_is_that_of_the_runtimes_local_sampler(how, monkeypatch):
     )
 
 
+def test_aer_as_a_backend_binds_a_controlled_gate_and_joins_the_registers():
+    circuit = QuantumCircuit(QuantumRegister(2), ClassicalRegister(1), ClassicalRegister(1))
+    circuit.x(0)
+    circuit.cry(ParameterVector("θ", 1)[0], 0, 1)
+    circuit.measure([0, 1], [0, 1])
+    batch = circuit, np.array([[0], [np.pi]])
+    assert Device(AerSimulator()).counts([batch], 8) == [[{"01": 8}, {"11": 8}]]
+
+
+def test_means_of_more_bits_than_an_integer_holds():
+    counts = [{"1" + "0" * 98 + "1": 3, "0" * 99 + "1": 1}]
+    assert z_means(counts, [(0,), (99,), (0, 99), ()]).tolist() == [[-1, -0.5, 0.5, 1]]
+
+
 def test_a_machine_by_name_uses_only_its_own_qubits_and_a_seed_repeats_it():
     first, again = (
         QuantumLayer(*power_flow_circuit(6), backend="fake_boston", seed=1) for _ in "ab"
@@ -110,7 +124,8 @@ def test_a_transpiled_circuit_stays_on_its_qubits(monkeypatch):
     circuit, *parameters = power_flow_circuit(2)
     seen = []
     monkeypatch.setattr(
-        "gridqml.quantum.devices.engine.as_batch", lambda c, a: seen.append(c) or as_batch(c, a)
+        "gridqml.quantum.devices.device_engine.as_batch",
+        lambda c, a: seen.append(c) or as_batch(c, a),
     )
     placed = transpile(circuit, FakeLimaV2(), initial_layout=[4, 3])
     QuantumLayer(placed, *parameters, backend=FakeLimaV2())(torch.ones(1, 2))
@@ -158,10 +173,11 @@ def test_any_fitted_model_predicts_on_a_backend_and_stays_as_it_was(model, tmp_p
     if not isinstance(model, TorchRegressor):
         save_model(model, tmp_path / "m")
         copies.append(load_model(tmp_path / "m"))
-    for own in copies:
-        np.testing.assert_allclose(on_backend(own, LINE, 10**14).predict(x[:2]), exact, atol=1e-3)
-        assert not np.array_equal(on_backend(own, FakeLimaV2()).predict(x[:2]), own.predict(x[:2]))
-        (held,) = held_circuits(own)
+    for each in copies:
+        np.testing.assert_allclose(on_backend(each, LINE, 10**14).predict(x[:2]), exact, atol=1e-3)
+        noisy = on_backend(each, FakeLimaV2())
+        assert not np.array_equal(noisy.predict(x[:2]), each.predict(x[:2]))
+        (held,) = held_circuits(each)
         assert held.is_kernel == isinstance(model, KernelRegressor) and held.circuit.input_params
     np.testing.assert_array_equal(model.predict(x[:2]), exact)
     with pytest.raises(ValueError, match="holds no circuit"):

@@ -118,17 +118,16 @@ def test_zz_needs_no_state_vector_on_a_wide_circuit():
 
 
 def test_which_simulator_takes_products():
-    single = ExactEngine()._differentiable
-    calls = []
+    runs = []
 
     class Watched(ExactEngine):
-        def _differentiable(self, *arguments):
-            calls.append(single(*arguments))
-            return calls[-1]
+        def _compile(self, *arguments):
+            runs.append(super()._compile(*arguments))
+            return runs[-1]
 
     for string in ("IIIIIZZ", "Z" * 7):
         CompiledCircuit(power_flow_circuit(7), Watched(), [string])
-    assert [isinstance(each, ClosedForm) for each in calls] == [True, False]
+    assert [isinstance(run, ClosedForm) for run in runs] == [True, False]
 
 
 def test_observables_follow_a_transpiled_circuits_own_qubits_and_survive_pickle():

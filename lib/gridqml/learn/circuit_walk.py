@@ -8,7 +8,7 @@ from qiskit.providers import BackendV2
 
 from gridqml.quantum import Circuit, Device, Engine, FidelityKernel
 from gridqml.quantum.compiled import EACH_CIRCUIT, CompiledCircuit
-from gridqml.quantum.devices.engine import device_engine
+from gridqml.quantum.devices.device_engine import device_engine
 from gridqml.quantum.observables import Observable
 
 Model = TypeVar("Model")

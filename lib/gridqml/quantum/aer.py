@@ -1,16 +1,70 @@
-"""Real counts from Qiskit Aer."""
+"""Running circuits on Qiskit Aer, for the ``aer`` engine and for local backends alike."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.result import Result
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from gridqml.quantum._simulator.stages import ZProducts
-from gridqml.quantum._simulator.statevector import check_width, parity_signs
-from gridqml.quantum.shots import Sampler
-from gridqml.runtime.arrays import Array, Generators, to_numpy
+from gridqml.quantum._simulator.statevector import check_width
+from gridqml.quantum.counts import Counts, with_measurements, z_means
+from gridqml.quantum.shots import Sampler, member_by_member
+
+
+def run_aer(
+    simulator: AerSimulator, circuit: QuantumCircuit, values: np.ndarray, **options: object
+) -> Result:
+    """One job, which runs the circuit at each row of values (rows, the circuit's parameters)."""
+    # Aer binds parameters faster than Qiskit does, but it skips those of controlled gates.
+    if values.size and not any(s.is_controlled_gate() and s.is_parameterized() for s in circuit):
+        binds = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
+        job = simulator.run(circuit, parameter_binds=[binds], **options)
+    else:
+        job = simulator.run([circuit.assign_parameters(row) for row in values], **options)
+    if not (result := job.result()).success:
+        raise RuntimeError(f"Aer could not run the circuit: {result.status}")
+    return result
+
+
+def aer_counts(
+    simulator: AerSimulator,
+    circuit: QuantumCircuit,
+    values: np.ndarray,
+    rng: np.random.Generator,
+    **options: object,
+) -> list[Counts]:
+    """The counts of a circuit with measurements, for each row of values."""
+    result = run_aer(simulator, circuit, values, seed_simulator=int(rng.integers(2**31)), **options)
+    binary = f"0{circuit.num_clbits}b"
+    return [
+        {format(int(outcome, 16), binary): count for outcome, count in row.data.counts.items()}
+        for row in result.results
+    ]
+
+
+def aer_sampler(
+    gates: QuantumCircuit,
+    products: ZProducts,
+    shots: int,
+    noise_model: NoiseModel | None,
+    wires: Sequence[int],
+) -> Sampler:
+    """The sampler of the ``aer`` engine. ``wires`` are the noise model's numbers for the qubits."""
+    check_width(gates.num_qubits)
+    placed = QuantumCircuit(max(wires) + 1).compose(gates, list(wires))
+    placed.barrier(list(wires))
+    circuit = with_measurements(placed, wires)
+    if noise_model is not None:
+        _check_couplings(circuit, noise_model)
+    # By default Aer fuses gates only in wide circuits. Under noise it pays from five qubits.
+    fusion = {"fusion_threshold": 2, "fusion_max_qubit": 2} if gates.num_qubits >= 5 else {}
+    simulator = AerSimulator(noise_model=noise_model, shots=shots, **fusion)
+    return member_by_member(
+        lambda angles, rng: z_means(aer_counts(simulator, circuit, angles, rng), products)
+    )
 
 
 def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
@@ -27,53 +81,3 @@ def _check_couplings(circuit: QuantumCircuit, noise_model: NoiseModel) -> None:
                 "device does not couple in that order. Transpile the circuit for the device first, "
                 "with qiskit.transpile(circuit, backend)."
             )
-
-
-def aer_sampler(
-    circuit: QuantumCircuit,
-    products: ZProducts,
-    shots: int,
-    noise_model: NoiseModel | None,
-    wires: Sequence[int],
-) -> Sampler:
-    """Measures a lowered circuit. All the rows of one member go to Aer as one job.
-
-    ``wires`` are the noise model's numbers for the circuit's qubits.
-    """
-    n = circuit.num_qubits
-    check_width(n)
-    wires = list(wires)
-    measured = QuantumCircuit(max(wires) + 1, n).compose(circuit, wires)
-    measured.barrier(wires)
-    measured.measure(wires, range(n))
-    if noise_model is not None:
-        _check_couplings(measured, noise_model)
-    # By default Aer fuses gates only in wide circuits. Under noise it pays from five qubits.
-    fusion = {"fusion_threshold": 2, "fusion_max_qubit": 2} if n >= 5 else {}
-    simulator = AerSimulator(noise_model=noise_model, **fusion)
-    # Aer binds parameters faster than Qiskit does, but it skips those of controlled gates.
-    aer_binds = circuit.num_parameters > 0 and not any(
-        step.is_controlled_gate() and step.is_parameterized() for step in circuit.data
-    )
-
-    def run(angles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        binds = dict(zip(measured.parameters, angles.T.tolist(), strict=True))
-        result = simulator.run(
-            measured if aer_binds else [measured.assign_parameters(row) for row in angles],
-            parameter_binds=[binds] if aer_binds else None,
-            shots=shots,
-            seed_simulator=int(rng.integers(2**31)),
-        ).result()
-        if not result.success:
-            raise RuntimeError(f"Aer could not run the circuit: {result.status}")
-        return np.array([_sums(row.data.counts, products) for row in result.results]) / shots
-
-    def sample(angles: Array, generators: Generators) -> np.ndarray:
-        return np.array([run(*member) for member in zip(to_numpy(angles), generators, strict=True)])
-
-    return sample
-
-
-def _sums(counts: dict[str, int], products: ZProducts) -> np.ndarray:
-    outcomes = np.array([int(outcome, 16) for outcome in counts])
-    return np.array(list(counts.values())) @ parity_signs(outcomes, products)

@@ -3,7 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
+import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.primitives import StatevectorEstimator
@@ -13,7 +17,7 @@ from torch import Tensor
 
 from gridqml.choices import check_choice
 from gridqml.quantum._simulator.angles import Angles
-from gridqml.quantum._simulator.autograd import by_autograd
+from gridqml.quantum._simulator.autograd import Backward, by_autograd
 from gridqml.quantum._simulator.closed_form import (
     ClosedForm,
     ShiftMoments,
@@ -26,15 +30,21 @@ from gridqml.quantum.aer import aer_sampler
 from gridqml.quantum.shots import (
     Sampler,
     check_shots,
-    count_sampler,
+    exact_sampler,
     finite_rows_only,
-    measured,
     normal_gradient,
-    shift_gradient,
+    sampled,
 )
-from gridqml.runtime.arrays import Array, ByHand, Generators
+from gridqml.runtime.arrays import Array, ByHand, Generators, library
 
-AER_SHOTS = 1024
+DEFAULT_SHOTS = 1024
+
+
+class Readout(NamedTuple):
+    """A circuit that ends in one measurement basis, and the products of Z that are read there."""
+
+    gates: QuantumCircuit
+    products: ZProducts
 
 
 class Engine(ABC):
@@ -51,15 +61,8 @@ class Engine(ABC):
         return ()
 
     @abstractmethod
-    def _differentiable(
-        self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
-    ) -> ByHand: ...
-
-    def _measuring(
-        self, ways: Sequence[tuple[QuantumCircuit, ZProducts]], angles: Angles, wires: Sequence[int]
-    ) -> list[tuple[ByHand, int]]:
-        """The functions that together give every way's means, each with how many it gives."""
-        return [(self._differentiable(gates, angles, own, wires), len(own)) for gates, own in ways]
+    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
+        """The function that gives the means of all the readouts' products, side by side."""
 
 
 class SamplingEngine(Engine):
@@ -69,17 +72,23 @@ class SamplingEngine(Engine):
     def sampler(self, gates: QuantumCircuit, products: ZProducts, wires: Sequence[int]) -> Sampler:
         """The function that runs a circuit at many sets of angles.
 
+        That function takes finite angles (members, rows, angles) and a random generator for each
+        member of a stack of models, and returns the means (members, rows, products).
+
         Args:
             gates: A circuit in ``basis``, with no measurements. Its parameters are the angles.
             products: For each output, the qubits whose outcomes, each ±1, are multiplied.
             wires: The device's number for each qubit, if the circuit was transpiled for one.
         """
 
-    def _differentiable(
-        self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
-    ) -> ByHand:
-        sample = finite_rows_only(self.sampler(gates, products, wires), len(products))
-        return measured(angles, sample, shift_gradient(gates, angles, sample))
+    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
+        samplers = [self.sampler(gates, products, wires) for gates, products in readouts]
+
+        def sample(values: Array, generators: Generators) -> np.ndarray:
+            return np.concatenate([each(values, generators) for each in samplers], 2)
+
+        outputs = sum(len(products) for _, products in readouts)
+        return sampled(finite_rows_only(sample, outputs), readouts[0].gates, angles)
 
 
 @dataclass(frozen=True)
@@ -92,25 +101,26 @@ class ExactEngine(Engine):
         if self.shots is not None:
             check_shots(self.shots)
 
-    def _differentiable(
-        self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
-    ) -> ByHand:
+    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
+        return _side_by_side(self._simulate, readouts, angles)
+
+    def _simulate(self, gates: QuantumCircuit, products: ZProducts, angles: Angles) -> ByHand:
         stages = split_stages(gates)
         if not self.shots:
             simulator = ClosedForm if has_closed_form(stages, products) else StateVector
             return simulator(stages, angles, products)
-        sample = finite_rows_only(count_sampler(stages, products, self.shots), len(products))
+        sample = finite_rows_only(exact_sampler(stages, products, self.shots), len(products))
+        gradient = None
         if has_closed_form(stages, products) and is_each_qubit(stages, products):
             gradient = normal_gradient(ShiftMoments(stages), angles, self.shots)
-            return measured(angles, sample, gradient)
-        return measured(angles, sample, shift_gradient(gates, angles, sample))
+        return sampled(sample, gates, angles, gradient)
 
 
 @dataclass(frozen=True, eq=False)
 class AerEngine(SamplingEngine):
     """Counts from Qiskit Aer, under a noise model if one is given."""
 
-    shots: int = AER_SHOTS
+    shots: int = DEFAULT_SHOTS
     noise_model: NoiseModel | None = None
 
     def __post_init__(self) -> None:
@@ -141,9 +151,10 @@ class AerEngine(SamplingEngine):
 class QiskitEngine(Engine):
     """Qiskit Machine Learning's ``EstimatorQNN`` in a ``TorchConnector``: slow, and independent."""
 
-    def _differentiable(
-        self, gates: QuantumCircuit, angles: Angles, products: ZProducts, wires: Sequence[int]
-    ) -> ByHand:
+    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
+        return _side_by_side(self._estimate, readouts, angles)
+
+    def _estimate(self, gates: QuantumCircuit, products: ZProducts, angles: Angles) -> ByHand:
         # Imported here because it takes seconds, and few runs need it.
         from qiskit_machine_learning.connectors import TorchConnector
         from qiskit_machine_learning.gradients import ParamShiftEstimatorGradient
@@ -177,6 +188,36 @@ class QiskitEngine(Engine):
         return run
 
 
+def _side_by_side(
+    compile_one: Callable[..., ByHand], readouts: Sequence[Readout], angles: Angles
+) -> ByHand:
+    """One function from a function for each readout."""
+    runs = [compile_one(gates, products, angles) for gates, products in readouts]
+    sizes = [len(products) for _, products in readouts]
+    return runs[0] if len(runs) == 1 else _Concatenated(runs, sizes)
+
+
+class _Concatenated:
+    """Several ``ByHand`` functions of the same arguments, with ``sizes`` outputs each, as one."""
+
+    def __init__(self, runs: Sequence[Any], sizes: Sequence[int]) -> None:
+        self._runs, self._spans = runs, list(pairwise(np.cumsum([0, *sizes]).tolist()))
+        self.in_torch = self._in_torch if all(hasattr(run, "in_torch") for run in runs) else None
+
+    def __call__(self, inputs: Array, weights: Array, rngs: Generators) -> tuple[Array, Backward]:
+        means, backs = zip(*(run(inputs, weights, rngs) for run in self._runs), strict=True)
+
+        def backward(factors: Array) -> Sequence[Array]:
+            spans = zip(backs, self._spans, strict=True)
+            parts = [back(factors[..., start:end]) for back, (start, end) in spans]
+            return [sum(each) for each in zip(*parts, strict=True)]
+
+        return library(inputs).concatenate(means, 2), backward
+
+    def _in_torch(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        return torch.cat([run.in_torch(inputs, weights) for run in self._runs], 2)
+
+
 def make_engine(
     engine: str | Engine, shots: int | None = None, noise_model: NoiseModel | None = None
 ) -> Engine:
@@ -187,7 +228,7 @@ def make_engine(
         return engine
     check_choice("engine", engine, ("exact", "aer", "qiskit"))
     if engine == "aer":
-        return AerEngine(AER_SHOTS if shots is None else shots, noise_model)
+        return AerEngine(DEFAULT_SHOTS if shots is None else shots, noise_model)
     if noise_model is not None:
         raise ValueError(f"The {engine} engine cannot apply a noise model. Use engine='aer'.")
     if shots is not None and engine == "qiskit":

@@ -13,7 +13,7 @@ from torch import Tensor
 from gridqml.quantum.circuits import Circuit
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.devices.device import Device
-from gridqml.quantum.devices.engine import device_engine
+from gridqml.quantum.devices.device_engine import device_engine
 from gridqml.quantum.engines import Engine, make_engine
 from gridqml.quantum.observables import Observable
 

@@ -1,6 +1,7 @@
-"""Observables, as the measurements that they need and the sums that make them from those."""
+"""Observables, as sums of Pauli strings, grouped into the bases in which they are measured."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,8 +16,8 @@ Observable: TypeAlias = str | Pauli | SparsePauliOp
 _String = tuple[tuple[int, str], ...]  # the qubits that a Pauli string acts on, with its letters
 
 
-class Measurement(NamedTuple):
-    """One way to measure the circuit: along an axis for each qubit.
+class MeasurementBasis(NamedTuple):
+    """An axis, X, Y or Z, along which to measure each qubit.
 
     Attributes:
         products: The sets of qubits whose outcomes, each ±1, are multiplied and then averaged.
@@ -38,10 +39,10 @@ class Measurement(NamedTuple):
 
 def plan_measurements(
     observables: Iterable[Observable] | None, qubits: int
-) -> tuple[list[Measurement], sparse.csr_array]:
-    """The measurements, and the matrix from all their products' means to the observables' means.
+) -> tuple[list[MeasurementBasis], sparse.csr_array]:
+    """The bases, and the matrix from the means of all their products to the observables' means.
 
-    With None, the observables are Z on qubit 0, 1, and so on. Pauli strings share a measurement if
+    With None, the observables are Z on qubit 0, 1, and so on. Pauli strings share a basis if
     they agree on every qubit that both act on.
     """
     if isinstance(observables, Observable):
@@ -50,18 +51,28 @@ def plan_measurements(
         sums: list[dict[_String, float]] = [{((q, "Z"),): 1.0} for q in range(qubits)]
     elif not (sums := [_terms(observable, qubits) for observable in observables]):
         raise ValueError("Give at least one observable, or None for Z on each qubit.")
-    groups: list[tuple[dict[int, str], list[_String]]] = []
-    for string in dict.fromkeys(string for terms in sums for string in terms):
-        fitting = (g for g in groups if all(g[0].get(q, axis) == axis for q, axis in string))
-        if (group := next(fitting, None)) is None:
-            groups.append(group := ({}, []))
-        group[0].update(string)
-        group[1].append(string)
-    column = {string: k for k, string in enumerate(s for _, strings in groups for s in strings)}
+    groups = _commuting_groups([*dict.fromkeys(s for terms in sums for s in terms)], qubits)
+    column = {string: k for k, string in enumerate(s for strings in groups for s in strings)}
     entries = [(c, k, column[s]) for k, terms in enumerate(sums) for s, c in terms.items()]
     coefficients, *places = zip(*entries, strict=True)
     matrix = sparse.csr_array((coefficients, places), (len(sums), len(column)))
-    return [Measurement(axes, [tuple(dict(s)) for s in own]) for axes, own in groups], matrix
+    bases = [
+        MeasurementBasis(dict(chain(*strings)), [tuple(dict(string)) for string in strings])
+        for strings in groups
+    ]
+    return bases, matrix
+
+
+def _commuting_groups(strings: list[_String], qubits: int) -> list[list[_String]]:
+    """Qiskit's groups of strings that commute qubit by qubit, in the order of the strings."""
+    letters = set(chain(*strings))
+    if len(letters) == len(dict(letters)):
+        return [strings]  # all agree, and Qiskit would take strings² · qubits bytes to find that
+    # Each string's coefficient is its position.
+    numbered = [("".join(dict(s).values()), [*dict(s)], k) for k, s in enumerate(strings)]
+    groups = SparsePauliOp.from_sparse_list(numbered, qubits).group_commuting(qubit_wise=True)
+    positions = sorted(sorted(group.coeffs.real.astype(int)) for group in groups)
+    return [[strings[k] for k in group] for group in positions]
 
 
 def _terms(observable: Observable, qubits: int) -> dict[_String, float]:

@@ -22,7 +22,7 @@ It also takes a random generator for each member.
 """
 
 Gradient = Callable[[Array, Array, Array, Generators], Sequence[Array]]
-"""Inputs, weights and the loss's gradient at the means, to its estimate at the first two."""
+"""From inputs, weights and a loss's gradient at the means, estimates its gradient at both."""
 
 _ONE_FREQUENCY = {"rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "cp", "rxx", "ryy", "rzz", "rzx"}
 
@@ -47,17 +47,29 @@ def finite_rows_only(sample: Sampler, outputs: int) -> Sampler:
     return guarded
 
 
-def measured(angles: Angles, sample: Sampler, gradient: Gradient) -> ByHand:
-    """Tie a sampler to its estimate of the gradient."""
+def member_by_member(means: Callable[[np.ndarray, np.random.Generator], np.ndarray]) -> Sampler:
+    """The sampler that gives ``means`` each member's angles (rows, angles) and its generator."""
+
+    def sample(angles: Array, generators: Generators) -> np.ndarray:
+        return np.array([means(*each) for each in zip(to_numpy(angles), generators, strict=True)])
+
+    return sample
+
+
+def sampled(
+    sample: Sampler, gates: QuantumCircuit, angles: Angles, gradient: Gradient | None = None
+) -> ByHand:
+    """A sampler's means, with the given estimate of their gradient, or else by parameter shifts."""
+    estimate = gradient or _shift_gradient(gates, angles, sample)
 
     def run(inputs: Array, weights: Array, generators: Generators) -> tuple[Array, Callable]:
-        z = like(sample(angles(inputs, weights), generators), inputs)
-        return z, lambda factors: gradient(inputs, weights, factors, generators)
+        means = like(sample(angles(inputs, weights), generators), inputs)
+        return means, lambda factors: estimate(inputs, weights, factors, generators)
 
     return run
 
 
-def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
+def exact_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     """Draws each row's joint counts over all qubits from its exact distribution."""
     simulator = StateVector(stages, free_angles(stages.angles))
     parities = Parities(stages.qubits, products)
@@ -85,7 +97,7 @@ def count_sampler(stages: Stages, products: ZProducts, shots: int) -> Sampler:
     return sample
 
 
-def shift_gradient(circuit: QuantumCircuit, angles: Angles, sample: Sampler) -> Gradient:
+def _shift_gradient(circuit: QuantumCircuit, angles: Angles, sample: Sampler) -> Gradient:
     """The parameter-shift rule, with every shifted circuit sampled anew, all in one call.
 
     ``circuit`` is lowered. A Pauli rotation takes the usual two shifts of ±π/2. Any other gate

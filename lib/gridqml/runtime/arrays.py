@@ -25,6 +25,9 @@ ByHand = Callable[[Array, Array, Generators], tuple[Array, Callable[[Array], Seq
 """Inputs (members, rows, n) and weights (members, w) to means (members, rows, outputs), with the
 function that takes a gradient at those back to both."""
 
+in_transform = torch._C._are_functorch_transforms_active
+"""Whether the caller is within ``torch.func.grad``, ``vmap`` or the like."""
+
 
 def check_device(device: str) -> str:
     """Refuse any device but the CPU, and a CUDA GPU that is there."""
@@ -93,12 +96,15 @@ class Constants:
         if key not in self._converted:
             real = np.dtype(f"f{other.dtype.itemsize}")
             types = {"f": real, "c": np.promote_types(real, np.complex64)}
-            arrays = [np.asarray(array, types.get(array.dtype.kind)) for array in self._arrays]
+            arrays: list[Array] = [
+                np.asarray(array, types.get(array.dtype.kind)) for array in self._arrays
+            ]
             if isinstance(other, Tensor):
                 with torch.inference_mode(False):  # or autograd could not use them later
-                    self._converted[key] = [to_tensor(array).to(other.device) for array in arrays]
-            else:
-                self._converted[key] = arrays
+                    arrays = [to_tensor(array).to(other.device) for array in arrays]
+                if in_transform():  # whose tensors must not outlive it
+                    return arrays
+            self._converted[key] = arrays
         return self._converted[key]
 
 

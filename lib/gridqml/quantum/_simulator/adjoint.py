@@ -8,7 +8,7 @@ circuit beside ψ. At the end of each chain, the torque on its qubit is Im ⟨λ
 import numpy as np
 
 from gridqml.quantum._simulator.chains import (
-    Table,
+    RotationTable,
     Work,
     add_torque,
     collect,
@@ -64,7 +64,7 @@ def _spans(end: int, size: int, qubit: int) -> int:
 
 @helper
 def _prepare(
-    table: Table, shuffles: np.ndarray, work: Work, state: np.ndarray, spare: np.ndarray
+    table: RotationTable, shuffles: np.ndarray, work: Work, state: np.ndarray, spare: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Run the circuit. Returns the buffer that ends up holding the state, and the other one."""
     size, qubits = shuffles.shape[1], (len(table.starts) - 1) // (len(shuffles) + 1)
@@ -91,7 +91,12 @@ def _prepare(
 
 @helper
 def _undo_stage(
-    table: Table, stage: int, qubits: int, work: Work, state: np.ndarray, adjoint: np.ndarray
+    table: RotationTable,
+    stage: int,
+    qubits: int,
+    work: Work,
+    state: np.ndarray,
+    adjoint: np.ndarray,
 ) -> None:
     """Add a stage's torques to the gradient, and unless it is the first, undo it in ψ and λ."""
     size = 1 << qubits
@@ -132,7 +137,7 @@ def _walsh(values: np.ndarray, qubits: int) -> None:
 
 @kernel
 def simulate(
-    table: Table,
+    table: RotationTable,
     shuffles: np.ndarray,
     masks: np.ndarray,
     inputs: np.ndarray,

@@ -65,9 +65,9 @@ def read_angles(
     input_params: Sequence[Parameter],
     weight_params: Sequence[Parameter],
 ) -> tuple[Angles, list[Formula]]:
-    """Nearly all expressions are linear in one parameter. Each of the rest becomes a formula.
+    """The angles, and a formula for each expression that is not linear in one parameter.
 
-    The angles take their inputs through ``with_formulas``.
+    ``with_formulas`` puts those formulas' values among the inputs, where the angles read them.
     """
     position = {parameter: k for k, parameter in enumerate([*input_params, *weight_params])}
     linear = [_is_affine(expression) for expression in expressions]
@@ -94,7 +94,7 @@ def read_angles(
 
 
 def with_formulas(formulas: Sequence[Formula], inputs: Tensor, weights: Tensor) -> Tensor:
-    """The inputs, behind a column for each formula's value."""
+    """A column for each formula's value, followed by the inputs."""
     if not formulas:
         return inputs
     repeated = weights[..., None, :].expand(*inputs.shape[:-1], -1)

@@ -17,7 +17,7 @@ from gridqml.runtime.jit import cos_sin, helper, lanes_to_rows, rows_to_lanes, v
 from gridqml.runtime.lanes import Lanes, filled, load, store
 
 
-class Table(NamedTuple):
+class RotationTable(NamedTuple):
     """Rotations by coefficient · value + offset, with each chain's last rotation first.
 
     Attributes:
@@ -31,12 +31,16 @@ class Table(NamedTuple):
     rotations: np.ndarray
 
 
-def tabulate(chains: Sequence[Chain], angles: Angles, undone: Sequence[Chain] = ()) -> Table:
+def tabulate(
+    chains: Sequence[Chain], angles: Angles, undone: Sequence[Chain] = ()
+) -> RotationTable:
     """The table of some chains, followed by the inverses of those in ``undone``."""
     each = [_rotations(chain, angles) for chain in chains]
     each += [np.multiply(_rotations(c, angles)[::-1], [1, -1, -1, -1, 1, 1]) for c in undone]
     rows = np.concatenate(each)
-    return Table(np.cumsum([0, *map(len, each)]), rows[:, 0].astype(int), rows[:, 1:].copy())
+    return RotationTable(
+        np.cumsum([0, *map(len, each)]), rows[:, 0].astype(int), rows[:, 1:].copy()
+    )
 
 
 def _rotations(chain: Chain, angles: Angles) -> np.ndarray:
@@ -67,7 +71,7 @@ class Work(NamedTuple):
 
 
 @helper
-def workspace(table: Table, inputs: np.ndarray, weights: np.ndarray) -> Work:
+def workspace(table: RotationTable, inputs: np.ndarray, weights: np.ndarray) -> Work:
     width, count = inputs.shape[2] + weights.shape[1] + 1, len(table.columns)
     sizes = width, width, 2 * count, 3 * count, 4 * len(table.starts)
     return Work(
@@ -80,7 +84,9 @@ def workspace(table: Table, inputs: np.ndarray, weights: np.ndarray) -> Work:
 
 
 @helper
-def compose(table: Table, rows: np.ndarray, weights: np.ndarray, first: int, work: Work) -> None:
+def compose(
+    table: RotationTable, rows: np.ndarray, weights: np.ndarray, first: int, work: Work
+) -> None:
     """Fill in the quaternions and axes for one member's rows from ``first`` on.
 
     A member's rows come in order, so the sines of its weights are taken only once.
@@ -128,7 +134,7 @@ def along_axis(work: Work, k: int, x: Lanes, y: Lanes, z: Lanes) -> Lanes:
 
 
 @helper
-def add_torque(table: Table, chain: int, x: Lanes, y: Lanes, z: Lanes, work: Work) -> None:
+def add_torque(table: RotationTable, chain: int, x: Lanes, y: Lanes, z: Lanes, work: Work) -> None:
     """Add to the gradient what a torque at a chain's end does through each of its rotations."""
     for k in range(table.starts[chain], table.starts[chain + 1]):
         slope = table.rotations[k, 3] * along_axis(work, k, x, y, z)

@@ -31,7 +31,7 @@ _MOST_TERMS = 20_000
 
 
 def has_closed_form(stages: Stages, products: ZProducts) -> bool:
-    """Whether it has one, and for products, one with fewer terms than the state has amplitudes."""
+    """Whether there is one block of entanglers, and few enough terms to beat a state vector."""
     terms = sum(3 ** len(qubits) for qubits in products)
     few = terms <= min(2**stages.qubits, _MOST_TERMS) or is_each_qubit(stages, products)
     return len(stages.entanglers) == 1 and few
@@ -102,8 +102,9 @@ class ShiftMoments:
     """The mean, and the variance at one shot, of each angle's parameter-shift derivative.
 
     The observable is O = Σ factors_i Z_i. All qubits share their shots, so its variance needs every
-    ⟨Z_i Z_j⟩. In any one angle, ⟨O⟩ and ⟨O²⟩ are a constant plus a sinusoid, so their slopes and
-    drops give every shifted circuit's moments exactly.
+    ⟨Z_i Z_j⟩. In any one angle, ⟨O⟩ and ⟨O²⟩ are a constant plus a sinusoid, so two numbers give
+    both shifted circuits' moments exactly: the slope, and the *drop*, which is how far the mean of
+    the two shifted values lies below the unshifted one.
 
     Attributes:
         places: (2, angles): each angle's layer, counted outwards from the entanglers and with those
@@ -120,8 +121,9 @@ class ShiftMoments:
         for chains, outwards in zip(stages.chains, (-1, 1), strict=True):
             first = self.places[0].max(initial=0) + 1 if outwards > 0 else 0
             for qubit, chain in enumerate(chains):
-                own = [gate.angle for gate in chain[::outwards] if isinstance(gate, Rotation)]
-                self.places[0, own], self.places[1, own] = first + np.arange(len(own)), qubit
+                angles = [gate.angle for gate in chain[::outwards] if isinstance(gate, Rotation)]
+                self.places[0, angles] = first + np.arange(len(angles))
+                self.places[1, angles] = qubit
 
     def __call__(self, angles: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At angles (members, rows, angles), with factors (members, rows, qubits)."""

@@ -90,7 +90,7 @@ def _check_unitary(circuit: QuantumCircuit) -> None:
         _check_unitary(operation.definition)
 
 
-def own_qubits(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int], int]:
+def drop_idle_wires(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int], int]:
     """A transpiled circuit on the wires that it uses, those wires, and how many are outputs.
 
     The outputs come first, in the order of the qubits before transpiling. Any other circuit stays.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridqml.quantum._simulator.chains import (
-    Table,
+    RotationTable,
     add_torque,
     along_axis,
     collect,
@@ -37,26 +37,34 @@ class Tree(NamedTuple):
 
 
 def prefix_tree(terms: Sequence[Term], outputs: int) -> Tree:
-    """With the commonest factors first, the tree of a chain of CNOTs is linear in the qubits."""
+    """The terms' products, as a tree in which each shared prefix is multiplied once.
+
+    The commonest factors come first, so that a chain of CNOTs costs time linear in its qubits.
+    """
     last = np.zeros(0, int)
     uses = np.bincount(np.concatenate([last, *(factors for _, _, factors in terms)]))
-    ordered = [own[np.argsort(-uses[own], kind="stable")] for _, _, own in terms]
+    ordered = [factors[np.argsort(-uses[factors], kind="stable")] for _, _, factors in terms]
     nodes, path, size = [np.zeros((1, 2), int)], np.zeros(1, int), 1
     table = np.zeros((len(terms), 3), int)
     for k in sorted(range(len(terms)), key=lambda k: ordered[k].tobytes()):
-        own, common = ordered[k], min(len(ordered[k]), len(last))
-        shared = int(np.append(own[:common] == last[:common], False).argmin())
-        path = np.append(path[: shared + 1], size + np.arange(len(own) - shared))
-        nodes.append(np.column_stack([path[shared:-1], own[shared:]]))
-        table[k], last, size = (*terms[k][:2], path[-1]), own, size + len(own) - shared
+        factors, common = ordered[k], min(len(ordered[k]), len(last))
+        shared = int(np.append(factors[:common] == last[:common], False).argmin())
+        path = np.append(path[: shared + 1], size + np.arange(len(factors) - shared))
+        nodes.append(np.column_stack([path[shared:-1], factors[shared:]]))
+        table[k], last, size = (*terms[k][:2], path[-1]), factors, size + len(factors) - shared
     return Tree(np.concatenate(nodes), table, outputs)
 
 
 @kernel
 def sum_products(
-    table: Table, tree: Tree, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, mode: int
+    table: RotationTable,
+    tree: Tree,
+    inputs: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    mode: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each chain turns (0, 0, 1), and the tree multiplies the components.
+    """Turn the Bloch vector (0, 0, 1) by each chain, and sum the tree's products of components.
 
     ``VALUES`` writes the sums into ``means``. ``SLOPES`` reads a gradient at them there, and
     returns those at the inputs and weights. ``DROPS`` returns in their place how far the value
@@ -92,9 +100,9 @@ def sum_products(
                 term = terms[k, 1] * load(sums, terms[k, 0])
                 store(by_product, terms[k, 2], load(by_product, terms[k, 2]) + term)
             for k in range(len(nodes) - 1, 0, -1):
-                parent, factor, own = nodes[k, 0], nodes[k, 1], load(by_product, k)
-                store(by_product, parent, load(by_product, parent) + own * load(bloch, factor))
-                store(by_bloch, factor, load(by_bloch, factor) + own * load(products, parent))
+                parent, factor, slope = nodes[k, 0], nodes[k, 1], load(by_product, k)
+                store(by_product, parent, load(by_product, parent) + slope * load(bloch, factor))
+                store(by_bloch, factor, load(by_bloch, factor) + slope * load(products, parent))
                 store(by_product, k, 0.0)
             for chain in range(chains):
                 k = 3 * chain

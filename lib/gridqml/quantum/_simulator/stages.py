@@ -15,7 +15,7 @@ BASIS = (*_AXES, *_ENTANGLERS, "h", "x", "y", "z", "s", "sdg", "sx", "t", "tdg")
 
 
 ZProducts = Sequence[tuple[int, ...]]
-"""For each output, the qubits whose Z are multiplied."""
+"""For each output, the qubits of a product of Z operators: (0, 2) stands for Z₀Z₂."""
 
 
 class Rotation(NamedTuple):

@@ -1,6 +1,6 @@
 """State vectors of any circuit: compiled on a CPU, and in plain torch otherwise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,10 +11,10 @@ from torch.utils.checkpoint import checkpoint
 
 from gridqml.quantum._simulator.adjoint import AMPLITUDES, MEANS, SLOPES, simulate
 from gridqml.quantum._simulator.angles import Angles
-from gridqml.quantum._simulator.autograd import by_autograd
+from gridqml.quantum._simulator.autograd import Backward, by_autograd
 from gridqml.quantum._simulator.chains import tabulate
 from gridqml.quantum._simulator.stages import PAULI, Rotation, Stages, ZProducts
-from gridqml.runtime.arrays import Array, Constants, Generators, doubles, like, take
+from gridqml.runtime.arrays import Array, Constants, Generators, doubles, in_transform, like, take
 
 MAX_QUBITS = 22
 _MOST_BYTES = 2**31
@@ -57,9 +57,7 @@ class StateVector:
         table = tabulate([chain for stage in stages.chains for chain in stage], angles)
         self._simulate = partial(simulate, table, self._shuffles, _masks(products))
 
-    def __call__(
-        self, inputs: Array, weights: Array, _: Generators
-    ) -> tuple[Array, Callable[[Array], Sequence[Array]]]:
+    def __call__(self, inputs: Array, weights: Array, _: Generators) -> tuple[Array, Backward]:
         """The exact means, as a ``ByHand`` function."""
         if isinstance(inputs, Tensor):
             return by_autograd(self.in_torch, inputs, weights)
@@ -94,8 +92,9 @@ class StateVector:
             return parities.means(probabilities(self._torch_states(angles)))
 
         chunks = self._angles(inputs, weights).flatten(0, 1).split(1 + _CHUNK_BYTES // row_bytes)
-        parts = [checkpoint(means, chunk, use_reentrant=False) for chunk in chunks[:-1]]
-        return torch.cat([*parts, means(chunks[-1])]).unflatten(0, inputs.shape[:2])
+        # torch.func has no checkpoints, and the higher derivatives that use it keep all anyway.
+        run = means if in_transform() else partial(checkpoint, means, use_reentrant=False)
+        return torch.cat([*map(run, chunks[:-1]), means(chunks[-1])]).unflatten(0, inputs.shape[:2])
 
     def _torch_states(self, angles: Tensor) -> Tensor:
         """Angles (rows, angles) to amplitudes (rows, 2**qubits), gate by gate."""
@@ -111,10 +110,10 @@ class StateVector:
                 matrix = identity
                 for gate in chain:
                     if isinstance(gate, Rotation):
-                        own = cos[gate.angle] * identity + sin[gate.angle] * turns[gate.axis]
+                        step = cos[gate.angle] * identity + sin[gate.angle] * turns[gate.axis]
                     else:
-                        own = next(matrices)
-                    matrix = own @ matrix
+                        step = next(matrices)
+                    matrix = step @ matrix
                 if chain:
                     state = (matrix @ state.reshape(rows, -1, 2, 2**qubit)).flatten(1)
         return state
@@ -129,7 +128,7 @@ class StateVector:
 
 
 def probabilities(state: Array) -> Array:
-    """The chance of each outcome, from its amplitude."""
+    """The probability of each outcome, from its amplitude."""
     return state.real**2 + state.imag**2
 
 
@@ -137,25 +136,27 @@ def _masks(products: ZProducts) -> np.ndarray:
     return np.array([sum(1 << qubit for qubit in qubits) for qubits in products], int)
 
 
-def parity_signs(outcomes: np.ndarray, products: ZProducts) -> np.ndarray:
+def _parity_signs(outcomes: np.ndarray, products: ZProducts) -> np.ndarray:
     """Each product's value, ±1, at each outcome: (outcomes, products)."""
     return 1.0 - 2.0 * (np.bitwise_count(outcomes[:, None] & _masks(products)) & 1)
 
 
 class Parities:
-    """Products of Z over all outcomes. For many qubits, their signs are kept in two halves."""
+    """The means of products of Z, from the probabilities of all 2**qubits outcomes.
+
+    The signs are tabled for the low and the high bits apart, so that the tables stay small.
+    """
 
     def __init__(self, qubits: int, products: ZProducts) -> None:
         low = min(qubits, MAX_QUBITS // 2)
         halves = np.arange(2**low), np.arange(2 ** (qubits - low)) << low
-        self._signs = Constants(*(parity_signs(outcomes, products) for outcomes in halves))
+        self._signs = Constants(*(_parity_signs(outcomes, products) for outcomes in halves))
 
     def means(self, shares: Array) -> Array:
         """From the outcomes' shares (rows, 2**qubits) to the products' means (rows, products)."""
         low, high = self._signs.like(shares)
-        return ((shares.reshape(-1, len(low)) @ low).reshape(len(shares), *high.shape) * high).sum(
-            1
-        )
+        over_low = (shares.reshape(-1, len(low)) @ low).reshape(len(shares), *high.shape)
+        return (over_low * high).sum(1)
 
 
 def _shuffle(entangler: QuantumCircuit) -> np.ndarray:

@@ -16,7 +16,14 @@ from qiskit.transpiler import generate_preset_pass_manager
 
 from gridqml.io.writing import whole_file
 from gridqml.quantum._simulator.lowering import check_finite
+from gridqml.quantum.counts import Counts
 from gridqml.quantum.devices import backends
+from gridqml.quantum.devices.job_records import (
+    circuit_key,
+    delay_units,
+    jobs_folder,
+    stored_path,
+)
 from gridqml.quantum.devices.jobs import (
     MAX_SECONDS,
     Batch,
@@ -28,13 +35,6 @@ from gridqml.quantum.devices.jobs import (
     split_rows,
 )
 from gridqml.quantum.devices.local import LocalCircuit
-from gridqml.quantum.devices.records import (
-    Counts,
-    circuit_key,
-    delay_units,
-    jobs_folder,
-    stored_path,
-)
 from gridqml.quantum.shots import check_shots
 from gridqml.runtime import OFFLINE
 

@@ -11,8 +11,9 @@ from qiskit import QuantumCircuit
 from qiskit.primitives import BackendSamplerV2
 from qiskit.providers import BackendV2
 
+from gridqml.quantum.counts import Counts
 from gridqml.quantum.devices.backends import is_ibm, shot_seconds
-from gridqml.quantum.devices.records import Counts, JobRecord, circuit_key, stored_path
+from gridqml.quantum.devices.job_records import JobRecord, circuit_key, stored_path
 
 Batch = tuple[QuantumCircuit, np.ndarray]
 """A transpiled circuit, and rows of values for its parameters."""

@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
-from qiskit.result import Result
 from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 
 from gridqml.quantum._simulator.statevector import check_width
+from gridqml.quantum.aer import aer_counts, run_aer
+from gridqml.quantum.counts import Counts
 from gridqml.quantum.devices.backends import measured_qubits, operations
-from gridqml.quantum.devices.records import Counts
 
 DENSITY_QUBITS = 10
 """Up to so many, a noisy circuit is simulated once for all its shots, and past it for each shot."""
@@ -30,30 +30,31 @@ class LocalCircuit:
         self._backend, self._circuit, self._used = backend, circuit, set(operations(circuit))
         self._qubits = {qubit for _, qubits in self._used for qubit in qubits}
         check_width(len(self._qubits))
-        self._last: tuple[bytes, np.ndarray] | None = None
+        self._last: tuple[tuple, np.ndarray] | None = None
 
     def counts(self, values: np.ndarray, shots: int, rng: np.random.Generator) -> list[Counts]:
         """For each row of values (rows, the circuit's parameters)."""
         if isinstance(self._backend, AerSimulator) or len(self._qubits) > DENSITY_QUBITS:
-            seed = int(rng.integers(2**31))
-            result = self._run(self._circuit, values, shots=shots, seed_simulator=seed)
-            return [dict(result.get_counts(row)) for row in range(len(values))]
-        if not self._last or self._last[0] != values.tobytes() or len(self._last[1]) != len(values):
-            self._last = values.tobytes(), self._chances(values)
+            options = {"shots": shots, "noise_model": self._noise}
+            return aer_counts(self._simulator, self._circuit, values, rng, **options)
+        key = values.shape, values.tobytes()
+        if not self._last or self._last[0] != key:  # the same rows often come with other shots
+            self._last = key, self._probabilities(values)
         width = self._circuit.num_clbits
         return [
             {f"{k:0{width}b}": int(row[k]) for k in np.flatnonzero(row)}
             for row in rng.multinomial(shots, self._last[1])
         ]
 
-    def _chances(self, values: np.ndarray) -> np.ndarray:
-        """From the density matrix, and then the errors of reading: (rows, 2**bits)."""
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Of each outcome (rows, 2**bits), from the density matrix and the readout errors."""
         read, circuit = measured_qubits(self._circuit), self._circuit.copy_empty_like()
         circuit.data = [
             step for step in self._circuit.data if step.name not in ("measure", "barrier")
         ]
         circuit.save_probabilities(read)
-        result = self._run(circuit, values, shots=1, method="density_matrix")
+        options = {"shots": 1, "method": "density_matrix", "noise_model": self._noise}
+        result = run_aer(self._simulator, circuit, values, **options)
         chances = np.array([row.data.probabilities for row in result.results]).clip(0)
         for (qubit,), error in basic_device_readout_errors(target=self._target):
             if qubit in read:
@@ -62,17 +63,11 @@ class LocalCircuit:
         chances = chances.reshape(len(values), -1)
         return chances / chances.sum(1, keepdims=True)
 
-    def _run(self, circuit: QuantumCircuit, values: np.ndarray, **options: object) -> Result:
-        own = isinstance(self._backend, AerSimulator)
-        simulator = self._backend if own else AerSimulator(fusion_threshold=1, fusion_max_qubit=2)
-        each = [dict(zip(circuit.parameters, values.T.tolist(), strict=True))]
-        circuits, binds = (circuit, each) if values.size else ([circuit] * len(values), None)
-        result = simulator.run(
-            circuits, parameter_binds=binds, noise_model=self._noise, **options
-        ).result()
-        if not result.success:
-            raise RuntimeError(f"Aer could not run the circuit: {result.status}")
-        return result
+    @cached_property
+    def _simulator(self) -> AerSimulator:
+        if isinstance(self._backend, AerSimulator):
+            return self._backend
+        return AerSimulator(fusion_threshold=1, fusion_max_qubit=2)
 
     @cached_property
     def _target(self) -> Target:
@@ -80,7 +75,7 @@ class LocalCircuit:
         whole = self._backend.target
         target = Target(num_qubits=whole.num_qubits, qubit_properties=whole.qubit_properties)
         for name in sorted({name for name, _ in self._used}):
-            used = {q: own for q, own in whole[name].items() if (name, q) in self._used}
+            used = {on: gate for on, gate in whole[name].items() if (name, on) in self._used}
             target.add_instruction(whole.operation_from_name(name), used or None, name)
         return target
 
@@ -99,12 +94,16 @@ class LocalCircuit:
 
 
 def _on_qubits(noise: NoiseModel | None, used: set[int]) -> NoiseModel | None:
+    """A copy with only the errors on these qubits."""
+
     def kept(errors: dict) -> dict:
         return {qubits: error for qubits, error in errors.items() if used.issuperset(qubits)}
 
     if noise is None:
         return None
     noise = copy.copy(noise)
-    noise._local_quantum_errors = {k: kept(own) for k, own in noise._local_quantum_errors.items()}
+    noise._local_quantum_errors = {
+        name: kept(errors) for name, errors in noise._local_quantum_errors.items()
+    }
     noise._local_readout_errors = kept(noise._local_readout_errors)
     return noise

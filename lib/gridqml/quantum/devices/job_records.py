@@ -12,12 +12,10 @@ import platformdirs
 from qiskit import QuantumCircuit
 
 from gridqml.io.writing import whole_file
+from gridqml.quantum.counts import Counts
 from gridqml.runtime.fingerprint import digest
 
 FORMAT = 1
-
-Counts = dict[str, int]
-"""How often each outcome came up. As in Qiskit, classical bit 0 is the rightmost."""
 
 
 def jobs_folder() -> Path:
