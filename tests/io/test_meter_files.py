@@ -156,9 +156,21 @@ def test_a_day_that_may_be_the_month_is_refused(read, times):
         read(wide([1, 2], time=times.split("|")))
 
 
-def test_an_offset_on_only_some_rows_is_refused(read):
+def test_a_date_and_its_hour(read, net, tmp_path):
+    table = pd.DataFrame({"Date": HOURS.normalize(), "Hour": HOURS.hour, "House kWh": KW})
+    assert read(table, date_format="%d/%m/%Y").index.equals(HOURS)
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_series(net, tmp_path / "a.xlsx").times.tolist() == list(HOURS)
+    repeated = long().sort_values("time").assign(hour=lambda table: table.time.dt.hour)
+    assert read(repeated).index.equals(HOURS)
+    with pytest.raises(ValueError, match=r"'Time' .* Name their unit"):
+        read(table.rename(columns={"Hour": "Time"}))
+
+
+@pytest.mark.parametrize("zone", ["", "+99:00", " here"])
+def test_an_offset_that_is_absent_or_impossible_is_refused(read, zone):
     with pytest.raises(ValueError, match=r"line 3: .* is not a time like"):
-        read(wide([1, 2], time=["2026-03-02 00:00+01:00", "2026-03-02 01:00"]))
+        read(wide([1, 2], time=["2026-03-02 00:00+01:00", f"2026-03-02 01:00{zone}"]))
 
 
 # Energies and totals
@@ -167,6 +179,7 @@ def test_an_offset_on_only_some_rows_is_refused(read):
 def test_an_energy_belongs_to_its_own_columns_step(read):
     quarters = pd.date_range("2026-03-02", periods=240, freq="15min")
     hourly = pd.Series(KW, HOURS).reindex(quarters).to_numpy()
+    np.testing.assert_allclose(read(wide(KW, "House kWh")[:3])[HOUSE], KW[:3])
     table = wide(hourly, "House kWh", quarters, **{"Shop kWh": 1.0})
     stacked = table.set_axis(["time", "House", "Shop"], axis=1).melt("time", value_name="kWh")
     for each in (table, stacked.dropna()):
@@ -266,6 +279,7 @@ def test_a_total_row_is_left_out_with_a_note(read, header, row, total):
     ("values", "reason"),
     [
         (np.r_[KW[:59], KW[:59].sum()], "line 61: 176 for 'House kW' looks like the total"),
+        (np.r_[2000 * KW[:59], -999], "line 61: -999 .* a mark for a missing value"),
         (np.r_[KW[:9], -9999, KW[:50]], "line 11: -9999 .* a mark for a missing value"),
     ],
 )
@@ -307,6 +321,18 @@ def test_one_that_may_matter_is_not(read, aside, reason):
         read(wide(**aside))
 
 
+def test_a_unit_in_the_title_alone_is_not_taken_for_mw(read):
+    table = wide(KW / 1e3, "House").to_csv(index=False)
+    np.testing.assert_allclose(read(f"Roof of 30 kW|{table}")[HOUSE], KW)
+    with pytest.raises(ValueError, match=r"title names one.*'House \[MWh\]'"):
+        read(f"Unit,MWh|{table}")
+
+
+def test_a_unit_may_stand_twice(read):
+    table = wide(KW, "House [kW]").to_csv(index=False)
+    np.testing.assert_allclose(read(table.replace("\n", "\n-,kW\n", 1))[HOUSE], KW)
+
+
 @pytest.mark.parametrize("first", [{"Day": "01.01.2026"}, {"meter": "House", "Day": "2026-01-01"}])
 @pytest.mark.parametrize("name", ["{:02}:00", "H{}"])
 def test_a_day_in_each_row_is_refused_by_its_layout(read, first, name):
@@ -336,7 +362,8 @@ def test_a_packed_file_and_the_limit_on_what_it_unpacks_to(net, tmp_path, monkey
         long("Value [kWh]", status="W", quality=1),
         long("KWH/hh (per half hour)", tariff="Std", voltage=230.5, price_per_kwh=0.3),
         long("energy_kwh", id=range(120), created="2026-04-01 08:00"),
-        long("Wert", Einheit="kWh"),
+        long("Wert", Einheit=["kWh", "KWH."] * 60, Faktor=1),
+        long().assign(meter=["House", "HOUSE", "Ｈouse", "load 0"] * 15 + ["Shop"] * 60),
         long("reading", quantity="active_power_kw", remark="new 5 kW heater"),
         long("value").assign(value=lambda t: t.value / 1e3),
         long("value").assign(meter=lambda t: t.meter + " [kW]"),
@@ -344,7 +371,9 @@ def test_a_packed_file_and_the_limit_on_what_it_unpacks_to(net, tmp_path, monkey
         long("value", unit=["kW"] * 60 + ["Wh"] * 60).eval(
             "value = value * (1 + 999 * (index > 59))"
         ),
-        pd.concat([long("value", unit="kW"), long("value", unit="V")]),
+        pd.concat(
+            [long("value", unit="kW"), long("value", HOURS + pd.Timedelta("5min"), unit="V")]
+        ),
         pd.concat([long(), long().groupby("time", as_index=False).kW.sum().assign(meter="Total")]),
     ],
 )
@@ -398,15 +427,19 @@ def test_meters_in_different_zones_meet_at_the_same_instant(read):
         (long().replace({"House": "North", "Shop": "South"}), "meter 'North'.*matches no"),
         (long().replace("Shop", None), "line 62: the meter is missing"),
         (long().replace("Shop", "House"), "repeats times"),
+        (long().assign(time=[0, 1, "none", *range(3, 120)]), "line 4: the time is missing"),
         (long().drop(columns="time"), "needs a time column"),
         (long("consumption"), "has no unit"),
         (long("kWh/h"), "has no unit"),
         (long("value", quantity="Q"), "has no unit"),
         (long("value", unit="GJ"), "has no unit"),
+        (long("value", unit=["kW", None] * 60), "has no unit"),
+        (long("kWh", multiplier=40), "may scale the values"),
+        (long(time=np.arange(60) % 24), "repeats times"),
         (long("kW", unit="kWh"), "unit 'kw and kwh'"),
         (long("kWh", direction=["import", "export"] * 60), "line 3: .*'House' exports"),
         (long("import kWh", **{"export kWh": 0.0}), "'House' exports"),
-        (long("value", rated_kw=30), "has no unit|repeats an earlier"),
+        (long("value", rated_kw=30), "repeats another.s quantity"),
         (long(neighbour=["Shop", "House"] * 60), "both name elements"),
     ],
 )

@@ -1,11 +1,13 @@
 """Which quantity of which element a name in a table of profiles means."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
 from gridqml.choices import did_you_mean
 from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Tables
+from gridqml.io.columns import as_word
 
 POWERS = {"mw": 1, "kw": 1e-3, "w": 1e-6, "mvar": 1, "kvar": 1e-3, "var": 1e-6}
 """Each unit of power in lower case, in MW or Mvar. An energy's unit has an h after it."""
@@ -25,6 +27,10 @@ Key = tuple[str, int]
 """A quantity's name, and an element's row."""
 
 
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).split())
+
+
 class ElementNames:
     """A net's elements by name, as it is written or in any letter case, and by table and id."""
 
@@ -40,8 +46,7 @@ class ElementNames:
             for table in tables:
                 for row, (label, name) in enumerate(self.net[table].name.items()):
                     ids[f"{table} {label}"] = [(table, row)]
-                    if pd.notna(name) and (name := " ".join(str(name).split())):
-                        name = re.sub(r"^(\d+)\.0$", r"\1", name)  # a number, stored as a float
+                    if pd.notna(name) and (name := _plain(as_word(name))):
                         written.setdefault(name, []).append((table, row))
                         folded.setdefault(name.casefold(), []).append((table, row))
             self._known[tables] = folded | ids | written
@@ -58,36 +63,37 @@ class ElementNames:
 
     def match(self, name: str, unit: str = "") -> tuple[list[Element], str]:
         """The elements that a name may mean, and its unit or setting in lower case."""
-        unit, suffix = unit.lower(), _SUFFIX.fullmatch(name)
-        if suffix and not self._find(name, unit):
+        name, unit = _plain(name), unit.lower()
+        if (suffix := _SUFFIX.fullmatch(name)) and not self._find(name, unit):
             name, stated = suffix[1], suffix[2].lower()
             agrees = stated in (unit, SETTINGS.get(unit)) or not re.fullmatch(UNITS, unit)
             unit = stated if agrees else f"{stated} and {unit}"
         return self._find(name, unit), unit
 
-    def key(self, name: str, unit: str) -> Key:
-        """What a column gives. Otherwise the error's message ends a sentence about the column."""
+    def quantity(self, name: str, unit: str, what: str) -> tuple[Key, str]:
+        """What a column gives, and its unit. A refusal calls the column ``what``."""
         found, unit = self.match(name, unit)
         if not found:
-            raise ValueError(self._why_not_found(name, unit))
+            raise ValueError(f"{what} {self._why_not_found(name, unit)}")
         if len(found) > 1:
-            raise ValueError(f"is the name of {len(found)} elements. Use ids, such as 'load 3'.")
+            raise ValueError(
+                f"{what} is the name of {len(found)} elements. Use ids, as in 'load 3'."
+            )
         ((table, row),) = found
         if table in (*DRAWS, "ext_grid") and not self.net[table].in_service.iloc[row]:
-            raise ValueError("belongs to an element that is out of service.")
+            raise ValueError(f"{what} belongs to an element that is out of service.")
         if unit in SETTINGS:
-            return NAMES[table, SETTINGS[unit]], row
+            return (NAMES[table, SETTINGS[unit]], row), unit
         if unit and unit.removesuffix("h") not in POWERS:
-            fault = "has no unit" if unit == UNKNOWN else f"has the unit {unit!r}"
             raise ValueError(
-                f"{fault}. Give one in the header, as in [kW]: MW, kW, W, Mvar, kvar or var, or an "
-                "energy such as kWh."
+                f"{what} has {'no unit' if unit == UNKNOWN else f'the unit {unit!r}'}. Give one in "
+                "the header, as in [kW]: MW, kW, W, Mvar, kvar or var, or an energy such as kWh."
             )
         if table == "gen" and "var" in unit:
             raise ValueError(
-                "is a generator's reactive power, which follows from its voltage, vm_pu."
+                f"{what} is a generator's reactive power, which follows from its voltage."
             )
-        return NAMES[table, "q_mvar" if "var" in unit else "p_mw"], row
+        return (NAMES[table, "q_mvar" if "var" in unit else "p_mw"], row), unit
 
     def namesake(self, name: str, key: Key) -> str:
         """The name of another element, such as "Load 1", that a column's id "load 1" hides."""

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gridqml.grid.column_names import UNITS, UNKNOWN, ElementNames
+from gridqml.grid.column_names import SETTINGS, UNITS, UNKNOWN, ElementNames
 from gridqml.io.cells import METER_NAME, TIME_NAME
 from gridqml.io.columns import Column, Table, as_word
 from gridqml.io.headers import split_units
 from gridqml.io.meters import STATUS_NAME, is_id, spanning_rows
-from gridqml.io.times import read_times
+from gridqml.io.times import in_order, read_times
 
 MAX_VALUES = 100_000_000
 _UNIT_IN_WORDS = re.compile(rf"(?<![^\W_])(?<!/)(?<!per.)({UNITS})(?![^\W_]|[ */·-][hd]\b)")
@@ -29,24 +29,19 @@ def meter_column(columns: list[Column], names: ElementNames) -> Column | None:
         is_other = STATUS_NAME.fullmatch(column.name) or re.search("bus|node", column.name.lower())
         if labels and (column.kind == "text" or has_ids) and not is_other:
             meters = split_units(labels, [""] * len(labels))
-            found = [
-                names.match(name, unit)[0] or names.match(name, "tap")[0] for name, unit in meters
-            ]
-            shares[column] = np.mean(list(map(bool, found)))
+            shares[column] = np.mean([bool(names.match(*meter)[0]) for meter in meters])
     best = [column for column, share in shares.items() if 0 < share == max(shares.values())]
     if len(best) > 1:
-        raise ValueError(
-            f"The columns {best[0].name!r} and {best[1].name!r} of {best[0].source} both name "
-            "elements. Remove one."
-        )
+        both = f"The columns {best[0].name!r} and {best[1].name!r} of {best[0].source}"
+        raise ValueError(f"{both} both name elements. Remove one.")
     headed = (c for c in shares if METER_NAME.fullmatch(c.name) and c.cells.nunique() > 1)
     return best[0] if best else next(headed, None)
 
 
 def widen(
     file: Table, meter: Column, timed: list[Column], names: ElementNames
-) -> tuple[Table, pd.DataFrame]:
-    """A table with a column for each meter and unit, and the ``read_times`` of its rows."""
+) -> tuple[list[Column], pd.DataFrame]:
+    """A column for each meter and unit, and the ``read_times`` of their rows, in order of time."""
     if not timed:
         raise ValueError(f"{file.source} has a row for each meter, and so needs a time column.")
     if (absent := meter.cells.isna()).any():
@@ -55,50 +50,27 @@ def widen(
     others = [c for c in others if not TIME_NAME.fullmatch(c.name)]
     texts = [c for c in others if c.kind == "text" and not STATUS_NAME.fullmatch(c.name)]
     units = [c for c in texts if any(map(_is_unit_label, c.cells.cat.categories))]
-    values = _value_columns(file, others)
-    if unread := [c.name for c in others if c not in (*units, *values)]:
-        file.warn(f"has columns that give no power, left out: {unread}")
+    values = _value_columns(file, [c for c in others if c not in units])
     _refuse_exports(meter, texts, values, names)
+    series, headers = _series(file, meter, units, names)
+    rows, times = _align(file, timed, series)
 
-    series, labelled = _groups([meter, *units])
-    stamps, first = _groups(timed)
-    times = read_times([column.take(first) for column in timed])
-    moments = times.seconds.factorize()[0][stamps]
-    if len(times) * len(labelled) > MAX_VALUES:
-        raise ValueError(
-            f"{file.source} has {len(labelled):,} meters and {len(times):,} different times, and "
-            f"the limit is {MAX_VALUES:,} values. The meters must share their times."
-        )
-    kept = np.flatnonzero(~spanning_rows(file, times, stamps, series))
-    places = _places(kept, moments[kept], series[kept])
-    first = np.where(places < 0, len(series), places).min(axis=1)
-    times = times.iloc[stamps[first]].set_axis(file.lines[first])
-    if times.length.notna().any() and ((places < 0).mean(axis=0) > 0.4).any():
-        times = times.assign(length=np.nan)  # some meters may have longer intervals than others
-
-    columns, unitless = [], set()
-    words = [column.take(labelled).words().astype(object).fillna("") for column in (meter, *units)]
+    columns = []
     for column in values:
         numbers = np.append(column.numbers().to_numpy(float, na_value=np.nan), np.nan)
-        for rows, (label, *cells) in zip(places.T, zip(*words, strict=True), strict=True):
-            ((name, unit),) = split_units([label], [""])
-            stated = set(_units_in(unit, column.name, column.unit, *cells))
-            if np.isnan(numbers[rows]).all() and len(values) + len(units) > 1:
-                continue
-            if units and not stated:
-                unitless.add(" ".join(cells))
-                continue
-            is_power = _POWER_NAME.fullmatch(column.name) and not (texts or column.unit)
-            unit = " and ".join(sorted(stated)) or unit or ("" if is_power else UNKNOWN)
-            read = pd.Series(numbers[rows], times.index)
-            columns.append(replace(column, name=name, unit=unit, cells=read, values=read))
-    if unitless:
-        file.warn(f"has rows that give no power, left out: {sorted(unitless)}")
-    return Table(file.source, columns), times
+        # Any column of words might say that the values are no active powers.
+        is_power = _POWER_NAME.fullmatch(column.name) and not (texts or column.unit)
+        for (name, stated), read in zip(headers, numbers[rows.T], strict=True):
+            unit = " and ".join(sorted({*stated, *_units_in(column.name, column.unit)}))
+            if np.isfinite(read).any() or len(values) + len(units) == 1:
+                unit, cells = unit or ("" if is_power else UNKNOWN), pd.Series(read, times.index)
+                columns.append(replace(column, name=name, unit=unit, cells=cells, values=cells))
+    return columns, times
 
 
 def _units_in(*texts: str) -> list[str]:
-    return [unit for text in texts for unit in _UNIT_IN_WORDS.findall(text.lower())]
+    found = (unit for text in texts for unit in _UNIT_IN_WORDS.findall(text.lower()))
+    return [SETTINGS.get(unit, unit) for unit in found]
 
 
 def _is_unit_label(cell: str) -> bool:
@@ -109,14 +81,19 @@ def _is_unit_label(cell: str) -> bool:
 def _value_columns(file: Table, columns: list[Column]) -> list[Column]:
     """Those headed by a unit or as values, or else all that hold numbers and are no ids."""
     numeric = [c for c in columns if c.kind == "number"]
-    headed = [
-        c
-        for c in numeric
-        if _units_in(c.name, c.unit) or (_VALUE_NAME.fullmatch(c.name) and not c.unit)
-    ]
-    if values := headed or [c for c in numeric if not is_id(c)]:
-        return values
-    raise ValueError(f"{file.source} has a row for each meter, but no column of numbers.")
+    named = [c for c in numeric if _VALUE_NAME.fullmatch(c.name) and not c.unit]
+    values = [c for c in numeric if c in named or _units_in(c.name, c.unit)]
+    values = values or [c for c in numeric if not is_id(c)]
+    if not values:
+        raise ValueError(f"{file.source} has a row for each meter, but no column of numbers.")
+    for column in numeric:
+        is_factor = re.search(r"multipl|scal|wandler|^fa[ck]tor|ct.?ratio", column.name.lower())
+        if is_factor and (column.values != 1).any():
+            fault = f"The column {column.name!r} of {file.source} may scale the values."
+            raise ValueError(f"{fault} Apply it if it does, and remove it.")
+    if unread := [c.name for c in columns if c not in values]:
+        file.warn(f"has columns that give no power, left out: {unread}")
+    return values
 
 
 def _refuse_exports(
@@ -132,22 +109,68 @@ def _refuse_exports(
             raise meter.refuse(line, f"this gives what {name!r} exports. {advice}")
 
 
+def _series(
+    file: Table, meter: Column, units: list[Column], names: ElementNames
+) -> tuple[np.ndarray, list[tuple[str, frozenset[str]]]]:
+    """Each row's series, or -1 if it is of another quantity; and each series' meter and units.
+
+    The rows of one series may spell those in several ways.
+    """
+    spellings, first = _groups([meter, *units])
+    words = [column.take(first).words().astype(object).fillna("") for column in (meter, *units)]
+    keys, headers, other = [], dict[tuple, tuple[str, frozenset[str]]](), set()
+    for label, *cells in zip(*words, strict=True):
+        ((name, bracketed),) = split_units([label], [""])
+        elements, unit = names.match(name, bracketed)
+        stated = frozenset(_units_in(*cells)) | ({unit} - {""})
+        key = tuple(elements) or name, stated or any(cells)
+        if any(cells) and not stated:
+            other.add(" ".join(cells))
+        else:
+            headers.setdefault(key, (name, stated))
+        keys.append(key)
+    if other:
+        file.warn(f"has rows that give no power, left out: {sorted(other)}")
+    numbers = {key: k for k, key in enumerate(headers)}
+    return np.array([numbers.get(key, -1) for key in keys])[spellings], list(headers.values())
+
+
+def _align(file: Table, timed: list[Column], series: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
+    """The file's row for each time and series, or -1 if it has none; and those times, in order."""
+    stamps, first = _groups(timed)
+    times, width = read_times([column.take(first) for column in timed]), series.max() + 1
+    if len(times) * width > MAX_VALUES:
+        raise ValueError(
+            f"{file.source} has {width:,} meters and {len(times):,} different times, and the limit "
+            f"is {MAX_VALUES:,} values. The meters must share their times."
+        )
+    kept = np.flatnonzero((series >= 0) & ~spanning_rows(file, times, stamps, series))
+    moments = times.seconds.factorize()[0][stamps[kept]]
+    # A time that one series repeats gets a second row and a third, for in_order to judge.
+    cells, again = moments * width + series[kept], np.zeros(len(kept), int)
+    repeats = np.bincount(cells)[cells] > 1
+    again[repeats] = pd.Series(cells[repeats]).groupby(cells[repeats]).cumcount().clip(upper=2)
+    wide_rows, distinct = pd.factorize(3 * moments + again)
+    rows = np.full((len(distinct), width), -1)
+    rows[wide_rows, series[kept]] = kept
+
+    first = kept[_first_of_each(wide_rows)]
+    times = times.iloc[stamps[first]].set_axis(file.lines[first])
+    if ((rows < 0).mean(axis=0) > 0.4).any():  # some meters may have longer intervals than others
+        times = times.assign(length=np.nan)
+    order = in_order(file, times, may_count_anew=False)
+    return rows[order], times.iloc[order]
+
+
 def _groups(columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row that is the same where the cells are, and each number's first row."""
     numbers = np.zeros(len(columns[0].cells), int)
     for column in columns:
         codes, distinct = column.cells.factorize(use_na_sentinel=False)
         numbers = pd.factorize(numbers * len(distinct) + codes)[0]
-    return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    return numbers, _first_of_each(numbers)
 
 
-def _places(rows: np.ndarray, moments: np.ndarray, series: np.ndarray) -> np.ndarray:
-    """The file's row for each time and series, or -1. A time that a series repeats comes again."""
-    width = series.max() + 1
-    cells = moments * width + series
-    repeated, again = np.bincount(cells)[cells] > 1, np.zeros(len(cells), int)
-    again[repeated] = pd.Series(cells[repeated]).groupby(cells[repeated]).cumcount().clip(upper=2)
-    times, distinct = pd.factorize(3 * moments + again)
-    places = np.full((len(distinct), width), -1)
-    places[times, series] = rows
-    return places
+def _first_of_each(codes: np.ndarray) -> np.ndarray:
+    """Where each of ``factorize``'s codes first appears, which is in rising order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

@@ -58,10 +58,11 @@ class Column:
 
 
 class Table(NamedTuple):
-    """A table without its title lines, empty rows and footer."""
+    """A table without its empty rows and footer. Its ``title`` is the text above the header."""
 
     source: str
     columns: list[Column]
+    title: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -72,7 +73,7 @@ class Table(NamedTuple):
         return self.columns[0].cells.index
 
     def take(self, rows: np.ndarray) -> "Table":
-        return Table(self.source, [column.take(rows) for column in self.columns])
+        return self._replace(columns=[column.take(rows) for column in self.columns])
 
     def warn(self, what: str) -> None:
         warnings.warn(f"{Path(self.source).name} {what}", stacklevel=3)
@@ -105,8 +106,9 @@ def typed_table(
     for k, text in texts.items():
         column = table.columns[k]
         mark = numbers.proven_mark(text) or decimal or _usual_mark(table, column, text, usual_marks)
-        parsed = numbers.parse(text, mark).reindex(column.cells.cat.categories).fillna(np.inf)
-        parsed = parsed.mask(parsed.index.str.fullmatch(NO_NUMBER))
+        distinct = column.cells.cat.categories
+        parsed = numbers.parse(text, mark).reindex(distinct).fillna(np.inf)
+        parsed = parsed.drop(distinct[distinct.str.fullmatch(NO_NUMBER)]).reindex(distinct)
         values = parsed.array.take(column.cells.cat.codes.to_numpy(), allow_fill=True)
         values = pd.Series(np.asarray(values), cells.index)
         table.columns[k] = replace(column, values=values, decimal=mark)
@@ -116,7 +118,7 @@ def typed_table(
 def _tidy(cells: pd.Series) -> pd.Series:
     """Infinite numbers become NaN. Text becomes categories, with plain spaces and minus signs."""
     if cells.dtype.kind in "iuf":
-        return cells.mask(np.isinf(cells).fillna(False))
+        return cells.mask(infinite) if (infinite := np.isinf(cells)).any() else cells
     if cells.dtype.kind in "Mm":
         return cells
     codes, distinct = pd.factorize(cells.to_numpy(object))

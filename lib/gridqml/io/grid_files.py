@@ -31,13 +31,23 @@ _DATA = {
     "builtins": {"tuple", "set", "frozenset", "complex"},
     "numpy": {"array", "bool", "bool_", "int32", "int64", "uint32", "uint64", "float32", "float64"},
 }
+_IN_PYTHON = """
+    import pandapower
+    from pandapower.converter.{module} import {function}
+    net = {function}({{path!r}})
+    pandapower.to_json(net, "grid.json")"""
 _CONVERSIONS = {
-    (".raw", ".rawx", ".sav"): "If it is from PSS/E, export it as RAW, convert that with "
-    "MATPOWER's psse2mpc, and save it with savecase.",
-    (".xml", ".rdf", ".zip"): "If it is CGMES, convert it with pandapower.converter.cim."
-    "from_cim.from_cim, and save it with pandapower.to_json.",
-    (".dss",): "If it is from OpenDSS, convert it to a balanced network with from_opendss in "
-    "pandapower.converter.opendss, and save it with pandapower.to_json.",
+    (".raw", ".rawx", ".sav"): "If it is from PSS/E, export it as RAW, version 33. Then install "
+    "MATPOWER in Octave or MATLAB, and run there:\n    psse2mpc('grid.raw', 'converted.m')",
+    (".xml", ".rdf", ".zip"): "If it is CGMES, convert it in Python. Give the ZIP file, or a list "
+    "of all the model's files, with its boundary set. For CGMES 3 add cgmes_version='3.0'. If the "
+    "model names no slack, set net.gen.slack for one generator before you save it."
+    + _IN_PYTHON.format(module="cim.cim2pp.from_cim", function="from_cim"),
+    (".uct", ".ucte"): "If it is UCTE, convert it in Python:"
+    + _IN_PYTHON.format(module="ucte", function="from_ucte"),
+    (".dss",): "If it is from OpenDSS, run pip install OpenDSSDirect.py, and convert its master "
+    "file to a balanced grid in Python:"
+    + _IN_PYTHON.format(module="opendss", function="from_opendss"),
 }
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -47,6 +57,7 @@ def read_net(path: Path) -> pandapowerNet:
     readers = {".json": _read_json, ".xlsx": _read_excel, ".m": read_m, ".mat": read_mat}
     if (suffix := path.suffix.lower()) not in readers:
         advice = "".join(f" {how}" for suffixes, how in _CONVERSIONS.items() if suffix in suffixes)
+        advice = advice.format(path=str(path))
         raise ValueError(f"Cannot read {path}. A grid's formats are: {', '.join(readers)}.{advice}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
@@ -65,7 +76,9 @@ def _read_json(path: Path) -> object:
     document = json.loads(path.read_bytes())
     if not isinstance(document, dict) or not (document.keys() & {"_object", "bus"}):
         return None
-    return pp.from_json_string(json.dumps(document), convert=True)
+    # CGMES may give the largest float for "no limit", and pandapower rounds it up past that.
+    text = json.dumps(document).replace("1.79769313486232e+308", "1e308")
+    return pp.from_json_string(text, convert=True)
 
 
 def _read_excel(path: Path) -> object:

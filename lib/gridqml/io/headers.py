@@ -19,6 +19,7 @@ class TextLayout(NamedTuple):
         named: How many cells the header line has.
         line: The first line of the body, counted from 1.
         sample: The body's first rows.
+        title: The text above the header.
     """
 
     delimiter: str
@@ -27,6 +28,7 @@ class TextLayout(NamedTuple):
     named: int
     line: int
     sample: list[list[str]]
+    title: str
 
 
 def find_layout(delimiter: str, rows: Rows) -> TextLayout | None:
@@ -55,8 +57,9 @@ def find_layout(delimiter: str, rows: Rows) -> TextLayout | None:
         header, units = _header_cells(above[-2], delimiter), above[-1]
     sample = [row for line, row in rows.items() if line >= first]
     width = max(map(len, [header, *sample]))
-    padded = ([*row, *[""] * width][:width] for row in (header, units))
-    return TextLayout(delimiter, next(padded), next(padded), len(header) or width, first, sample)
+    title = " ".join(cell for row in above[: -2 if units else -1] for cell in row)
+    padded = [[*row, *[""] * width][:width] for row in (header, units)]
+    return TextLayout(delimiter, padded[0], padded[1], len(header) or width, first, sample, title)
 
 
 def has_settings_beside(first_row: Sequence[str]) -> bool:
@@ -83,7 +86,7 @@ def cut_footer(body: str, layout: TextLayout) -> tuple[str, list[str]]:
 
 
 def split_units(header: Sequence[str], units: Sequence[str]) -> list[tuple[str, str]]:
-    """Each column's name and unit, which is in brackets after the name unless it is given."""
+    """Each column's name and unit, which is given, or in brackets after the name."""
     found = [re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", name) for name in header]
     labels = [match for match in found if match and not UNIT.fullmatch(match[2])]
     pairs = []
@@ -94,8 +97,9 @@ def split_units(header: Sequence[str], units: Sequence[str]) -> list[tuple[str, 
             and (other[1] == match[1] or {"B", "C"} <= {each[2] for each in labels})
             for other in labels
         )
-        in_name = match and not unit and not is_phase and UNIT.fullmatch(match[2])
-        pairs.append((match[1], match[2]) if match and in_name else (name, unit.strip("()[]-")))
+        unit = unit.strip("()[]-")
+        in_name = match and unit in ("", match[2]) and not is_phase and UNIT.fullmatch(match[2])
+        pairs.append((match[1], match[2]) if match and in_name else (name, unit))
     return pairs
 
 

@@ -68,51 +68,72 @@ def _warn_of_totals(file: Table, totals: np.ndarray) -> None:
     file.warn(f"has totals, or last rows with no time, left out: line {lines}.")
 
 
-def hours_per_value(times: pd.DataFrame) -> float:
-    """The time over which each energy was counted, from the rows that have one. A gap is no part.
+def measurements(column: Column) -> np.ndarray:
+    """A column's numbers. One that is plainly a total, or a mark such as -9999, is refused."""
+    values = column.numbers().to_numpy(float, na_value=np.nan)
+    rows = np.flatnonzero(np.isfinite(values))
+    for row in rows[[values[rows].argmin(), values[rows].argmax()]]:
+        value, fault = values[row], ""
+        is_mark = re.fullmatch(r"-?9{3,}\.(9+|0)", str(value))
+        if not is_mark and row not in rows[[0, -1]]:
+            continue
+        others = values[rows][(values[rows] != value) & (values[rows] != 0)]
+        if len(others) < 5:
+            continue
+        if is_mark and (abs(value) > 4 * abs(others).max() or value < 0 < others.min()):
+            fault = "a mark for a missing value. Leave such cells empty"
+        elif abs(value) > 4 * abs(others).max() and np.isclose(others.sum(), value, rtol=2e-3):
+            fault = "the total of the other rows. Remove that row"
+        if fault:
+            line = column.cells.index[row]
+            raise column.refuse(line, f"{value:g} for {column.name!r} looks like {fault}.")
+    return values
 
-    An error's message ends a sentence about the column.
+
+def as_power(energy: np.ndarray, times: pd.DataFrame, rated: float, what: str) -> np.ndarray:
+    """Each energy, divided by the hours between the rows that have one. A gap is no part of those.
+
+    Args:
+        times: As ``read_times`` gives them, in order. Their ``seconds`` are NaN if unknown.
+        rated: The element's usual power, or 0.
+        what: What to call the energies in a refusal.
     """
-    steps = abs(np.diff(times.seconds)).round(3)
-    sizes, which, counts = np.unique(steps, return_inverse=True, return_counts=True)
-    # Gaps may happen to be alike, but a step mostly comes several times in a row.
-    in_a_run = (steps[2:] == steps[1:-1]) & (steps[2:] == steps[:-2])
-    lasting = sizes[np.bincount(which[2:][in_a_run], minlength=len(sizes)) > 0.2 * counts]
-    if len(lasting) != 1 or lasting[0] == 0:
-        raise ValueError("is an energy, and its rows have no one step to divide it by.")
+
+    def refuse(fault: str) -> ValueError:
+        return ValueError(f"{what} is an energy, and {fault}. Or give powers, in kW or MW.")
+
+    if times.seconds.isna().any():
+        raise refuse("there are no timestamps to divide it by. Add them")
+    times = times[["seconds", "length"]][present := np.isfinite(energy)]
+    if not (step := _step(times.seconds.to_numpy())):
+        raise refuse("its rows have no one step to divide it by. Split the file where that changes")
     # An interval may end a second or a minute before the next one starts.
-    if (differs := (times.length > 0) & (abs(times.length - lasting[0]) > 60)).any():
-        raise ValueError(
-            f"is an energy, and the interval on line {differs.idxmax()} is not as long as the step "
-            "between its rows."
-        )
-    return lasting[0] / 3600
+    if (differs := (times.length > 0) & (abs(times.length - step) > 60)).any():
+        fault = f"the interval on line {differs.idxmax()} is not as long as the step between rows"
+        raise refuse(f"{fault}. Remove that row")
+    power = energy / (step / 3600)
+    if _is_running_total(abs(power[present]), len(times) * step / 86400, rated):
+        raise refuse("it climbs as a meter's running total does. Give each row's difference")
+    return power
 
 
-def is_running_total(power: np.ndarray, hours: float, rated: float) -> bool:
-    """Whether energies, as powers in order of time, are rather the readings of a meter's register.
+def _step(seconds: np.ndarray) -> float:
+    """The one step between these times, or 0. Unlike gaps, it mostly comes thrice in a row."""
+    steps = abs(np.diff(seconds)).round(3)
+    sizes, which, counts = np.unique(steps, return_inverse=True, return_counts=True)
+    in_a_run = (steps[2:] == steps[1:-1]) & (steps[2:] == steps[:-2])
+    lasting = np.bincount(which[2:][in_a_run], minlength=len(sizes)) > 0.2 * counts
+    return sizes[lasting.argmax()] if lasting.sum() == 1 or counts.tolist() == [2] else 0
+
+
+def _is_running_total(power: np.ndarray, days: float, rated: float) -> bool:
+    """Whether energies, as powers, are rather the readings of a meter's register.
 
     A register climbs, but for rare corrections, and for resets that may come daily. True energies
     climb too, but not for a whole day, nor to far above the element's ``rated`` power.
     """
-    power = abs(power)
     rises, falls = (np.diff(power) > 0).sum(), (np.diff(power) < 0).sum()
-    resets, days = (power[1:] < power[:-1] / 2).sum(), len(power) * hours / 24
+    resets = (power[1:] < power[:-1] / 2).sum()
     if rises >= max(8, 5 * resets, 20 * (falls - resets)) and resets <= days + 1:
         return days > 0.8 or (power.max() > 3 * rated if rated else power.min() > np.ptp(power))
-    return rises > 1 and not falls and power.min() > 10 * rated > 0
-
-
-def stray_value(values: np.ndarray) -> tuple[int, str] | None:
-    """The position of a value that is plainly no measurement, and what it may be instead."""
-    sizes = abs(np.nan_to_num(values))
-    largest = int(sizes.argmax())
-    others = values[(sizes < sizes[largest]) & (sizes > 0)]
-    if len(others) < 5 or sizes[largest] < 4 * abs(others).max():
-        return None
-    if re.fullmatch(r"9{3,}(\.9+|\.0)?", str(sizes[largest])):
-        return largest, "a mark for a missing value. Leave such cells empty"
-    present = np.flatnonzero(np.isfinite(values))
-    if largest in present[[0, -1]] and np.isclose(others.sum(), values[largest], rtol=2e-3):
-        return largest, "the total of the other rows. Remove that row"
-    return None
+    return rises > 0 and not falls and power.max() > 10 * rated > 0

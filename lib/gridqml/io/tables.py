@@ -52,7 +52,9 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
             fault = "this is an uneven row, with more numbers than the header has names."
             raise column.refuse(column.cells.first_valid_index(), fault)
     has_names = any(table.names)
-    return table._replace(columns=[c for c in table.columns if not _is_filler(c, has_names)])
+    return Table(
+        str(path), [c for c in table.columns if not _is_filler(c, has_names)], layout.title
+    )
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
@@ -73,7 +75,8 @@ def _decimal_marks(body: str, layout: TextLayout) -> tuple[str | None, str]:
     """The decimal mark if the first rows prove it, and the marks that are usual in such a file."""
     if layout.delimiter == "," and not re.search(r'"[-+−]?[\d.]+,\d', body):
         return ".", "."  # where commas part the cells, points mark the decimals
-    sample = pd.Series([cell for row in layout.sample for cell in row if cell not in MISSING])
+    marked = [cell for row in layout.sample for cell in row if "." in cell or "," in cell]
+    sample = pd.Series([cell for cell in marked[:5000] if cell not in MISSING], dtype=str)
     # Semicolons come with decimal commas. So do dates with points, and then points are in doubt.
     dotted_dates = sample.str.match(r"\d+\.\d\d?\.\d\d").any()
     return proven_mark(sample), "," * (layout.delimiter == ";") + "." * (not dotted_dates)

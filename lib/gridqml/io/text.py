@@ -47,7 +47,7 @@ def decode(contents: bytes, encoding: str | None) -> str:
         )
     except LookupError:
         raise ValueError(f"There is no encoding {encoding!r}. Try utf-8, cp1251 or gbk.") from None
-    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+    return (re.sub(r"\r+\n?", "\n", text) if "\r" in text else text).lstrip("\ufeff").rstrip("\x1a")
 
 
 def load_yaml(text: str | bytes, loader: type[yaml.BaseLoader | yaml.SafeLoader]) -> Any:

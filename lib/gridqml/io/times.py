@@ -32,22 +32,34 @@ def time_columns(table: Table, others: Collection[Column] = ()) -> list[Column]:
     stamps = [c for c in columns if c.kind == "time"]
     stamps.sort(key=lambda c: (not _STAMP_NAME.search(c.name), bool(_END.search(c.name))))
     named = [c for c in columns if c.kind != "time" and _is_named_time(c, c is first)]
-    count = next((c for c in named if c.kind == "number"), None)
-    if not stamps or not count:
-        return stamps or ([count] if count else named[:1])
-    if columns.index(count) < columns.index(stamps[0]) and (count.numbers().diff()[1:] > 0).all():
-        return [count, *stamps]
-    has_clock = any(_text(c.take(slice(20)))[0].str.contains(":").any() for c in stamps)
-    return stamps if has_clock else [*stamps, count]  # a date, and then its hour
+    counts = [c for c in named if c.kind == "number"]
+    if not stamps:
+        return (counts or named or [c for c in columns if _counts_time(c, c is first)])[:1]
+    if not counts:
+        return stamps
+    comes_first = columns.index(counts[0]) < columns.index(stamps[0])
+    if comes_first and (counts[0].numbers().diff()[1:] > 0).all():
+        return [counts[0], *stamps]
+    written = [str(cell) for column in stamps for cell in column.cells.unique()[:20]]
+    has_clock = any(re.search(r"[1-9]\d?:\d\d|:\d?[1-9]|\d{10}|[AP]M", cell) for cell in written)
+    return stamps if has_clock else [*stamps, counts[0]]  # a date, and then its hour
 
 
 def _is_named_time(column: Column, is_first: bool) -> bool:
-    name, unit = column.name, column.unit.lower()
-    if unit not in SECONDS and (UNIT.fullmatch(unit) or (name == "T" and not is_first)):
-        return False  # T may be a phase, or a temperature
-    may_be_epoch = re.search(r"time|start|unix|utc|^ts$|^$", name.lower())
-    is_time = (is_first and unit in SECONDS) or (may_be_epoch and _epoch_unit(column))
-    return bool(TIME_NAME.fullmatch(name) or (column.kind == "number" and is_time))
+    unit = column.unit.lower()
+    is_phase = column.name == "T" and not is_first  # or a temperature
+    is_other = unit not in SECONDS and (is_phase or UNIT.fullmatch(unit))
+    return bool(TIME_NAME.fullmatch(column.name)) and not is_other
+
+
+def _counts_time(column: Column, is_first: bool) -> bool:
+    """Whether numbers are times all the same, by their unit or since they count from 1970."""
+    if column.kind != "number" or not (is_first or column.name):
+        return False
+    may_be_epoch = re.search(r"time|start|unix|utc|^ts$|^$", column.name.lower())
+    return (is_first and column.unit.lower() in SECONDS) or bool(
+        may_be_epoch and _epoch_unit(column)
+    )
 
 
 def unit_of_time(column: Column) -> str:
@@ -76,7 +88,7 @@ def read_times(columns: list[Column], needs_dates: bool = True) -> pd.DataFrame:
         clock, and ``length`` the seconds that an interval lasts, or NaN.
     """
     column = columns[0]
-    if (absent := column.cells.isna()).any():
+    if (absent := column.values.isna()).any():
         raise column.refuse(absent.idxmax(), "the time is missing.")
     if column.kind != "time":
         counts = column.numbers()
@@ -109,25 +121,24 @@ def _from_stamps(columns: list[Column], needs_dates: bool) -> pd.DataFrame:
     ending = [c for c in stamps[1:] if has_start and _END.search(c.name)]
     starts, ends = zip(*(_text(c) for c in stamps if c not in ending), strict=True)
     text, offsets, has_offsets = split_zones(_joined(list(starts)))
-    local, *others = readings(text)
+    later = pd.Timedelta(0)
+    if (count := columns[-1]) not in stamps:
+        if not (unit := SECONDS.get(unit_of_time(count))):
+            what = f"The column {count.name!r} of {count.source} gives the time of day in numbers."
+            raise ValueError(f"{what} Name their unit, as in 'time (h)', or write them as 18:00.")
+        seconds = float(unit) * count.numbers().fillna(0)
+        later = pd.to_timedelta(seconds.where(abs(seconds) < 1e9), "s")
+    local, *others = readings(text, later)
     _refuse_unread(stamps[0], local.where(offsets.notna()))
-    if any(
-        not (each.equals(local) if needs_dates else each.diff().equals(local.diff()))
-        for each in others
-    ):
+    if any((each - local).nunique() > 1 or (needs_dates and any(each != local)) for each in others):
         fault = f"in {text.iloc[0]!r} the day or the month may come first. Write it as 2024-12-31."
         raise stamps[0].refuse(text.index[0], fault)
-    if len(stamps) < len(columns) and (unit := SECONDS.get(unit_of_time(columns[-1]))):
-        local = local + pd.to_timedelta(unit * columns[-1].numbers().fillna(0), "s")
     given = [end for end in ends if end.iloc[0]] or [_text(column)[0] for column in ending]
     length = _lengths(local, _joined(given)) if given else np.nan
     seconds = (local - local.iloc[0]) / _SECOND - (offsets - offsets.iloc[0])
     if has_offsets:
-        zoned = [
-            part.dt.tz_localize(dt.timezone(offset * _SECOND))
-            for offset, part in local.groupby(offsets)
-        ]
-        local = pd.concat(zoned)[local.index]
+        zones = ((dt.timezone(offset * _SECOND), rows) for offset, rows in local.groupby(offsets))
+        local = pd.concat(rows.dt.tz_localize(zone) for zone, rows in zones)[local.index]
     return _times(local, seconds, length)
 
 
@@ -151,11 +162,11 @@ def _joined(texts: list[pd.Series]) -> pd.Series:
 
 def _lengths(starts: pd.Series, text: pd.Series) -> pd.Series:
     """The seconds until these ends. They are NaN where the clocks may have changed meanwhile."""
-    ends = readings(split_zones(text)[0])[0]
+    ends = readings(split_zones(text)[0], pd.Timedelta(0))[0]
     lengths = (ends - starts) / _SECOND
     if re.match(r"\d+:\d\d", text.iloc[0]):  # with no date, the end is within a day
         lengths = _DAY - -lengths % _DAY
-    unusual = ends[lengths != lengths.median()]
+    unusual = ends[lengths != lengths.fillna(0).median()]
     return lengths.mask(_at_clock_change(unusual, "NaT").reindex(ends.index, fill_value=False))
 
 
@@ -164,9 +175,8 @@ def _at_clock_change(times: pd.Series, nonexistent: str = "shift_forward") -> pd
 
     An interval may be stamped with its end, and that day's hours may be counted up to 25.
     """
-    found = (times.dt.year <= 1970) & times.dt.hour.between(
-        1, 3
-    )  # any night, if there are no dates
+    undated = times.dt.year <= 1970
+    found = undated & times.dt.hour.between(1, 3)
     for zone in _ZONES * (not times.empty):
         for hours in (0, 1, 23):
             earlier = times - pd.Timedelta(hours=hours)
@@ -174,30 +184,33 @@ def _at_clock_change(times: pd.Series, nonexistent: str = "shift_forward") -> pd
     return found
 
 
-def in_order(table: Table, times: pd.DataFrame) -> np.ndarray:
+def in_order(table: Table, times: pd.DataFrame, may_count_anew: bool = True) -> np.ndarray:
     """The rows' positions in order of time. Only a clock change may repeat one.
 
-    The hour that comes twice keeps the file's order, and so do numbers that start again each day.
+    The hour that comes twice keeps the file's order.
+
+    Args:
+        may_count_anew: Whether numbers may start again each day, and then keep that order too.
     """
     rows = times.reset_index(names="line")
     if (rows.seconds.diff() < 0).sum() > (rows.seconds.diff() > 0).sum():
         rows = rows[::-1]
     seconds, steps = rows.seconds, rows.seconds.diff()
     counts_a_day = rows.time.dtype.kind in "iuf" and seconds.nunique() in _STEPS_IN_A_DAY
-    if counts_a_day and seconds.duplicated().mean() > 0.1 and steps.all():
+    if may_count_anew and counts_a_day and seconds.duplicated().mean() > 0.1 and steps.all():
         return rows.index.to_numpy()
     again = pd.Series(False, rows.index)
     if pd.api.types.is_datetime64_dtype(rows.time):
-        if (steps == steps.median()).mean() > 0.5:  # a day's last row may say 00:00 for 24:00
+        usual = steps.fillna(0).median()
+        if (steps == usual).mean() > 0.5:  # a day's last row may say 00:00 for 24:00
             is_midnight = rows.time == rows.time.dt.normalize()
-            seconds = seconds + _DAY * (is_midnight & (steps + _DAY == steps.median()))
+            seconds = seconds + _DAY * (is_midnight & (steps + _DAY == usual))
         goes_back = seconds.duplicated() | (seconds.cummax() - seconds).between(0, _HOUR, "neither")
         goes_back &= seconds.groupby(seconds).cumcount() < 2
         again[goes_back] = _at_clock_change(rows.time[goes_back]).to_numpy()
     if (repeats := rows[seconds.duplicated() & ~again]).size:
-        shown = ", ".join(map(str, repeats.time.unique()[:3])) + ", …" * (
-            repeats.time.nunique() > 3
-        )
+        distinct = repeats.time.unique()
+        shown = ", ".join(map(str, distinct[:3])) + ", …" * (len(distinct) > 3)
         raise ValueError(
             f"{table.source} repeats times, from line {repeats.line.min()} on: {shown}. Only a "
             "clock change may repeat one. Give each series a column or a meter's name of its own, "

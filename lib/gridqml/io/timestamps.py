@@ -11,7 +11,7 @@ from gridqml.runtime.quiet import ignoring_warnings
 _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 _SPELLINGS = {
     rf"^{WEEKDAY}| Uhr$": "",
-    r"^(\d+)\. ?(\d+)\. ?(\d+)": r"\1.\2.\3",
+    r"^(\d+)\. ?(\d+)\. (\d+)": r"\1.\2.\3",
     r"^(\d+[./]\d+[./]\d+ \d\d?)\.(\d\d)$": r"\1:\2",
     r"(\d:\d\d:\d\d):(\d{3})$": r"\1.\2",
     COMPACT_DATE + r"[T ]?(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
@@ -24,7 +24,7 @@ _CLOCK = (
     r"^(?P<date>.*?)[-\sT,]*(?:(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?"
     r"(?P<part>[.,]\d+)?\s*(?P<half>[AaPp][Mm])?)?$"
 )
-_ZONE = r"^\(?(?P<name>Z|[A-Z]{3,4})?\)?\s*(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?)?\)?$"
+_ZONE = r"^\(?(?P<name>Z|[A-Z]{3,4})?\)?\s*(?:(?P<hours>[-+][01]?\d):?(?P<minutes>[0-5]\d)?)?\)?$"
 _SUMMER_TIME = r"[CEW]EST|MESZ|BST|[A-Z]{1,2}DT"
 
 
@@ -69,17 +69,17 @@ def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series, bool]:
     return parts[0], pd.Series(offsets.to_numpy()[codes], text.index), stated.all()
 
 
-def readings(text: pd.Series) -> list[pd.Series]:
-    """The local times, under each order of day and month that fits.
+def readings(text: pd.Series, later: pd.Series | pd.Timedelta) -> list[pd.Series]:
+    """The local times, so much ``later``, under each order of day and month that fits.
 
     If none fits, the one that comes nearest has NaT where it fails.
     """
     if re.match(r"\d{4}-", text.iloc[0]):  # the usual form, which pandas reads far faster
         times = pd.to_datetime(text, errors="coerce", format="ISO8601")
         if times.notna().all():
-            return [times]
+            return [times + later]
     parts = text.str.extract(_CLOCK)
-    clock = _clock(parts)
+    clock = _clock(parts) + later
     if (parts.date == "").all():
         return [_count_days(clock, parts) + clock]
     dates = _dates(parts.date.fillna(""))
