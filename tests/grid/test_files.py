@@ -12,7 +12,7 @@ import pytest
 import scipy.io
 from pandapower.control import BinarySearchControl, ContinuousTapControl
 
-from gridqml.grid import base_cases, load_grid, networks, solve
+from gridqml.grid import base_cases, grids, load_grid, solve
 
 OTHERS = Path(__file__).parents[3] / "shared" / "data" / "grids"
 
@@ -340,6 +340,6 @@ def test_grids_that_we_do_not_solve(monkeypatch):
     net.asymmetric_load["in_service"] = net.load["in_service"] = False
     with pytest.raises(ValueError, match="no loads"):
         load_grid(net)
-    pp.create_buses(net, networks.MAX_BUSES, 1)
+    pp.create_buses(net, grids.MAX_BUSES, 1)
     with pytest.raises(ValueError, match="the limit is 10,000"):
         load_grid(net)

@@ -10,7 +10,7 @@ import pandapower.networks as pn
 import pytest
 from scipy import sparse
 
-from gridqml.grid import iterations, load_grid, networks, sample_loads, solve
+from gridqml.grid import grids, iterations, load_grid, sample_loads, solve
 from gridqml.grid.factor import determinant_sign
 from gridqml.grid.iterations import _newton_step
 
@@ -165,7 +165,7 @@ def test_a_start_changes_the_steps_and_not_the_answer(method):
 
 @pytest.mark.parametrize("wrong", ["generation", "to_node"])
 def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wrong):
-    real = networks.read_equations
+    real = grids.read_equations
 
     def spoiled(net):
         ours = real(net)
@@ -177,7 +177,7 @@ def test_equations_that_pandapower_does_not_confirm_are_not_used(monkeypatch, wr
             ours, to_node=ours.to_node | {"load": 0 * ours.to_node["load"]}, other_demand=fixed
         )
 
-    monkeypatch.setattr(networks, "read_equations", spoiled)
+    monkeypatch.setattr(grids, "read_equations", spoiled)
     grid = load_grid("case9")
     assert grid.equations is None
     assert_matches_pandapower(grid, cases=1)
