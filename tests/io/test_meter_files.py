@@ -202,6 +202,14 @@ def test_an_interval_that_is_not_the_step_is_refused(read):
             read(pd.DataFrame(table))
 
 
+def test_a_days_total_at_its_last_minute_is_refused(read):
+    total = wide([72], "House kWh", [pd.Timestamp("2026-03-02 23:59")])
+    with pytest.raises(ValueError, match="interval on line 26 is not as long"):
+        read(pd.concat([wide(KW, "House kWh"), total]).sort_values("time"))
+    ends = (HOURS + HOURS.freq).where(HOURS.hour < 23, HOURS + pd.Timedelta("59min"))
+    np.testing.assert_allclose(read(wide(KW, "House kWh", ends))[HOUSE], KW)
+
+
 USED = np.random.default_rng(0).uniform(0.1, 0.6, 60).round(2)
 SUN = np.sin(np.linspace(-np.pi / 2, 4.5 * np.pi, 61)[:60]).clip(0).round(3)
 
@@ -362,7 +370,7 @@ def test_a_packed_file_and_the_limit_on_what_it_unpacks_to(net, tmp_path, monkey
         long("Value [kWh]", status="W", quality=1),
         long("KWH/hh (per half hour)", tariff="Std", voltage=230.5, price_per_kwh=0.3),
         long("energy_kwh", id=range(120), created="2026-04-01 08:00"),
-        long("Wert", Einheit=["kWh", "KWH."] * 60, Faktor=1),
+        long("Wert", Einheit=["kWh", "KWH.", "ｋWh"] * 40, Faktor=1),
         long().assign(meter=["House", "HOUSE", "Ｈouse", "load 0"] * 15 + ["Shop"] * 60),
         long("reading", quantity="active_power_kw", remark="new 5 kW heater"),
         long("value").assign(value=lambda t: t.value / 1e3),
@@ -387,10 +395,12 @@ def test_the_long_format_in_any_order_of_rows_and_columns(read, table):
 
 @pytest.mark.parametrize("header", ["meter", "EAN", "Anlage"])
 def test_meters_may_be_numbers(read, net, tmp_path, header):
-    ids = ["0042", "871687140012345678", "4001"]
+    ids = ["0042", "871687140012345678", "4001", "Roof"]
     table = pd.concat(wide(k * KW, "kW", **{header: each}) for k, each in enumerate(ids, 1))
     found = read(table.to_csv(index=False).replace("\n", "\n\n", 5))
     np.testing.assert_allclose(found[[("p_mw", k) for k in (2, 3, 4)]], np.outer(KW, [1, 2, 3]))
+    by_column = read(pd.DataFrame({"start": HOURS, "end": HOURS + HOURS.freq, "4001": KW / 1e3}))
+    np.testing.assert_allclose(by_column["p_mw", 4], KW)
     wide(KW, "kW", meter=4001).to_excel(tmp_path / "a.xlsx", index=False)
     for source in (tmp_path / "a.xlsx", wide(KW, "kW", meter=4001.0)):
         np.testing.assert_allclose(read_series(net, source).columns["p_mw", 4], KW / 1e3)

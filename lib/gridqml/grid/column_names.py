@@ -27,7 +27,8 @@ Key = tuple[str, int]
 """A quantity's name, and an element's row."""
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """With single spaces, and one way to encode each letter."""
     return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
@@ -46,7 +47,7 @@ class ElementNames:
             for table in tables:
                 for row, (label, name) in enumerate(self.net[table].name.items()):
                     ids[f"{table} {label}"] = [(table, row)]
-                    if pd.notna(name) and (name := _plain(as_word(name))):
+                    if pd.notna(name) and (name := plain_name(as_word(name))):
                         written.setdefault(name, []).append((table, row))
                         folded.setdefault(name.casefold(), []).append((table, row))
             self._known[tables] = folded | ids | written
@@ -63,7 +64,7 @@ class ElementNames:
 
     def match(self, name: str, unit: str = "") -> tuple[list[Element], str]:
         """The elements that a name may mean, and its unit or setting in lower case."""
-        name, unit = _plain(name), unit.lower()
+        name, unit = plain_name(name), unit.lower()
         if (suffix := _SUFFIX.fullmatch(name)) and not self._find(name, unit):
             name, stated = suffix[1], suffix[2].lower()
             agrees = stated in (unit, SETTINGS.get(unit)) or not re.fullmatch(UNITS, unit)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gridqml.grid.column_names import SETTINGS, UNITS, UNKNOWN, ElementNames
+from gridqml.grid.column_names import SETTINGS, UNITS, UNKNOWN, ElementNames, plain_name
 from gridqml.io.cells import METER_NAME, TIME_NAME
 from gridqml.io.columns import Column, Table, as_word
 from gridqml.io.headers import split_units
@@ -25,7 +25,7 @@ def meter_column(columns: list[Column], names: ElementNames) -> Column | None:
     shares = {}
     for column in columns:
         labels = [as_word(cell) for cell in column.cells.dropna().unique()[:1000]]
-        has_ids = is_id(column) or all(re.fullmatch(r"\d{4,}", label) for label in labels)
+        has_ids = is_id(column) or all(re.search(r"^\d{4,}$|[a-zA-Z]", each) for each in labels)
         is_other = STATUS_NAME.fullmatch(column.name) or re.search("bus|node", column.name.lower())
         if labels and (column.kind == "text" or has_ids) and not is_other:
             meters = split_units(labels, [""] * len(labels))
@@ -69,7 +69,7 @@ def widen(
 
 
 def _units_in(*texts: str) -> list[str]:
-    found = (unit for text in texts for unit in _UNIT_IN_WORDS.findall(text.lower()))
+    found = (unit for text in texts for unit in _UNIT_IN_WORDS.findall(plain_name(text).lower()))
     return [SETTINGS.get(unit, unit) for unit in found]
 
 

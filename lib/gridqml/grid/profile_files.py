@@ -29,7 +29,7 @@ def read_columns(
     file = meters.without_total_rows(file, time_columns(file, _named(file, names)))
     timed = time_columns(file, named := _named(file, names))
     others = [column for column in file.columns if column not in timed]
-    if not named and sum(column.kind != "text" for column in file.columns) >= 24:
+    if not named and sum(column.kind == "number" for column in file.columns) >= 24:
         raise ValueError(
             f"No column of {file.source} is named after a load or another element. If it has a row "
             "for each day or meter, and a column for each time of day, that layout is not read. "

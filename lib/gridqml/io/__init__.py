@@ -1,6 +1,6 @@
 """Files as people save them: tables, recordings, grids and saved models.
 
-A table is read in stages, and none looks back:
+A table is read in stages, and each uses only those before it:
 
 1. ``text`` and ``workbook`` turn a file into text.
 2. ``cells`` splits that into cells, and knows what one may say.

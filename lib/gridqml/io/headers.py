@@ -119,8 +119,10 @@ def _is_header(row: list[str], least: int) -> bool:
     """Names alone, or a time's name and then anything: loads may be named by numbers."""
     names = [cell for cell in row if cell.strip("-=_") and cell not in MISSING]
     values = [name for name in names if _is_value(name)]
-    has_values = values and not (TIME_NAME.fullmatch(names[0]) and all(map(str.isdigit, values)))
-    return len(names) + (not row[0]) >= least and bool(names) and not has_values
+    if not names or len(names) + (not row[0]) < least:
+        return False
+    names_time = TIME_NAME.fullmatch(names[0]) or re.search("start|from", names[0].lower())
+    return not values or bool(names_time and all(map(str.isdigit, values)))
 
 
 def _are_units(row: list[str], above: list[str]) -> bool:

@@ -20,8 +20,8 @@ _ID_NAME = re.compile(
 
 
 def is_id(column: Column) -> bool:
-    """Whether a column has no unit, and its name or its long whole numbers show an id or a code."""
-    if column.kind != "number" or "w" in column.unit.lower() or "var" in column.unit.lower():
+    """Whether a column holds ids or codes: whole numbers, under such a name or very long."""
+    if column.kind != "number" or re.search("w|var", column.unit.lower()):
         return False
     numbers = column.values[np.isfinite(column.values)]
     named = any(name.fullmatch(column.name) for name in (METER_NAME, STATUS_NAME, _ID_NAME))
@@ -46,7 +46,7 @@ def without_total_rows(file: Table, timed: list[Column]) -> Table:
 def spanning_rows(
     file: Table, times: pd.DataFrame, stamps: np.ndarray, series: np.ndarray
 ) -> np.ndarray:
-    """Which rows are totals, since each starts with another of its series and lasts far longer.
+    """Which rows are totals: they start with another row of their series, and last far longer.
 
     Args:
         stamps, series: For each row of the file, its row in ``times`` and its series' number.
@@ -55,9 +55,8 @@ def spanning_rows(
         return np.zeros(len(series), bool)
     rows = times[["seconds", "length"]].iloc[stamps].assign(series=series)
     usual = rows.groupby("series").length.transform("median")
-    totals = (
-        rows.duplicated(["series", "seconds"], keep=False) & (rows.length > 1.5 * usual)
-    ).values
+    is_long = (rows.length > 1.5 * usual).to_numpy()
+    totals = is_long & rows.duplicated(["series", "seconds"], keep=False).to_numpy()
     if totals.any():
         _warn_of_totals(file, totals)
     return totals
@@ -108,7 +107,9 @@ def as_power(energy: np.ndarray, times: pd.DataFrame, rated: float, what: str) -
     if not (step := _step(times.seconds.to_numpy())):
         raise refuse("its rows have no one step to divide it by. Split the file where that changes")
     # An interval may end a second or a minute before the next one starts.
-    if (differs := (times.length > 0) & (abs(times.length - step) > 60)).any():
+    differs = (times.length > 0) & (abs(times.length - step) > 60)
+    differs |= abs(times.seconds.diff(-1)).between(0, step / 2, "neither")
+    if differs.any():
         fault = f"the interval on line {differs.idxmax()} is not as long as the step between rows"
         raise refuse(f"{fault}. Remove that row")
     power = energy / (step / 3600)
@@ -118,7 +119,7 @@ def as_power(energy: np.ndarray, times: pd.DataFrame, rated: float, what: str) -
 
 
 def _step(seconds: np.ndarray) -> float:
-    """The one step between these times, or 0. Unlike gaps, it mostly comes thrice in a row."""
+    """The one step between these times, or 0. A step comes in long runs, and gaps seldom do."""
     steps = abs(np.diff(seconds)).round(3)
     sizes, which, counts = np.unique(steps, return_inverse=True, return_counts=True)
     in_a_run = (steps[2:] == steps[1:-1]) & (steps[2:] == steps[:-2])
