@@ -589,7 +589,7 @@ show_figure(
 #
 # - **The learning rate.** We *tune* it: each seed's validation rows, which are kept apart from both training and testing, choose one.
 # - **The encoding.** The text says $R_z(\arctan x)$, but Qiskit's `ZFeatureMap`, which it names, turns twice as far.
-# - **The output ranges.** The paper derives them from its data's bounds plus a margin. We apply that rule to our own training rows, with a margin of 10%. Grids other than the two 4-bus systems always use the rule.
+# - **The output ranges.** The paper derives them from its data's bounds plus a margin. We apply that rule to our own training rows, with a margin of 10%. The printed ranges are for three loads whose usual voltages lie within them, and any other grid uses the rule.
 
 # %%
 readings = {

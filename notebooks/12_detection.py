@@ -40,7 +40,7 @@ from gridqml.fdi import (
     rbf_gram,
     search,
 )
-from gridqml.learn import RIVALS, Task, load_detectors, train_detectors, train_rivals, use_cluster
+from gridqml.learn import use_cluster
 from gridqml.parameters import (
     Device,
     Epochs,
@@ -85,6 +85,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import in_parallel
+from gridqml.trial import RIVALS, Task, load_detectors, train_detectors, train_rivals
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything

@@ -45,23 +45,14 @@ from gridqml.grid import (
     trial_rows,
 )
 from gridqml.learn import (
-    Contender,
     Dense,
     Layer,
-    Limits,
     NotSaveable,
     Quantum,
-    Rules,
-    classical_contenders,
-    load_contenders,
-    quantum_contenders,
     relative_error,
-    reuploading_circuit,
-    run_trial,
     save_model,
     tune,
     use_cluster,
-    with_ablations,
 )
 from gridqml.parameters import (
     Budget,
@@ -115,6 +106,17 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream, in_parallel
+from gridqml.trial import (
+    Contender,
+    Limits,
+    Rules,
+    classical_contenders,
+    load_contenders,
+    quantum_contenders,
+    reuploading_circuit,
+    run_trial,
+    with_ablations,
+)
 
 # %% tags=["parameters"]
 network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower or SimBench name, or a file

@@ -39,16 +39,7 @@ from gridqml.fdi import (
     rbf_gram,
     read_recording,
 )
-from gridqml.learn import (
-    RIVALS,
-    Huber,
-    Task,
-    load_detectors,
-    recall_at,
-    train_detectors,
-    train_rivals,
-    use_cluster,
-)
+from gridqml.learn import Huber, use_cluster
 from gridqml.parameters import (
     Channels,
     Column,
@@ -93,6 +84,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream
+from gridqml.trial import RIVALS, Task, load_detectors, recall_at, train_detectors, train_rivals
 
 # %% tags=["parameters"]
 recording: Recording = ""  # a COMTRADE, CSV or Excel file; if empty, a generated one

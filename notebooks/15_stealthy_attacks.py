@@ -44,7 +44,7 @@ from sklearn.svm import SVC
 
 from gridqml.fdi import family_differences
 from gridqml.grid import Attacker, Meters, base_cases, load_grid
-from gridqml.learn import Detector, alarm_scores, load_detectors, recall_at, use_cluster
+from gridqml.learn import use_cluster
 from gridqml.parameters import (
     Device,
     Jobs,
@@ -82,6 +82,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream, in_parallel
+from gridqml.trial import Detector, alarm_scores, load_detectors, recall_at
 
 # %% tags=["parameters"]
 network: Network = "case14"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file

@@ -36,18 +36,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from gridqml.grid import Dataset, Rows, load_grid, sample_cases, state_rows, trial_rows
-from gridqml.learn import (
-    QCNN,
-    QNN,
-    Rules,
-    circuit_cost,
-    learner,
-    on_backend,
-    quantum_contenders,
-    relative_error,
-    tune,
-    use_cluster,
-)
+from gridqml.learn import QCNN, QNN, learner, on_backend, relative_error, tune, use_cluster
 from gridqml.parameters import (
     Backend,
     Count,
@@ -91,6 +80,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream, in_parallel
+from gridqml.trial import Rules, circuit_cost, quantum_contenders
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything

@@ -40,14 +40,7 @@ from scipy import linalg
 from scipy.spatial.distance import pdist
 
 from gridqml.grid import load_grid, trial_rows
-from gridqml.learn import (
-    HeldCircuit,
-    Rules,
-    held_circuits,
-    load_contenders,
-    load_detectors,
-    reuploading_circuit,
-)
+from gridqml.learn import HeldCircuit, held_circuits
 from gridqml.parameters import (
     Count,
     Depths,
@@ -86,6 +79,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream
+from gridqml.trial import Rules, load_contenders, load_detectors, reuploading_circuit
 
 # %% tags=["parameters"]
 models: ModelsFile = ""  # a Python file with your own `contenders` or `detectors`
@@ -150,12 +144,9 @@ with warnings.catch_warnings(action="ignore"):  # a file may define only one of 
     contenders, detectors = load_contenders(models, circuits), load_detectors(models, circuits)
 data = trial_rows(load_grid("4-bus"), seed, 32)[0].train if models else None
 fitted = [(c.name, Rules(budget=2, steps=1).candidates(c, seed)[0].fit(*data)) for c in contenders]
-for own in (
-    own for own in detectors if not own.name.endswith((", unentangled", ", classical twin"))
-):
-    fitted.append(
-        (own.name, own.tune(*[(data.x, np.arange(len(data.x)) % 2)] * 2, by="accuracy")[0])
-    )
+for detector in (each for each in detectors if not each.ablation):
+    rows_and_labels = data.x, np.arange(len(data.x)) % 2
+    fitted.append((detector.name, detector.tune(rows_and_labels, rows_and_labels, "accuracy")[0]))
 without = []
 for name, model in fitted:
     found = [held for held in held_circuits(model) if held.circuit.input_params]

@@ -34,12 +34,13 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from scipy import linalg
 from scipy.sparse.linalg import expm_multiply
+from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.metrics import euclidean_distances
 
 from gridqml.fdi import geometric_difference, make_labels, projected_gram
 from gridqml.grid import Attacker, load_grid
-from gridqml.learn import Task, train_detectors, use_cluster
+from gridqml.learn import Split, tune, use_cluster
 from gridqml.parameters import (
     BusCounts,
     ChannelCounts,
@@ -79,6 +80,7 @@ from gridqml.report import (
     use_style,
 )
 from gridqml.runtime import Stream, in_parallel
+from gridqml.trial import Task, train_detectors
 
 # %% tags=["parameters"]
 network: Network = "case14"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -441,18 +443,32 @@ def clusters(j: np.ndarray, start: np.ndarray, x: np.ndarray, times: list, size:
     return list(np.concatenate(found, 2))
 
 
+class GramRidge(BaseEstimator):
+    """Kernel ridge regression on one kernel of x, which is (rows, kernels, training rows)."""
+
+    def __init__(self, kernel: int, ridge: float) -> None:
+        self.kernel, self.ridge = kernel, ridge
+
+    def fit(self, x: np.ndarray, signs: np.ndarray) -> None:
+        gram = x[:, self.kernel] + self.ridge * np.eye(len(x), dtype="f")
+        factor = linalg.cho_factor(gram, check_finite=False)
+        self.weights_ = linalg.cho_solve(factor, signs, check_finite=False)
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return x[:, self.kernel] @ self.weights_
+
+
+def squared_hinge(model: GramRidge, x: np.ndarray, signs: np.ndarray) -> float:
+    return np.mean((1 - signs * model.predict(x)).clip(0) ** 2)
+
+
 def score(kernels: list[np.ndarray], labels: np.ndarray) -> tuple[float, float]:
     """The validation error of the best kernel and ridge, and its test accuracy in percent."""
-    signs, n, scores = 2 * labels.astype("f") - 1, len(train), []
-    for kernel, ridge in product(kernels, (0.01, 0.1, 1)):
-        factor = linalg.cho_factor(
-            kernel[:n, :n] + ridge * np.eye(n, dtype="f"), check_finite=False
-        )
-        margins = signs * (kernel[:, :n] @ linalg.cho_solve(factor, signs[:n], check_finite=False))
-        scores.append(
-            (np.mean((1 - margins[validation]).clip(0) ** 2), 100 * np.mean(margins[test] > 0))
-        )
-    return min(scores)
+    x, signs = np.stack([each[:, : len(train)] for each in kernels], 1), 2 * labels.astype("f") - 1
+    *learning, (x, signs) = Split(train, validation, test).rows(x, signs)
+    candidates = [GramRidge(*each) for each in product(range(len(kernels)), (0.01, 0.1, 1))]
+    best = tune(candidates, *learning, squared_hinge)
+    return best.error, 100 * np.mean(signs * best.model.predict(x) > 0)
 
 
 def built_labels(features: np.ndarray, x: np.ndarray, each: int) -> tuple[np.ndarray, float]:

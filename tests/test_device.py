@@ -13,9 +13,9 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gridqml.fdi import Fitness, Waveforms, projected_gram, rbf_gram
 from gridqml.grid import load_grid, make_dataset
-from gridqml.learn import NN, QCNN, QNN, Dense, sweep, train
-from gridqml.learn.layers import Twin
+from gridqml.learn import NN, QCNN, QNN, Dense, Quantum, sweep, train
 from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
+from gridqml.learn.twins import ablate
 from gridqml.parameters import Device, ParameterError, convert
 from gridqml.quantum import (
     Circuit,
@@ -99,7 +99,10 @@ def test_stacked_training(model, device):
 
 def test_twins_and_detectors(device):
     rng = np.random.default_rng(0)
-    x, layers = rng.random((2, 20, 3), np.float32), [Dense(3, 3), Twin(3, 3, 6)]
+    x, layers = (
+        rng.random((2, 20, 3), np.float32),
+        [Dense(3, 3), ablate(Quantum(power_flow_circuit(3)), "classical twin")],
+    )
     arguments = (
         layers,
         [Member(0, 0.01), Member(1, 0.01)],

@@ -19,7 +19,7 @@ def ours(chapter):
     rows = dict(
         zip(["train", "validation", "test"], np.split(np.arange(300), [150, 200]), strict=True)
     )
-    return chapter(19, "PAULI = ", steps_per_time=4, **rows)
+    return chapter(19, "PAULI = ", "class GramRidge", steps_per_time=4, **rows)
 
 
 def test_the_features_are_qiskits_at_every_time_and_approach_the_exact_evolution(ours):

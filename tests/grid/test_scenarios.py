@@ -6,7 +6,6 @@ import pandapower as pp
 import pytest
 
 from gridqml.grid import corrupt, load_grid, make_dataset, sample_loads
-from gridqml.learn import QNN, sweep, train
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +72,6 @@ def test_the_papers_sizes_follow_the_data_and_not_the_name(name):
         clean = make_dataset(own, 0)
         largest = abs(corrupt(clean, 1).train.y - clean.train.y).max(axis=0)
         assert np.allclose(largest, 0.1, atol=0.01) == papers
-        qnn = train(sweep(QNN(), [clean]), 1)[0].estimator
-        assert np.allclose(qnn.scaling_.y.scale, np.repeat([0.15, 8], 3)) == papers
 
 
 def test_corruption_touches_a_share_of_the_training_rows_only(four):

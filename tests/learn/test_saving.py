@@ -40,7 +40,7 @@ from gridqml.learn import (
     load_model,
     save_model,
 )
-from gridqml.learn.stacks import configured
+from gridqml.learn.tuning import configured
 from gridqml.quantum import QuantumLayer, power_flow_circuit
 from gridqml.trial import Rules, standard_contenders, with_ablations
 

@@ -194,7 +194,7 @@ def test_output_ranges_come_from_the_paper_or_the_training_rows(datasets):
     np.testing.assert_allclose(
         [middle - half, middle + half], np.repeat([[0.85, -8], [1.15, 8]], 3, 1)
     )
-    middle, half = QNN(epochs=1).fit(*data.train).scaling_.y
+    middle, half = QNN(ranges="columns", epochs=1).fit(*data.train).scaling_.y
     np.testing.assert_allclose(middle + half, data.train.y.max(0) + 0.1 * np.ptp(data.train.y, 0))
     middle, half = QNN(ranges="rule").scaling(*data.train).y
     angles = data.train.y[:, 3:]
@@ -246,7 +246,7 @@ def test_stacks_hold_one_kind_and_are_smaller_for_larger_networks():
     assert [len(stacks([NN()] * 20, [rows] * 20)) for rows in (narrow, wide)] == [1, 4]
 
 
-@pytest.mark.parametrize("kind", [NN, QCNN, partial(QNN, ranges="rule", shots=64)])
+@pytest.mark.parametrize("kind", [NN, QCNN, QNN, partial(QNN, ranges="rule", shots=64)])
 def test_train_gives_what_the_estimators_own_fit_gives(kind, datasets):
     data, model = datasets[2], kind(epochs=3, learning_rate=0.01, batch_size=8)
     fit = train(sweep(model, datasets))[2]
@@ -257,7 +257,7 @@ def test_train_gives_what_the_estimators_own_fit_gives(kind, datasets):
 
 def test_any_parameter_of_any_regressor_can_be_swept(datasets):
     runs = sweep([Ridge(), NN()], datasets[:1], alpha=[1e-6, 1e6], hidden_layers=2)
-    weak, strong, network, _ = score(train(runs, 1)).itertuples()
+    weak, strong, network = score(train(runs, 1)).itertuples()
     assert (weak.model, weak.alpha, network.hidden_layers) == ("Ridge", 1e-6, 2)
     assert weak.train_mse < strong.train_mse
 

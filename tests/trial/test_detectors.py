@@ -1,15 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
-from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import ParameterGrid
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -24,6 +23,7 @@ from gridqml.trial import (
     recall_at,
     train_detectors,
     train_rivals,
+    with_ablations,
 )
 
 
@@ -79,7 +79,7 @@ def test_recall_at_a_false_alarm_rate():
     [
         (RIVALS["RBF SVM"], SVC()),
         (RIVALS["Periodic SVM"], SVC(C=3)),
-        (Detector("Map", zz_feature_map(2)).ablations()[1], SVC()),
+        (with_ablations([Detector("Map", zz_feature_map(2))])[2], SVC()),
         (RIVALS["Nearest neighbours"], KNeighborsClassifier()),
     ],
 )
@@ -89,7 +89,7 @@ def test_a_stock_search_includes_scikit_learns_default(detector, default, column
     if detector.name.startswith("Map"):  # whose twin sees two principal components
         x = StandardScaler().fit_transform(x[:, :2])
     expected = alarm_scores(default.fit(x, labels), x)
-    models = (clone(detector.classifier).set_params(**s) for s in ParameterGrid(detector.settings))
+    models = (candidate[-1] for candidate in detector.candidates(0))
     assert min(abs(alarm_scores(m.fit(x, labels), x) - expected).max() for m in models) < 5e-3
 
 
@@ -128,3 +128,49 @@ def test_an_unknown_rival_or_score_is_refused_with_the_known_ones():
         train_rivals([task(0)], names=["SVM"])
     with pytest.raises(ValueError, match=r"'roc_auc'.*not 'auc'"):
         train_rivals([task(0)], names=["RBF SVM"], by="auc")
+
+
+def test_a_test_row_far_down_a_table_trains_as_it_does_alone():
+    x = np.random.default_rng(0).normal(size=(70_100, 2))
+    labels = (x[:, 0] > 0).astype(int)
+    tasks = [Task(x, labels, np.arange(64), k + np.arange(50), 0) for k in (64, 40_000, 70_000)]
+    together = train_detectors(tasks, 30)
+    assert (together.accuracy > 0.8).all()
+    np.testing.assert_array_equal(together.scores[2], train_detectors(tasks[2:], 30).scores[0])
+
+
+def test_tables_words_and_masks_give_what_arrays_give():
+    plain, index = task(0), np.arange(400)[::-1]
+    words = pd.Series(np.where(plain.labels, "attack", "normal"), index)
+    frame, trains = pd.DataFrame(plain.x, index, ["a", "b"]), np.arange(400) < 300
+    table = Task(frame, words, trains, ~trains, 0, false_data="attack")
+    for found in train_detectors([plain, table], 3), train_rivals([plain, table], 1, ["RBF SVM"]):
+        np.testing.assert_allclose(*found.scores, atol=1e-5)
+        assert found.recall.nunique() == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"test": np.arange(290, 400)}, "10 rows are among both the train and the test rows"),
+        ({"test": [-400]}, "such as row 0"),
+        ({"test": [400]}, "positions among 400 rows"),
+        ({"test": []}, "no test rows"),
+        ({"validation": [5, 350]}, "validation rows must be among the train rows"),
+        ({"labels": ["attack", "normal"] * 200}, r"\['attack', 'normal'\].*false_data="),
+        ({"labels": np.arange(400) % 3}, "two classes"),
+        ({"labels": np.zeros(399)}, "must have the shape"),
+        ({"false_data": "attack"}, "false_data must be"),
+        ({"x": pd.DataFrame({"site": ["a"] * 400})}, "'site' is not"),
+    ],
+)
+def test_a_task_that_would_mislead_is_refused(change, reason):
+    with pytest.raises(ValueError, match=reason):
+        replace(task(0), **change)
+
+
+def test_a_feature_map_gets_its_ablations_without_a_file():
+    mine = Detector("Map", zz_feature_map(2), {"spread": [1], "C": [1]})
+    scores = train_rivals([task(0)], names=[mine])
+    assert scores.model.tolist() == ["Map", "Map, unentangled", "Map, classical twin"]
+    assert len({each[0] for each in scores.scores}) == 3

@@ -108,3 +108,12 @@ def test_each_file_gets_the_module_beside_it(file, tmp_path):
             "import my_settings, gridqml.learn as g\ncontenders = [g.Huber(my_settings.ALPHA)]"
         )
         assert load_contenders(folder / "mine.py")[0].regressor.alpha == alpha
+
+
+def test_a_file_may_import_the_trials_names_from_learn(file):
+    path = file("""
+        from gridqml.learn import NN, Contender, Detector, Rules, load_contenders, run_trial
+        from gridqml.learn import standard_contenders, with_ablations
+        contenders = [Contender("Mine", "classical", NN())]
+    """)
+    assert [each.name for each in load_contenders(path)] == ["Mine"]

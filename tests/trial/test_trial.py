@@ -12,7 +12,6 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -37,11 +36,9 @@ from gridqml.learn import (
     KernelRegressor,
     Quantum,
     Regressor,
-    tune,
 )
-from gridqml.learn.layers import Twin
 from gridqml.quantum import Circuit, FidelityKernel, QuantumLayer, power_flow_circuit
-from gridqml.trial import Contender, Rules, run_trial, standard_contenders, with_ablations
+from gridqml.trial import Contender, Detector, Rules, run_trial, standard_contenders, with_ablations
 
 
 def test_huber_ignores_faulty_rows():
@@ -74,30 +71,6 @@ def test_the_fidelity_kernel_equals_qiskits():
     ours = FidelityKernel(Circuit(circuit, list(circuit.parameters), []))(a, b)
     np.testing.assert_allclose(
         ours, FidelityStatevectorKernel(feature_map=circuit).evaluate(a, b), atol=1e-12
-    )
-
-
-@pytest.mark.parametrize(
-    ("n_in", "n_out", "n_weights", "rounded"), [(3, 3, 6, 6), (2, 5, 7, 10), (7, 2, 0, 8)]
-)
-def test_a_twin_has_the_circuits_weights_and_a_right_gradient(n_in, n_out, n_weights, rounded):
-    twin, rng = Twin(n_in, n_out, n_weights), np.random.default_rng(0)
-    assert set(twin.sources.flat) == set(range(n_in))
-    x, w, factors = (
-        rng.normal(size=(2, 4, n_in)),
-        np.array([twin.initial(rng)[0]] * 2),
-        rng.normal(size=(2, 4, n_out)),
-    )
-    assert w[0].size == rounded
-    dx, dw, slopes = (
-        1e-6 * rng.normal(size=x.shape),
-        1e-6 * rng.normal(size=w.shape),
-        np.zeros_like(w),
-    )
-    by_input = twin(x, [w], None)[1](factors, [slopes])
-    change = (twin(x + dx, [w + dw], None)[0] - twin(x - dx, [w - dw], None)[0]) / 2
-    assert (factors * change).sum() == pytest.approx(
-        (by_input * dx).sum() + (slopes * dw).sum(), rel=1e-6
     )
 
 
@@ -257,21 +230,6 @@ def test_the_preprocessing_is_the_same_alone_as_shared_and_survives_pickle(trial
     np.testing.assert_allclose(model.predict(data.test.x), outcome.predictions["kernel"], 1e-9)
 
 
-def test_the_tuning_loop_chooses_as_scikit_learns_grid_search_does():
-    rng, alphas = np.random.default_rng(0), [1e-3, 0.1, 10, 1e3]
-    x = rng.normal(size=(60, 15))
-    y = x[:, 0] + rng.normal(size=60)
-    search = GridSearchCV(Ridge(), {"alpha": alphas}, cv=[(range(20), range(20, 60))], refit=False)
-    position, best, error = tune(
-        [Ridge(alpha) for alpha in alphas],
-        (x[:20], y[:20]),
-        (x[20:], y[20:]),
-        lambda model, *rows: np.nan if model.alpha == 1e-3 else -model.score(*rows),
-    )
-    assert position == search.fit(x, y).best_index_ == 2 and best.alpha == 10
-    assert error == pytest.approx(-search.best_score_)
-
-
 def test_a_wrapped_network_is_trained_ablated_and_costed_as_a_bare_one(trial):
     bare = CircuitRegressor(*power_flow_circuit(2), epochs=1)
     models = {
@@ -353,3 +311,10 @@ def test_an_unknown_value_is_refused_with_the_known_ones():
         Contender("a", "quantum", QNN(), on_plane="no")
     with pytest.raises(ValueError, match="the lowest and the highest"):
         Rules(voltage_limits=(1.05, 0.95))
+
+
+def test_ablations_are_added_once_to_contenders_and_to_detectors():
+    for entrant in [Contender("a", "quantum", QNN()), Detector("a", zz_feature_map(2))]:
+        once = with_ablations([entrant], 6)
+        assert [each.name for each in once] == ["a", "a, unentangled", "a, classical twin"]
+        assert with_ablations(once, 6) == once

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from gridqml.grid import load_grid
-from gridqml.learn import shortfall
-from gridqml.trial import Limits, Rules, classical_contenders
+from gridqml.learn import QNN, shortfall
+from gridqml.quantum import power_flow_circuit
+from gridqml.trial import Contender, Limits, Rules, classical_contenders
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,14 @@ def test_models_also_meet_a_files_grid_with_its_limits_on():
     net.gen.loc[1, "max_q_mvar"] = 38.0  # at bus 2, which is the second of the state buses
     y = Limits(load_grid(net), 0, Rules()).conditions()["Controls on"].y
     assert len(y) and (y[:, 1] < net.gen.vm_pu[1] - 1e-7).all()
+
+
+def test_a_model_with_fixed_inputs_sits_out_the_switching_that_needs_more():
+    contenders = [
+        Contender("given", "quantum", QNN(circuit=power_flow_circuit(6))),
+        Contender("any width", "quantum", QNN()),
+    ]
+    limits = Limits(load_grid("4-bus"), 0, Rules(32, budget=1, steps=1))
+    assert "given" in {*limits.on_wrong_data(contenders, 0.1, 0).model}
+    assert [each.has_fixed_inputs for each in contenders] == [True, False]
+    assert "given" not in {*limits.after_switching(contenders).model}

@@ -14,15 +14,26 @@ from gridqml.learn.adam_models import (
     Scaling,
     Sequential,
 )
-from gridqml.learn.circuit_walk import HeldCircuit, circuit_qubits, held_circuits, on_backend
+from gridqml.learn.circuit_walk import HeldCircuit, held_circuits, on_backend
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.export import NotSaveable
+from gridqml.learn.holdout import Split
 from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
 from gridqml.learn.linear import Huber
-from gridqml.learn.models import HUBER, LINEAR, MEAN, NN, QCNN, QNN, Regressor, hidden_widths
+from gridqml.learn.models import (
+    HUBER,
+    LINEAR,
+    MEAN,
+    NN,
+    QCNN,
+    QNN,
+    Regressor,
+    count_weights,
+    hidden_widths,
+)
 from gridqml.learn.preprocessing import Preprocessed
-from gridqml.learn.runs import Fit, Run, count_weights, sweep, train
+from gridqml.learn.runs import Fit, Run, sweep, train
 from gridqml.learn.saving import save_model
 from gridqml.learn.scaling import Scale
 from gridqml.learn.scores import (
@@ -34,8 +45,8 @@ from gridqml.learn.scores import (
     shortfall,
     voltage_errors,
 )
-from gridqml.learn.stacks import learner, tune
 from gridqml.learn.torch_modules import TorchRegressor
+from gridqml.learn.tuning import Chosen, learner, make_candidates, tune
 from gridqml.runtime.parallel import use_cluster
 
 __all__ = [
@@ -46,6 +57,7 @@ __all__ = [
     "QCNN",
     "QNN",
     "AdamModel",
+    "Chosen",
     "CircuitCost",
     "CircuitRegressor",
     "Dense",
@@ -69,11 +81,11 @@ __all__ = [
     "Scale",
     "Scaling",
     "Sequential",
+    "Split",
     "TorchRegressor",
     "TrainingRange",
     "choose",
     "choose_once",
-    "circuit_qubits",
     "count_weights",
     "held_circuits",
     "hidden",
@@ -81,6 +93,7 @@ __all__ = [
     "learned",
     "learner",
     "load_model",
+    "make_candidates",
     "on_backend",
     "relative_error",
     "save_model",

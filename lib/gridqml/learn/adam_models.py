@@ -1,7 +1,9 @@
 """Estimators that Adam trains: what they share, and networks made of any layers."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -13,10 +15,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gridqml.choices import check_choices
-from gridqml.learn.layers import Ablation, Dense, Layer, Quantum, initial_weights, predict
+from gridqml.learn.circuit_walk import parts_of
+from gridqml.learn.layers import Dense, Layer, Quantum, initial_weights, predict
 from gridqml.learn.scaling import Scale, input_scale, output_scale
 from gridqml.learn.stacks import Pair, Stackable
 from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
+from gridqml.learn.twins import Ablation, ablate
 from gridqml.quantum import Circuit, Engine
 from gridqml.quantum.observables import Observable
 from gridqml.runtime.arrays import Array, to_device
@@ -76,8 +80,19 @@ class AdamModel(BaseEstimator):
     ablation: Ablation | None = field(default=None, repr=False)
     name: str = field(default="", repr=False)
 
+    def table_settings(self) -> dict[str, Any]:
+        """The settings that a table of results shows, a column for each."""
+        shown = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        return {name: value for name, value in shown.items() if value is None or np.isscalar(value)}
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads the signature at every call, which would slow a large sweep."""
+        return super()._get_param_names()
+
     def _start(self, rows: int) -> Schedule:
-        """Check the settings, and fix the seed."""
+        """Check the settings, fix ``seed_``, and give the schedule for so many training rows."""
         check_choices(self)
         schedule = Schedule(self.epochs, self.batch_size, self.steps, self.anneal)
         state = self.random_state
@@ -147,42 +162,41 @@ class LayeredModel(AdamModel, Stackable):
         """The layers, for so many features and targets."""
         raise NotImplementedError
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        """Train on features (rows, columns) and their targets."""
-        self._fit_stack([self], [(X, y)])
-        return self
+    def __sklearn_clone__(self) -> Self:
+        """Clones share their circuits, and so can share a stack."""
+        return type(self)(**self.get_params(deep=False))
 
     def holds_circuit(self, n_in: int, n_out: int) -> bool:
         """Whether it has a circuit, for so many features and targets."""
-        return any(isinstance(layer, Quantum) for layer in self.layers(n_in, n_out))
+        return bool(parts_of(self.layers(n_in, n_out)))
 
     def circuit_cost(self) -> CircuitCost:
         """What the fitted model would cost on hardware, with parameter-shift gradients."""
-        circuits = {k: q._compiled for k, q in enumerate(self.layers_) if isinstance(q, Quantum)}
-        per_row = sum(circuit.circuits_per_row(True, k > 0) for k, circuit in circuits.items())
-        per_case = sum(circuit.circuits_per_row() for circuit in circuits.values())
+        circuits = [(k, each) for k, layer in enumerate(self.layers_) for each in parts_of(layer)]
+        per_row = sum(circuit.circuits_per_row(True, by_inputs=k > 0) for k, circuit in circuits)
+        per_case = sum(circuit.circuits_per_row() for _, circuit in circuits)
         return CircuitCost(self.rows_seen_ * per_row, per_case)
 
-    def _kind(self, rows: int, n_in: int, n_out: int) -> Hashable:
+    def _stack_key(self, rows: int, n_in: int, n_out: int) -> Hashable:
         shared = [v for k, v in self.get_params(deep=False).items() if k not in self._PER_MEMBER]
         values = (v if np.isscalar(v) else id(v) for v in shared)
         return *values, self.dropout > 0, self.steps or rows, n_in, n_out
 
     def _values_per_step(self, rows: int, n_in: int, n_out: int) -> float:
-        weights = [own for own in initial_weights(self.layers(n_in, n_out), [0]) if own]
-        units = sum(own[0].shape[-1] for own in weights)
+        weights = [layer for layer in initial_weights(self.layers(n_in, n_out), [0]) if layer]
+        units = sum(layer[0].shape[-1] for layer in weights)
         data = rows * (n_in + n_out) / 24  # only a batch is read in a step, but all is in memory
-        return sum(array.size for own in weights for array in own) + self.batch_size * units + data
+        return sum(a.size for layer in weights for a in layer) + self.batch_size * units + data
 
     @staticmethod
     def _fit_stack(models: Sequence[Any], data: Sequence[Pair]) -> None:
         arrays = (model._training_arrays(*rows) for model, rows in zip(models, data, strict=True))
-        x, y, factors = zip(*([a.astype(np.float32) for a in own] for own in arrays), strict=True)
+        x, y, factors = zip(*([a.astype(np.float32) for a in each] for each in arrays), strict=True)
         schedule, *_ = [model._start(len(rows)) for model, rows in zip(models, x, strict=True)]
         first, factor = models[0], to_device(np.stack(factors), models[0].device)
         layers = first.layers(x[0].shape[1], y[0].shape[1])
         if first.ablation:
-            layers = [q._ablations[first.ablation] if isinstance(q, Quantum) else q for q in layers]
+            layers = ablate(copy.deepcopy(layers), first.ablation)
 
         def loss(outputs: Array, targets: Array) -> tuple[Array, Array]:
             entries, gradient = first._loss(outputs * factor, targets)
@@ -210,8 +224,8 @@ class Network(ScaledRegressor, LayeredModel):
     def layer_outputs(self, x: np.ndarray) -> list[np.ndarray]:
         """What each layer passes on (rows, units), for features (rows, columns)."""
         outputs = [self._inputs(x)]
-        for layer, own in zip(self.layers_, self.weights_, strict=True):
-            outputs.append(predict([layer], [own], outputs[-1], self.seed_))
+        for layer, weights in zip(self.layers_, self.weights_, strict=True):
+            outputs.append(predict([layer], [weights], outputs[-1], self.seed_))
         return outputs[1:]
 
 

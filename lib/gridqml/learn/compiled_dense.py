@@ -49,12 +49,12 @@ def _tiles(
         for j in range(0, width, step):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load_from(bias, j, tile)
             for k in range(len(b)):
-                own = load_from(b, k * width + j, tile)
-                s0, s1 = s0 + a[i0, k] * own, s1 + a[i1, k] * own
-                s2, s3 = s2 + a[i2, k] * own, s3 + a[i3, k] * own
+                row_of_b = load_from(b, k * width + j, tile)
+                s0, s1 = s0 + a[i0, k] * row_of_b, s1 + a[i1, k] * row_of_b
+                s2, s3 = s2 + a[i2, k] * row_of_b, s3 + a[i3, k] * row_of_b
                 if _ROWS > 4:
-                    s4, s5 = s4 + a[i4, k] * own, s5 + a[i5, k] * own
-                    s6, s7 = s6 + a[i6, k] * own, s7 + a[i7, k] * own
+                    s4, s5 = s4 + a[i4, k] * row_of_b, s5 + a[i5, k] * row_of_b
+                    s6, s7 = s6 + a[i6, k] * row_of_b, s7 + a[i7, k] * row_of_b
             _put(out, i0, j, s0, relu)
             _put(out, i1, j, s1, relu)
             _put(out, i2, j, s2, relu)
@@ -123,11 +123,11 @@ def dense_backward(
         for row in range(rows):
             for j in range(0, n_out, SINGLES):
                 place = (member * rows + row) * n_out + j
-                own = load_from(gradient, place, one)
+                by_output = load_from(gradient, place, one)
                 if relu:
-                    own *= above(load_from(y, place, one), 0)
-                store(totals, j // SINGLES, load(totals, j // SINGLES) + own)
-                _put(inner, row, j, own, False)
+                    by_output *= above(load_from(y, place, one), 0)
+                store(totals, j // SINGLES, load(totals, j // SINGLES) + by_output)
+                _put(inner, row, j, by_output, False)
         for j in range(0, n_out, SINGLES):
             _put(by_bias[member], 0, j, load(totals, j // SINGLES), False)
         _multiply(x[member].T, inner, no_bias, False, by_weight[member])

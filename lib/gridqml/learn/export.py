@@ -18,13 +18,14 @@ from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import ELEMENTWISE, OPERATORS, Step
 from gridqml.learn.adam_models import LayeredModel, Network, ScaledRegressor
 from gridqml.learn.detector_network import DetectorNetwork
-from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor, rbf
-from gridqml.learn.layers import Dense, Quantum, Twin
+from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
+from gridqml.learn.layers import Dense, Quantum
 from gridqml.learn.linear import Huber
 from gridqml.learn.models import Formula, Regressor
 from gridqml.learn.preprocessing import Preprocessed
 from gridqml.learn.scaling import Scale
 from gridqml.learn.torch_modules import TorchRegressor
+from gridqml.learn.twins import Twin, rbf
 from gridqml.quantum import (
     AerEngine,
     Circuit,
@@ -120,10 +121,10 @@ def _(model: Huber) -> list[Step]:
 
 @steps_of.register
 def _(model: Formula) -> list[Step]:
-    if not isinstance(own := model.function, Linearised) or own.layout.settings:
-        raise _refusal(own)
-    width = len(own.layout.units)
-    values = own(np.eye(width + 1, width))
+    if not isinstance(flow := model.function, Linearised) or flow.layout.settings:
+        raise _refusal(flow)
+    width = len(flow.layout.units)
+    values = flow(np.eye(width + 1, width))
     return [_linear(values[:-1] - values[-1], values[-1])]
 
 
@@ -198,12 +199,8 @@ def _layers(model: LayeredModel) -> list[Step]:
         if isinstance(layer, Dense):
             steps += [_linear(*weights), *[_apply("relu")] * layer.hidden]
         elif isinstance(layer, Quantum):
-            steps += [
-                *[_apply("atan")] * layer._arctan,
-                _circuit(layer._compiled, weights[0], model.seed_),
-            ]
-        elif isinstance(layer, Twin):
-            steps += _twin(layer.sources, weights[0])
+            steps += [_apply("atan")] * layer.takes_arctan
+            steps += _circuit(layer._compiled, weights[0], model.seed_)
         else:
             raise _refusal(layer)
     return steps
@@ -212,7 +209,8 @@ def _layers(model: LayeredModel) -> list[Step]:
 def _twin(sources: np.ndarray, weights: np.ndarray) -> list[Step]:
     factors = weights.reshape(sources.shape)
     terms = [
-        [_columns(own), _unscaled(Scale(0, k))] for own, k in zip(sources, factors, strict=True)
+        [_columns(inputs), _unscaled(Scale(0, k))]
+        for inputs, k in zip(sources, factors, strict=True)
     ]
     return [{"step": "sum", "branches": terms}, _apply("tanh")]
 
@@ -224,12 +222,7 @@ def _module(module: nn.Module, seed: int) -> list[Step]:
         bias = 0.0 if module.bias is None else to_numpy(module.bias)
         return [_linear(to_numpy(module.weight).T, bias)]
     if type(module) is QuantumLayer:
-        own, weights = module._compiled, to_numpy(module.weight)
-        return (
-            _twin(own.sources, weights)
-            if hasattr(own, "sources")
-            else [_circuit(own, weights, seed)]
-        )
+        return _circuit(module._compiled, to_numpy(module.weight), seed)
     if type(module) in (nn.ReLU, nn.Tanh, nn.Sigmoid):
         return [_apply(type(module).__name__.lower())]
     if type(module) in (nn.Dropout, nn.Identity):
@@ -237,7 +230,9 @@ def _module(module: nn.Module, seed: int) -> list[Step]:
     raise _refusal(module)
 
 
-def _circuit(compiled: CompiledCircuit, weights: np.ndarray, seed: int) -> Step:
+def _circuit(compiled: CompiledCircuit | Twin, weights: np.ndarray, seed: int) -> list[Step]:
+    if isinstance(compiled, Twin):
+        return _twin(compiled.sources, weights)
     engine, observables = compiled.engine, compiled.observables
     if type(engine) not in (ExactEngine, AerEngine, QiskitEngine):
         raise _refusal(engine)
@@ -250,7 +245,7 @@ def _circuit(compiled: CompiledCircuit, weights: np.ndarray, seed: int) -> Step:
         sums = [[(s, q, c.real) for s, q, c in SparsePauliOp(o).to_sparse_list()] for o in each]
     elif compiled.n_outputs < step["qubits"]:  # a transpiled circuit has more than its own
         sums = [[("Z", [qubit], 1.0)] for qubit in range(compiled.n_outputs)]
-    return step | {"observables": sums, "shots": getattr(engine, "shots", None), "seed": seed}
+    return [step | {"observables": sums, "shots": getattr(engine, "shots", None), "seed": seed}]
 
 
 def _gates(circuit: Circuit, weights: Sequence[float]) -> Step:
@@ -268,11 +263,11 @@ def _gates(circuit: Circuit, weights: Sequence[float]) -> Step:
     def angle(value: Any) -> Any:
         if not isinstance(value, ParameterExpression):
             return float(value)
-        own = expressions[value.index]
+        expression = expressions[value.index]
         return (
-            symbols[own.name]
-            if own.is_symbol() and hasattr(own, "name")
-            else ["Add", formula(own.sympify())]
+            symbols[expression.name]
+            if expression.is_symbol() and hasattr(expression, "name")
+            else ["Add", formula(expression.sympify())]
         )
 
     gates, expressions = basic_gates(circuit.circuit)

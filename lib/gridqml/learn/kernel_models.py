@@ -9,15 +9,14 @@ import numpy as np
 from qiskit import QuantumCircuit
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gridqml.choices import check_choices
 from gridqml.learn.adam_models import CircuitCost
-from gridqml.learn.layers import Ablation
 from gridqml.learn.linear import mixtures
 from gridqml.learn.scaling import Inputs, input_scale
+from gridqml.learn.twins import Ablation, ablate, rbf
 from gridqml.quantum import Circuit, FidelityKernel
 
 Kernel: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -27,11 +26,6 @@ DEFAULT_SPREAD = 2**0.5
 """At this spread, ``rbf`` on standardised features has scikit-learn's default γ, 1 / columns."""
 
 _RIDGE_ROWS = 512
-
-
-def rbf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """exp(−‖a − b‖² / 2)"""
-    return rbf_kernel(a, b, gamma=0.5)
 
 
 def fidelity_kernel(feature_map: Circuit | QuantumCircuit) -> FidelityKernel:
@@ -101,9 +95,7 @@ class KernelModel(BaseEstimator):
             if width < columns:
                 covariance = np.cov(self.input_scale_.apply(x).T, bias=True)
                 self.axes_ = np.linalg.eigh(covariance)[1][:, ::-1][:, :width]
-            if self.ablation == "unentangled":
-                kernel = FidelityKernel(kernel.feature_map.unentangled(), kernel.device)
-            kernel = rbf if self.ablation == "classical twin" else kernel
+            kernel = ablate(kernel, self.ablation)
         seen = self._project(x)
         self.scale_ = self.spread / max(seen.var(0).sum() ** 0.5, 1e-12)
         self.kernel_, self.x_ = kernel, self.scale_ * seen

@@ -4,26 +4,21 @@ They take numpy arrays, or tensors on a GPU. They carry their own backward pass,
 this small autograd's bookkeeping costs several times the arithmetic.
 """
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
-from scipy import sparse
 
 from gridqml.learn.compiled_dense import dense, dense_backward
+from gridqml.learn.twins import Twin
 from gridqml.quantum import Circuit, Engine
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.quantum.engines import make_engine
 from gridqml.quantum.observables import Observable
 from gridqml.runtime import Stream
-from gridqml.runtime.arrays import Array, Constants, arctan, library, like, linear_map, take
-
-Ablation = Literal["unentangled", "classical twin"]
-"""A circuit without its gates on several qubits, or a classical part of its size in its place."""
+from gridqml.runtime.arrays import Array, arctan, like
 
 Weights = list[list[Array]]
 """A stack's weights, by layer."""
@@ -40,13 +35,14 @@ class Draws:
     """
 
     def __init__(self, seeds: Sequence[int], dropout: Sequence[float] = (0,)) -> None:
-        distinct, self._places = np.unique(seeds, return_inverse=True)  # one seed, one set of draws
+        distinct = {seed: k for k, seed in enumerate(dict.fromkeys(seeds))}  # they may exceed int64
+        self._places = [distinct[seed] for seed in seeds]  # members with one seed share their draws
         self._drops = [Stream.DROPOUT.rng(seed) for seed in distinct]
         self.shots = [Stream.TRAINING_SHOTS.rng(seed) for seed in seeds]
         self._kept = 1 - np.array(dropout, np.float32)[:, None, None] if any(dropout) else None
 
     def dropout(self, x: Array) -> Array | None:
-        """What inverted dropout at each member's own rate multiplies ``x`` by, if any has one."""
+        """The mask of inverted dropout for ``x``, or None if no member has any dropout."""
         if self._kept is None:
             return None
         uniform = np.stack([rng.random(x.shape[1:], np.float32) for rng in self._drops])
@@ -129,68 +125,27 @@ class Quantum:
         shots: int | None = None,
         observables: Iterable[Observable] | None = None,
     ) -> None:
-        self._compiled = CompiledCircuit(circuit, make_engine(engine, shots), observables)
+        runs_on = make_engine(engine, shots)
+        self._compiled: CompiledCircuit | Twin = CompiledCircuit(circuit, runs_on, observables)
         self._arctan = arctan
+
+    @property
+    def takes_arctan(self) -> bool:
+        """Whether its inputs pass through arctan. A classical twin has no angles to bound."""
+        return self._arctan and not isinstance(self._compiled, Twin)
 
     def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
         return [rng.uniform(-1, 1, self._compiled.n_weights)]
 
     def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
-        angles = arctan(x) if self._arctan else x
+        angles = arctan(x) if self.takes_arctan else x
         z, back = self._compiled.with_backward(angles, weights[0], draws.shots)
 
         def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
             by_angle, by_weight[0][:] = back(gradient)
-            return by_angle / (1 + x**2) if self._arctan else by_angle
+            return by_angle / (1 + x**2) if self.takes_arctan else by_angle
 
         return z, backward
-
-    def __getstate__(self) -> dict:
-        return {"_compiled": self._compiled, "_arctan": self._arctan}
-
-    @cached_property
-    def _ablations(self) -> dict[Ablation, Layer]:
-        bare, compiled = object.__new__(Quantum), self._compiled
-        bare._compiled, bare._arctan = compiled.unentangled(), self._arctan
-        twin = Twin(compiled.n_inputs, compiled.n_outputs, compiled.n_weights)
-        return {"unentangled": bare, "classical twin": twin}
-
-
-class Twin:
-    """A classical layer that stands in for a circuit, with its inputs, outputs and weights.
-
-    Each output is the tanh of a weighted sum of a few neighbouring inputs. The number of weights is
-    rounded up, so that every output has as many, and every input is used.
-    """
-
-    def __init__(self, n_inputs: int, n_outputs: int, n_weights: int) -> None:
-        each = max(1, math.ceil(max(n_weights, n_inputs) / n_outputs))
-        places = np.arange(each * n_outputs).reshape(each, n_outputs)
-        self.sources, self._n_inputs = (places - places // n_inputs) % n_inputs, n_inputs
-
-    def __reduce__(self) -> tuple[type, tuple]:
-        return Twin, (self._n_inputs, self.sources.shape[1], self.sources.size)
-
-    @cached_property
-    def _maps(self) -> tuple[Constants, Callable[[Array], Array]]:
-        sources = self.sources.ravel()
-        to_sources = sparse.eye_array(self._n_inputs, format="csc")[:, sources]
-        return Constants(sources), linear_map(to_sources)
-
-    def initial(self, rng: np.random.Generator) -> list[np.ndarray]:
-        return [rng.uniform(-1, 1, (1, *self.sources.shape))]
-
-    def __call__(self, x: Array, weights: Sequence[Array], draws: Draws) -> tuple[Array, Backward]:
-        sources, to_sources = self._maps
-        taken = take(x, sources.like(x)[0], 2).reshape(*x.shape[:2], *self.sources.shape)
-        y = library(x).tanh((taken * weights[0]).sum(2))
-
-        def backward(gradient: Array, by_weight: Sequence[Array]) -> Array:
-            inner = (gradient * (1 - y**2))[:, :, None]
-            by_weight[0][:, 0] = (inner * taken).sum(1)
-            return like(to_sources((inner * weights[0]).reshape(*x.shape[:2], -1)), x)
-
-        return y, backward
 
 
 def hidden(*widths: int) -> list[Layer]:
@@ -212,10 +167,11 @@ def initial_weights(
         for layer in layers
     ]
     marked = np.flatnonzero(he)
-    for layer, own in zip(layers, weights, strict=True):
+    for layer, arrays in zip(layers, weights, strict=True):
         if isinstance(layer, Dense):
-            own[0][marked] *= 6**0.5
-            own[1][marked] = 0
+            matrix, bias = arrays
+            matrix[marked] *= 6**0.5
+            bias[marked] = 0
     return weights
 
 
@@ -224,9 +180,9 @@ def forward(
 ) -> tuple[Array, list[Backward]]:
     """(members, batch, inputs) to (members, batch, outputs), and each layer's backward pass."""
     backwards = []
-    for layer, own in zip(layers, weights, strict=True):
+    for layer, arrays in zip(layers, weights, strict=True):
         # Our backward passes read what they returned, so another layer gets a copy to work on.
-        x, backward = layer(x if type(layer) in (Dense, Quantum, Twin) else x * 1, own, draws)
+        x, backward = layer(x if type(layer) in (Dense, Quantum) else x * 1, arrays, draws)
         backwards.append(backward)
     return x, backwards
 

@@ -1,9 +1,9 @@
 """The models of Kaseb et al. that stand in for a power flow: loads in, voltages out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,24 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gridqml.learn.adam_models import Network, Scaling, standardise
-from gridqml.learn.layers import Dense, Layer, Quantum, hidden
+from gridqml.learn.layers import Dense, Layer, Quantum, hidden, initial_weights
 from gridqml.learn.linear import Huber
 from gridqml.learn.scaling import Inputs, Scale, input_scale
 from gridqml.quantum import Circuit, Engine, power_flow_circuit
 
 RANGE_MARGIN = 0.1
 """What the QNN's output range adds at each end of the training rows' range, as a share of it."""
+
+_PAPERS_CIRCUIT = {"qubits": 6, "encoding": 1, "repetitions": 1}
+
+PRINTED_RANGES = np.repeat([[0.85, -8], [1.15, 8]], 3, axis=1)
+"""The paper's lowest and highest voltages at the three loads of its grids, in pu and degrees."""
+
+
+def count_weights(model: Network, width: int) -> int:
+    """How many numbers a network trains, with ``width`` features and as many targets."""
+    weights = initial_weights(model.layers(width, width), [0])
+    return sum(array.size for layer in weights for array in layer)
 
 
 def hidden_widths(width: int) -> tuple[int, int]:
@@ -62,8 +73,31 @@ class NN(_PapersNetwork):
         return standardise(x, y) if self.standardised else Scaling(input_scale(x, self.inputs))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class _CircuitNetwork(_PapersNetwork):
+    """A network around the paper's circuit, or around the ``circuit`` that it is given."""
+
+    circuit: Circuit | None = field(default=None, repr=False)
+
+    def table_settings(self) -> dict[str, Any]:
+        unused = _PAPERS_CIRCUIT if self.circuit else {}
+        return {k: v for k, v in super().table_settings().items() if k not in unused}
+
+    def _given_circuit(self) -> Circuit:
+        if not (isinstance(self.circuit, tuple) and len(self.circuit) == 3):
+            raise ValueError(
+                "circuit must say which parameters are inputs and which are weights, as in "
+                f"Circuit(circuit, inputs, weights). It is a {type(self.circuit).__name__}."
+            )
+        for name, default in _PAPERS_CIRCUIT.items():
+            if getattr(self, name, default) != default:
+                raise ValueError(f"{name} shapes the paper's circuit, and cannot change yours.")
+        circuit, inputs, weights = self.circuit
+        return Circuit(circuit, list(inputs), list(weights))
+
+
 @dataclass(eq=False, repr=False)
-class QNN(_PapersNetwork):
+class QNN(_CircuitNetwork):
     """The paper's circuit with a qubit for each feature. Each ⟨Z⟩ is stretched over a range.
 
     With fewer targets than features, it reads the first qubits. With more, the features repeat on
@@ -74,11 +108,14 @@ class QNN(_PapersNetwork):
         ranges: ``columns`` takes each target's range in the training rows, with a margin, and
             weighs all targets alike. ``rule`` takes one such range for the first half of them, the
             magnitudes, and one for the angles. A pair gives the lowest and highest values.
-            ``printed`` is ``columns``, unless ``train`` knows the grid. Then it is the paper's 0.85
-            to 1.15 pu and ±8° on the 4-bus systems, and ``rule`` on others.
+            ``printed`` follows the paper as far as it goes: 0.85 to 1.15 pu and ±8° for three buses
+            whose median voltages lie in those ranges, ``rule`` for other voltages (magnitudes near
+            1 pu, then as many angles), and ``columns`` for all other targets.
         input_span: If given, each feature is scaled so that the training rows span 0 to this,
             whatever ``inputs`` says.
         repetitions: How often the circuit encodes its inputs.
+        circuit: A ``Circuit`` in place of the paper's. Its inputs are arctan(x), one for each
+            feature, and it needs a qubit for each target.
     """
 
     encoding: int = 1
@@ -90,29 +127,51 @@ class QNN(_PapersNetwork):
     repetitions: int = 1
 
     def layers(self, n_in: int, n_out: int) -> list[Layer]:
-        return [_circuit(n_in, n_out, self.encoding, self.repetitions, self.engine, self.shots)]
+        if self.circuit is None:
+            options = self.encoding, self.repetitions, self.engine, self.shots
+            return [_papers_layer(n_in, n_out, *options)]
+        circuit = self._given_circuit()
+        inputs, qubits = len(circuit.input_params), circuit.circuit.num_qubits
+        if inputs != n_in or qubits < n_out:
+            raise ValueError(
+                f"The circuit has {inputs} inputs and {qubits} qubits. It needs an input for each "
+                f"of the {n_in} features, and a qubit for each of the {n_out} targets."
+            )
+        return [Quantum(circuit, True, self.engine, self.shots, _first_qubits(n_out, qubits))]
 
     def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
         how = self.inputs if self.input_span is None else "min-max"
         features, bounds = input_scale(x, how, self.input_span or 1), np.array([y.min(0), y.max(0)])
-        if not isinstance(self.ranges, str):
-            bounds = np.array(self.ranges, float)
+        ranges: Any = self.ranges
+        if isinstance(ranges, str) and ranges == "printed":
+            ranges = _papers_ranges(y)
+        if not isinstance(ranges, str):
+            bounds = np.array(ranges, float)
             return Scaling(features, Scale(bounds.mean(0), 0.5 * np.ptp(bounds, axis=0)))
-        if self.ranges == "rule" and y.shape[1] % 2 == 0:
+        if ranges == "rule" and y.shape[1] % 2 == 0:
             low, high = bounds.reshape(2, 2, -1)
             bounds = np.repeat([low.min(1), high.max(1)], y.shape[1] // 2, axis=1)
-        elif self.ranges not in ("printed", "columns"):
+        elif ranges != "columns":
             raise ValueError(
                 "ranges is 'printed', 'columns', a pair, or 'rule' for as many angles as "
                 f"magnitudes. It is {self.ranges!r}, for {y.shape[1]} targets."
             )
         half = (0.5 + RANGE_MARGIN) * np.ptp(bounds, axis=0)
         half *= half > 1e-9 * abs(y).max()  # a slack bus's voltage varies only by rounding
-        return Scaling(features, Scale(bounds.mean(0), half), self.ranges != "rule")
+        return Scaling(features, Scale(bounds.mean(0), half), ranges != "rule")
+
+
+def _papers_ranges(y: np.ndarray) -> np.ndarray | str:
+    """What ``ranges="printed"`` stands for. It takes medians, since some rows may be corrupted."""
+    typical, (low, high) = np.median(y, axis=0), PRINTED_RANGES
+    if len(typical) == len(low) and ((low <= typical) & (typical <= high)).all():
+        return PRINTED_RANGES
+    are_voltages = len(typical) % 2 == 0 and (abs(typical[: len(typical) // 2] - 1) < 0.5).all()
+    return "rule" if are_voltages else "columns"
 
 
 @dataclass(eq=False, repr=False)
-class QCNN(_PapersNetwork):
+class QCNN(_CircuitNetwork):
     """The NN's seven hidden layers, with the paper's circuit as the middle one.
 
     The layers beside the circuit are as wide as the input. A linear map joins the one before it
@@ -121,6 +180,7 @@ class QCNN(_PapersNetwork):
     Args:
         extra_layer: Keep seven classical hidden layers beside the circuit, four of them before it.
         relu_before: Whether the last hidden layer before the circuit keeps its ReLU.
+        circuit: A ``Circuit`` in place of the paper's, with any numbers of inputs and qubits.
     """
 
     qubits: int = 6
@@ -134,18 +194,25 @@ class QCNN(_PapersNetwork):
     relu_before: bool = True
 
     def layers(self, n_in: int, n_out: int) -> list[Layer]:
-        options = self.encoding, self.repetitions, self.engine, self.shots
-        return self.around(_circuit(self.qubits, self.qubits, *options), n_in, n_out)
+        if self.circuit is None:
+            options = self.encoding, self.repetitions, self.engine, self.shots
+            middle = _papers_layer(self.qubits, self.qubits, *options)
+        else:
+            middle = Quantum(self._given_circuit(), True, self.engine, self.shots)
+        return self.around(middle, n_in, n_out)
 
     def around(self, middle: Layer, n_in: int, n_out: int) -> list[Layer]:
-        """The classical layers around any layer with ``qubits`` inputs and outputs."""
+        """The classical layers around a circuit, or around a layer that is ``qubits`` wide."""
         narrow, wide = hidden_widths(n_in)
+        inputs = outputs = self.qubits
+        if isinstance(middle, Quantum):
+            inputs, outputs = middle._compiled.n_inputs, middle._compiled.n_outputs
         return [
             *hidden(n_in, narrow, *[wide] * (1 + self.extra_layer)),
             Dense(wide, narrow, hidden=self.relu_before),
-            *([] if self.qubits == narrow else [Dense(narrow, self.qubits, hidden=False)]),
+            *([] if inputs == narrow else [Dense(narrow, inputs, hidden=False)]),
             middle,
-            *hidden(self.qubits, narrow, wide, narrow),
+            *hidden(outputs, narrow, wide, narrow),
             Dense(narrow, n_out, hidden=False),
         ]
 
@@ -154,16 +221,19 @@ class QCNN(_PapersNetwork):
 
 
 @cache
-def _circuit(
+def _papers_layer(
     n_in: int, n_out: int, encoding: int, repetitions: int, engine: str | Engine, shots: int | None
 ) -> Quantum:
     circuit, inputs, weights = power_flow_circuit(max(n_in, n_out), encoding, repetitions)
     if repeated := {inputs[k]: inputs[k % n_in] for k in range(n_in, n_out)}:
         circuit = circuit.assign_parameters(repeated)
-    read = (
-        [("Z" + "I" * qubit).rjust(n_in, "I") for qubit in range(n_out)] if n_out < n_in else None
-    )
+    read = _first_qubits(n_out, circuit.num_qubits)
     return Quantum(Circuit(circuit, inputs[:n_in], weights), True, engine, shots, read)
+
+
+def _first_qubits(count: int, qubits: int) -> list[str] | None:
+    """The observables Z on the first qubits, or None for the default of all of them."""
+    return [("Z" + "I" * k).rjust(qubits, "I") for k in range(count)] if count < qubits else None
 
 
 @dataclass(eq=False, repr=False)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -14,7 +14,7 @@ from gridqml.choices import check_choices
 from gridqml.learn.adam_models import AdamModel
 from gridqml.learn.linear import Huber
 from gridqml.learn.scaling import Scale, input_scale, output_scale
-from gridqml.learn.stacks import Pair, Stackable, configured, fit_stack
+from gridqml.learn.stacks import Pair, Stackable, fit_stack
 from gridqml.learn.trainer import check_outputs
 
 
@@ -47,7 +47,11 @@ class LinearFit:
 class TrainingSet:
     """Training rows, and the preprocessing that is fitted on them once for all contenders.
 
-    ``alpha`` is the ridge of the linear fit.
+    It unpacks to ``x`` and ``y``, so it can stand wherever that pair does.
+
+    Args:
+        recurring: The features that every contender will predict on. See ``LinearFit``.
+        alpha: The ridge of the linear fit.
     """
 
     def __init__(
@@ -126,8 +130,8 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
 
     Args:
         scaling: The inputs are ``centred`` on zero, or ``uncentred`` and start from zero.
-        residuals: Whether it learns only the residuals of a Huber regression. That regression has
-            taken some of the curvature for slope, so it is fitted once more, to what both leave.
+        residuals: Whether it learns only the residuals of a Huber regression. That regression
+            mistakes some curvature for slope, so a last linear fit corrects the sum of the two.
         components: If given, its inputs are so many principal components of that regression's
             predictions: the directions in which the loads move the voltages most.
 
@@ -141,11 +145,6 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
     components: int | None = None
 
     _wraps = "regressor"
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        """Fit on features and targets, both (rows, columns)."""
-        self._fit_stack([self], [(X, y)])
-        return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
@@ -172,7 +171,7 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         """Fit the preprocessing, and give what the regressor trains on."""
         x = rows.x
         self.feature_range_ = np.array([x.min(0), x.max(0)])
-        self.regressor_, self.output_scale_ = configured(self.regressor), rows.outputs
+        self.output_scale_ = rows.outputs
         self.input_scale_, self.axes_ = rows.inputs[self.scaling], None
         # A network's layers depend on its width. Others are spared the buses that draw no power.
         is_network, varies = isinstance(self.regressor, AdamModel), np.ptp(x, axis=0) > 0
@@ -194,11 +193,11 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         residuals, self.residual_scale_ = rows.residuals
         return self._inputs(x), residuals.astype(float)
 
-    def _kind(self, rows: int, n_in: int, n_out: int) -> Hashable:
+    def _stack_key(self, rows: int, n_in: int, n_out: int) -> Hashable:
         inner = self.regressor
         if not isinstance(inner, Stackable):
             return object()
-        return id(type(inner)), inner._kind(rows, self.components or n_in, n_out)
+        return id(type(inner)), inner._stack_key(rows, self.components or n_in, n_out)
 
     def _values_per_step(self, rows: int, n_in: int, n_out: int) -> float:
         return self.regressor._values_per_step(rows, self.components or n_in, n_out)
@@ -207,10 +206,12 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
     def _fit_stack(models: Sequence[Any], data: Sequence[Any]) -> None:
         sets = [model._training_set(rows) for model, rows in zip(models, data, strict=True)]
         prepared = [model._prepare(rows) for model, rows in zip(models, sets, strict=True)]
-        fit_stack([model.regressor_ for model in models], prepared)
-        for model, rows, (x, targets) in zip(models, sets, prepared, strict=True):
+        fitted = fit_stack([model.regressor for model in models], prepared)
+        for model, regressor, rows, (x, targets) in zip(
+            models, fitted, sets, prepared, strict=True
+        ):
+            model.regressor_ = regressor
             if model.linear_:
-                check_outputs(
-                    learnt := np.reshape(model.regressor_.predict(x), (len(x), -1)), targets
-                )
+                learnt = np.reshape(regressor.predict(x), (len(x), -1))
+                check_outputs(learnt, targets)
                 model.refit_ = rows.linear_part(targets - learnt)

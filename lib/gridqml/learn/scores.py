@@ -8,6 +8,7 @@ import pandas as pd
 from gridqml.choices import check_choice
 from gridqml.grid.flows import outside_band
 from gridqml.learn.runs import Fit
+from gridqml.learn.tuning import ranked
 
 
 def voltage_errors(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
@@ -80,11 +81,11 @@ def learned(scores: pd.DataFrame, mean: pd.DataFrame) -> pd.Series:
 
 
 def choose(scores: pd.DataFrame, by: Sequence[str] = ("model",)) -> pd.DataFrame:
-    """For each seed and each value of ``by``, the row with the lowest validation MSE."""
-    by = [by] if isinstance(by, str) else by
-    for column in by:
-        check_choice("Each of by", column, scores.columns)
-    groups = scores.validation_mse.fillna(np.inf).groupby([scores[c] for c in [*by, "seed"]])
+    """For each seed and each value of ``by``, the row with the lowest validation MSE.
+
+    As in ``tune``, the earliest wins a tie, and one that diverged comes last.
+    """
+    groups = _validation_errors(scores).groupby([*_columns(scores, by), scores.seed])
     return scores.loc[groups.idxmin().sort_values()]
 
 
@@ -93,10 +94,17 @@ def choose_once(scores: pd.DataFrame, settings: Sequence[str]) -> pd.DataFrame:
 
     ``choose`` also picks each seed's luckiest training, so even the best setting can lose to it.
     """
-    settings = [settings] if isinstance(settings, str) else settings
-    for column in settings:
-        check_choice("Each of settings", column, scores.columns)
-    errors = np.log(scores.validation_mse.fillna(np.inf))
-    typical = errors.groupby([scores[name] for name in settings]).transform("mean")
-    alike = scores[list(settings)].eq(scores.loc[typical.idxmin(), list(settings)]).all(axis=1)
-    return scores[alike].drop_duplicates("seed")
+    columns = _columns(scores, settings)
+    best = np.log(_validation_errors(scores)).groupby(columns).transform("mean").idxmin()
+    return scores[np.all([each == each[best] for each in columns], axis=0)].drop_duplicates("seed")
+
+
+def _validation_errors(scores: pd.DataFrame) -> pd.Series:
+    return pd.Series(ranked(scores.validation_mse), scores.index)
+
+
+def _columns(scores: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
+    names = [names] if isinstance(names, str) else names
+    for name in names:
+        check_choice("A column to choose by", name, scores.columns)
+    return [scores[name] for name in names]

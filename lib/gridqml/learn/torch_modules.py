@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn import Module
 
 from gridqml.learn.adam_models import AdamModel, CircuitCost, ScaledRegressor, Scaling, standardise
-from gridqml.learn.layers import Twin
+from gridqml.learn.circuit_walk import parts_of
 from gridqml.learn.trainer import check_outputs
+from gridqml.learn.twins import Twin, ablate
 from gridqml.quantum import QuantumLayer
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.runtime import Stream
@@ -50,7 +51,7 @@ class TorchRegressor(ScaledRegressor, AdamModel):
         x, targets, factor = (to_tensor(a.astype(np.float32), self.device) for a in arrays)
         schedule, curve = self._start(len(x)), []
         with torch.random.fork_rng(), torch.enable_grad():
-            module = self._own_module(x, targets.shape[1])
+            module = self._new_module(x, targets.shape[1])
             # Batch normalisation cannot train on a last batch of one row.
             least = 1 + any(isinstance(m, torch.nn.BatchNorm1d) for m in module.train().modules())
             adam = torch.optim.Adam(
@@ -76,7 +77,7 @@ class TorchRegressor(ScaledRegressor, AdamModel):
     def holds_circuit(self, n_in: int, n_out: int) -> bool:
         """Whether it has a ``QuantumLayer``, for so many features and targets."""
         with torch.random.fork_rng():
-            return bool(_circuits(self._build(n_in, n_out)))
+            return bool(parts_of(self._build(n_in, n_out)))
 
     def circuit_cost(self) -> CircuitCost:
         """What its ``QuantumLayer`` modules would cost on hardware, once it is fitted."""
@@ -88,19 +89,16 @@ class TorchRegressor(ScaledRegressor, AdamModel):
             raise ValueError(f"module must give a torch.nn.Module, not {built!r:.80}.")
         return built
 
-    def _own_module(self, x: Tensor, n_out: int) -> Module:
+    def _new_module(self, x: Tensor, n_out: int) -> Module:
         """A module that no other fit shares, with its ablation. Also counts its circuits."""
         other = self._build(x.shape[1], n_out)
         torch.manual_seed(self.seed_)
         module = self._build(x.shape[1], n_out)
         if {*module.parameters()} & {*other.parameters()}:
             module = copy.deepcopy(module)
-        for layer in _circuits(module):
-            if self.ablation == "unentangled":
-                layer._compiled = layer._compiled.unentangled()
-            elif self.ablation:
-                layer._compiled = twin = _TwinCircuit(layer._compiled)  # type: ignore[assignment]
-                layer.weight = torch.nn.Parameter(2 * torch.rand(twin.sources.size) - 1)
+        for layer in parts_of(ablate(module, self.ablation), QuantumLayer):
+            if isinstance(twin := layer._compiled, Twin):
+                layer.weight = torch.nn.Parameter(2 * torch.rand(twin.n_weights) - 1)
         self._per_row, outputs = _count_circuits(module.float().to(x.device).eval(), x[:2])
         if _weights_behind(outputs) - {*module.parameters()}:
             raise ValueError(
@@ -110,14 +108,11 @@ class TorchRegressor(ScaledRegressor, AdamModel):
         return module
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
-        for k, layer in enumerate(_circuits(self.module_)):  # the same rows get the same shots
+        # The same rows get the same shots.
+        for k, layer in enumerate(parts_of(self.module_, QuantumLayer)):
             layer._rng = Stream.PREDICTION_SHOTS.rng(self.seed_, len(x), k)
         with torch.no_grad():
             return to_numpy(self.module_(to_tensor(x).float()))
-
-
-def _circuits(module: Module) -> list[QuantumLayer]:
-    return [layer for layer in module.modules() if isinstance(layer, QuantumLayer)]
 
 
 def _weights_behind(outputs: Tensor) -> set[Tensor]:
@@ -132,23 +127,10 @@ def _weights_behind(outputs: Tensor) -> set[Tensor]:
     return {leaf for leaf in leaves if isinstance(leaf, torch.nn.Parameter)}
 
 
-class _TwinCircuit:
-    """A ``Twin``, to take the compiled circuit's place inside a ``QuantumLayer``."""
-
-    def __init__(self, circuit: CompiledCircuit) -> None:
-        self.sources = Twin(circuit.n_inputs, circuit.n_outputs, circuit.n_weights).sources
-
-    def __call__(self, x: Tensor, weights: Tensor, _: object) -> Tensor:
-        taken = x[..., torch.as_tensor(self.sources, device=x.device)]
-        return (taken * weights.view(self.sources.shape)).sum(-2).tanh()
-
-    def circuits_per_row(self, *_: bool) -> int:
-        return 0
-
-
 def _count_circuits(module: Module, x: Tensor) -> tuple[CircuitCost, Tensor]:
     """The circuits for one row in training and in prediction, and the outputs of that pass."""
-    counts, circuits = np.zeros(2), {layer: layer._compiled for layer in _circuits(module)}
+    counts = np.zeros(2)
+    circuits = {layer: layer._compiled for layer in parts_of(module, QuantumLayer)}
 
     def counting(circuit: CompiledCircuit, inputs: Tensor, weights: Tensor, rngs: Any) -> Tensor:
         to_train = circuit.circuits_per_row(weights.requires_grad, inputs.requires_grad)
@@ -156,7 +138,7 @@ def _count_circuits(module: Module, x: Tensor) -> tuple[CircuitCost, Tensor]:
         return circuit(inputs, weights, rngs)
 
     for layer, circuit in circuits.items():
-        layer._compiled = partial(counting, circuit)  # type: ignore[assignment]
+        layer._compiled = partial(counting, circuit)
     outputs = module(x)
     for layer, circuit in circuits.items():
         layer._compiled = circuit

@@ -119,14 +119,14 @@ def train_stack(
                     entries, gradient = loss(outputs, targets)
                     total = total + entries.sum((1, 2))
                     gradient = gradient / (entries.shape[1] * entries.shape[2])
-                    for own in reversed(optimiser.gradients):
-                        gradient = backwards.pop()(gradient, own)
+                    for by_weight in reversed(optimiser.gradients):
+                        gradient = backwards.pop()(gradient, by_weight)
                     optimiser.step(next(rates))
                 history.append(to_numpy(total) / (order.shape[1] * entries.shape[2]))
     finally:
         torch.set_flush_denormal(False)
-    stack = [[to_numpy(array) for array in own] for own in optimiser.weights]
-    weights = [[[array[[k]] for array in own] for own in stack] for k in range(len(members))]
+    stack = [[to_numpy(array) for array in layer] for layer in optimiser.weights]
+    weights = [[[array[[k]] for array in layer] for layer in stack] for k in range(len(members))]
     return weights, np.array(history, float).T
 
 
@@ -145,7 +145,7 @@ class _Adam:
     """Adam as torch has it, on one array that holds every weight, each with its member's rate."""
 
     def __init__(self, first: Weights, members: Sequence[Member], device: str) -> None:
-        arrays = [array for own in first for array in own]
+        arrays = [array for layer in first for array in layer]
         *starts, size = np.cumsum([0, *(a.size + -a.size % SINGLES for a in arrays)]).tolist()
         spans = [slice(start, start + a.size) for start, a in zip(starts, arrays, strict=True)]
         state = aligned(6 * size, np.float32).reshape(6, size)
@@ -156,7 +156,7 @@ class _Adam:
 
         def views(whole: Array) -> Weights:
             pieces = (whole[span] for span in spans)
-            return [[next(pieces).reshape(array.shape) for array in own] for own in first]
+            return [[next(pieces).reshape(array.shape) for array in layer] for layer in first]
 
         self._state, self._steps = to_device(state, device), 0
         self.weights, self.gradients = views(self._state[0]), views(self._state[1])

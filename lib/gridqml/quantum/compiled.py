@@ -16,9 +16,6 @@ from gridqml.quantum.engines import BASIS, Engine, Readout
 from gridqml.quantum.observables import Observable, plan_measurements
 from gridqml.runtime.arrays import Array, ByHand, Generators, like, linear_map
 
-EACH_CIRCUIT = -1
-"""Under this key, a ``deepcopy``'s memo may hold a function that replaces each circuit it meets."""
-
 
 class CompiledCircuit:
     """The observables' means for a stack of members, each with its own inputs and weights.
@@ -94,7 +91,7 @@ class CompiledCircuit:
         return CompiledCircuit(self.circuit, engine, self.observables)
 
     def __deepcopy__(self, memo: dict) -> "CompiledCircuit":
-        return memo[EACH_CIRCUIT](self) if EACH_CIRCUIT in memo else self
+        return self  # it never changes
 
     def __reduce__(self) -> tuple[type, tuple]:
         return CompiledCircuit, (self.circuit, self.engine, self.observables)

@@ -12,7 +12,7 @@ from gridqml.quantum._simulator.lowering import check_circuit
 from gridqml.quantum._simulator.stages import split_stages
 from gridqml.quantum._simulator.statevector import StateVector, probabilities
 from gridqml.quantum.circuits import Circuit
-from gridqml.quantum.compiled import EACH_CIRCUIT, CompiledCircuit, basic_gates
+from gridqml.quantum.compiled import CompiledCircuit, basic_gates
 from gridqml.quantum.engines import Engine
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, to_device, to_numpy, to_tensor
@@ -78,7 +78,7 @@ class FidelityKernel:
         return FidelityKernel(self.feature_map, self.device, engine)
 
     def __deepcopy__(self, memo: dict) -> "FidelityKernel":
-        return memo[EACH_CIRCUIT](self) if EACH_CIRCUIT in memo else self
+        return self  # it never changes
 
     def __reduce__(self) -> tuple[type, tuple]:
         return FidelityKernel, (self.feature_map, self.device, self.engine)

@@ -1,15 +1,9 @@
 """Fair trials between classical and quantum models: who enters, the rules, and the tests."""
 
-from gridqml.trial.contenders import Contender, circuit_cost, with_ablations
-from gridqml.trial.detectors import (
-    RIVALS,
-    Detector,
-    Task,
-    alarm_scores,
-    recall_at,
-    train_detectors,
-    train_rivals,
-)
+from gridqml.trial.contenders import Contender, circuit_cost
+from gridqml.trial.detection import Task, train_detectors, train_rivals
+from gridqml.trial.detectors import RIVALS, Detector, alarm_scores, recall_at
+from gridqml.trial.entrants import with_ablations
 from gridqml.trial.own_models import load_contenders, load_detectors
 from gridqml.trial.protocol import Outcome, Rules, run_trial
 from gridqml.trial.rivals import (

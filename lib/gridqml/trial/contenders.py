@@ -1,9 +1,10 @@
-"""The entrants of a fair trial: estimators, each with the range over which it is tuned."""
+"""The models of a power-flow trial, each with the range over which it is tuned."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import cycle
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,12 +15,13 @@ from torch.nn import Module
 from gridqml.choices import check_choices
 from gridqml.learn.adam_models import AdamModel, CircuitCost, Sequential
 from gridqml.learn.kernel_models import KernelModel
-from gridqml.learn.layers import Ablation, Layer
-from gridqml.learn.models import Formula
+from gridqml.learn.layers import Layer
+from gridqml.learn.models import QNN, Formula
 from gridqml.learn.preprocessing import Preprocessed
-from gridqml.learn.stacks import configured, learner, parts
 from gridqml.learn.torch_modules import TorchRegressor
-from gridqml.trial.faults import naming_faults, users_line
+from gridqml.learn.tuning import configured, learner, parameters_of
+from gridqml.learn.twins import Ablation
+from gridqml.trial.entrants import Entrant
 
 Side = Literal["classical", "quantum", "ablation"]
 _SCALINGS: tuple[Literal["centred", "uncentred"], ...] = ("centred", "uncentred")
@@ -27,7 +29,7 @@ _USUAL_RANGES = {"learning_rate": (1e-3, 1e-1), "spread": (0.1, 3)}
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class Contender(Entrant):
     """A model in the trial. Give one of ``regressor``, ``layers``, ``module`` and ``formula``.
 
     Attributes:
@@ -44,10 +46,8 @@ class Contender:
         curves: Whether it also gets learning curves.
         parameter: The name of the regressor's hyperparameter. By default that is a network's
             ``learning_rate`` or a kernel model's ``spread``. With none, only the scaling is tuned.
-        ablation: Makes this contender's circuit ``unentangled``, or its ``classical twin``.
     """
 
-    name: str
     side: Side
     regressor: BaseEstimator | Callable[[float], BaseEstimator] | None = None
     layers: Callable[[int, int], list[Layer]] | None = None
@@ -59,14 +59,10 @@ class Contender:
     _: KW_ONLY
     module: Callable[[int, int], Module] | Module | None = None
     parameter: str | None = None
-    ablation: Ablation | None = None
-    defined_at: str = field(default_factory=users_line, repr=False)
 
     def __post_init__(self) -> None:
-        if (
-            sum(x is not None for x in (self.regressor, self.layers, self.module, self.formula))
-            != 1
-        ):
+        ways = self.regressor, self.layers, self.module, self.formula
+        if sum(way is not None for way in ways) != 1:
             raise ValueError(f"{self.name} needs one of regressor, layers, module and formula.")
         check_choices(self)
         if isinstance(self.regressor, Module):
@@ -77,6 +73,13 @@ class Contender:
             raise ValueError(f"{self.name} has a knob. Name the parameter that it sets.")
         if self.parameter and not (self.knob or self.parameter in _USUAL_RANGES):
             raise ValueError(f"{self.name} needs a knob: the range of {self.parameter}.")
+
+    @property
+    def has_fixed_inputs(self) -> bool:
+        """Whether it was built for one number of features, and so cannot take further ones."""
+        inner = learner(self.regressor)
+        is_given = isinstance(inner, QNN) and inner.circuit is not None
+        return isinstance(self.module, Module) or (is_given and not self.components)
 
     @property
     def _is_function(self) -> bool:
@@ -104,51 +107,43 @@ class Contender:
             return [(scaling, np.nan) for scaling in _SCALINGS]
         low, high = self.knob or _USUAL_RANGES[self._parameter or "learning_rate"]
         values = np.geomspace(low, high, budget).tolist()
-        if (default := self._default) and min(low, high) <= default <= max(low, high):
-            values[np.argmin(abs(np.log(values) - np.log(default)))] = default
-        return [(_SCALINGS[k % 2], round(v) if self._is_count else v) for k, v in enumerate(values)]
+        default = self._default
+        if isinstance(default, Real) and min(low, high) <= float(default) <= max(low, high):
+            values[np.argmin(abs(np.log(np.divide(values, float(default)))))] = float(default)
+        # Whole ends make a count, such as a tree's depth, unless the parameter holds a float.
+        ends = low, high, default or 0
+        if self.parameter and not self._is_function and all(isinstance(e, Integral) for e in ends):
+            values = list(map(round, values))
+        return list(zip(cycle(_SCALINGS), values))
 
     @property
-    def _default(self) -> float | None:
-        """The number that the regressor itself holds for its hyperparameter, unless a network."""
-        if self._is_function or isinstance(last := learner(self._estimator), AdamModel):
+    def _default(self) -> Any:
+        """What the regressor holds for its hyperparameter, unless it is a network's rate."""
+        inner = learner(self._estimator)
+        if self._is_function or (isinstance(inner, AdamModel) and not self.parameter):
             return None
-        value = (last.get_params() | self._estimator.get_params()).get(self._parameter)
-        return float(value) if isinstance(value, Real) else None
-
-    @property
-    def _is_count(self) -> bool:
-        """Whether the knob's ends are whole numbers, for a parameter that holds no float."""
-        if not (self.knob and self.parameter) or self._is_function:
-            return False
-        known = learner(self._estimator).get_params() | self._estimator.get_params()
-        given = known.get(self.parameter) or 0, *self.knob
-        return all(isinstance(each, Integral) for each in given)
+        return (parameters_of(inner) | parameters_of(self._estimator)).get(self._parameter or "")
 
     def model(self, scaling: Any, value: float, /, seed: int, **training: Any) -> BaseEstimator:
         """The unfitted model at one of its ``settings``. A network also takes ``training``."""
         if self.formula:
             return Formula(self.formula)
-        inner = configured(self._estimator(value) if self._is_function else self._estimator, seed)
-        last = learner(inner)
+        settings: dict[str, Any] = {"ablation": self.ablation} if self.ablation else {}
         if self._parameter and not self._is_function:
-            owner = inner if self._parameter in inner.get_params() else last
-            owner.set_params(**{self._parameter: value})
-        for network in (part for part in parts(inner) if isinstance(part, AdamModel)):
-            network.set_params(**training, random_state=seed)
-        if self.ablation:
-            last.set_params(ablation=self.ablation)
-        if _has_one_output(last):
+            settings[self._parameter] = value
+        estimator = self._estimator(value) if self._is_function else self._estimator
+        inner = configured(estimator, settings, seed, **training, random_state=seed)
+        if _has_one_output(learner(inner)):
             inner = MultiOutputRegressor(inner)
         return Preprocessed(inner, scaling, self.on_plane, self.components)
 
-    def holds_circuit(self, width: int) -> bool:
-        """Whether it has a circuit that we can ablate, on rows with so many features."""
-        with naming_faults(f"The model {self.name!r}", self.defined_at):
-            last = learner(self.model(*self.settings(1)[0], seed=0))
-            return hasattr(last, "holds_circuit") and last.holds_circuit(
-                self.components or width, width
-            )
+    def ablated(self, ablation: Ablation) -> Self:
+        """It has no learning curves. A classical twin is a classical model, and competes as one."""
+        side: Side = "classical" if ablation == "classical twin" else "ablation"
+        return replace(super().ablated(ablation), side=side, curves=False)
+
+    def _example(self, width: int) -> tuple[Any, int]:
+        return self.model(*self.settings(1)[0], seed=0), self.components or width
 
 
 def _has_one_output(model: Any) -> bool:
@@ -165,17 +160,3 @@ def circuit_cost(model: BaseEstimator) -> CircuitCost:
     each = inner.estimators_ if isinstance(inner, MultiOutputRegressor) else [inner]
     cost = np.sum([getattr(learner(m), "circuit_cost", lambda: (0, 0))() for m in each], axis=0)
     return CircuitCost(*cost.tolist()) if any(cost) else CircuitCost(np.nan, np.nan)
-
-
-def with_ablations(contenders: Sequence[Contender], width: int) -> list[Contender]:
-    """The contenders, and the two ablations of each that has a circuit, on ``width`` features.
-
-    A classical twin is an ordinary classical model, and competes as one.
-    """
-    quantum = [c for c in contenders if not c.ablation and c.holds_circuit(width)]
-    sides: dict[Ablation, Side] = {"unentangled": "ablation", "classical twin": "classical"}
-    return [*contenders] + [
-        replace(c, name=f"{c.name}, {ablation}", side=side, curves=False, ablation=ablation)
-        for ablation, side in sides.items()
-        for c in quantum
-    ]

@@ -11,18 +11,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
+from qiskit import QuantumCircuit
 from torch.nn import Module
 
+from gridqml.learn.circuit_walk import parts_of
 from gridqml.learn.runs import name_of
-from gridqml.learn.stacks import parts
 from gridqml.quantum import Circuit
 from gridqml.trial.contenders import Contender
 from gridqml.trial.detectors import Detector
+from gridqml.trial.entrants import with_ablations
 from gridqml.trial.faults import is_users, naming_faults
 
 Entry = TypeVar("Entry", Contender, Detector)
 
-_QUANTUM_LIBRARIES = ("qiskit", "pennylane", "tensorcircuit", "torchquantum", "squlearn")
 _imported_beside: set[str] = set()  # by the file that was run last
 
 
@@ -30,7 +31,8 @@ def load_contenders(path: str | os.PathLike, taken: Collection[str] = ()) -> lis
     """The ``contenders`` of a Python file, or none if the path is empty.
 
     A plain regressor or torch module becomes a ``Contender`` under its class's name, or under its
-    key if they stand in a dict. A name that is ``taken`` is refused.
+    key if they stand in a dict. It is on the quantum side if it holds a Qiskit circuit. A name
+    that is ``taken`` is refused.
     """
     return _load(path, "contenders", Contender, _contender, taken)
 
@@ -40,9 +42,7 @@ def load_detectors(path: str | os.PathLike, taken: Collection[str] = ()) -> list
 
     A plain classifier or feature map becomes a ``Detector``, named as in ``load_contenders``.
     """
-    found = _load(path, "detectors", Detector, Detector, taken)
-    every = [each for detector in found for each in (detector, *detector.ablations())]
-    return list({detector.name: detector for detector in [*every, *found]}.values())
+    return with_ablations(_load(path, "detectors", Detector, Detector, taken))
 
 
 def _contender(name: str, model: Any, defined_at: str) -> Contender:
@@ -50,14 +50,8 @@ def _contender(name: str, model: Any, defined_at: str) -> Contender:
         raise ValueError(f"It is no Contender, regressor or torch module, but {model!r:.80}.")
     given = {"module" if isinstance(model, Module) else "regressor": model}
     contender = Contender(name, "classical", **given, defined_at=defined_at)
-    pieces = model.modules() if isinstance(model, Module) else parts(model)
-    origins = (kind.__module__ for piece in pieces for kind in type(piece).__mro__)
-    is_quantum = any(origin.startswith(_QUANTUM_LIBRARIES) for origin in origins)
-    return (
-        replace(contender, side="quantum")
-        if is_quantum or contender.holds_circuit(2)
-        else contender
-    )
+    is_quantum = parts_of(model, QuantumCircuit) or contender.holds_circuit(2)
+    return replace(contender, side="quantum") if is_quantum else contender
 
 
 def _load(

@@ -1,7 +1,6 @@
 """One seed of a fair trial: tune every contender alike, then test it as an engineer would."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,16 +14,17 @@ from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
 from gridqml.grid.flows import outside_band
 from gridqml.grid.ratings import BRANCHES
 from gridqml.io.saved.steps import as_function
-from gridqml.learn.circuit_walk import circuit_qubits, on_backend
+from gridqml.learn.circuit_walk import on_backend, parts_of
 from gridqml.learn.export import NotSaveable, fast_steps
 from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
-from gridqml.learn.stacks import fit_in_turn, tune
+from gridqml.learn.stacks import fit_in_turn
+from gridqml.learn.tuning import Error, tune
 from gridqml.quantum import Device
 from gridqml.quantum.devices.local import DENSITY_QUBITS
 from gridqml.runtime.arrays import check_device
 from gridqml.trial.contenders import Contender, circuit_cost
-from gridqml.trial.faults import naming_faults
+from gridqml.trial.entrants import check_names
 
 _BATCH = 16
 _NOISY_ROWS = 64, 4  # for a network, and for a kernel, which takes a circuit for each training row
@@ -65,16 +65,16 @@ class Rules:
 
     def candidates(self, contender: Contender, seed: int) -> list[BaseEstimator]:
         """A contender's unfitted model at each of its settings."""
-        training = {
-            "steps": self.steps,
-            "batch_size": _BATCH,
-            "anneal": True,
-            "device": self.device,
-        }
+        training = {"steps": self.steps, "batch_size": _BATCH, "device": self.device}
         return [
-            contender.model(*each, seed=seed, **training)
-            for each in contender.settings(self.budget)
+            contender.model(*setting, seed=seed, anneal=True, **training)
+            for setting in contender.settings(self.budget)
         ]
+
+
+def error_against(train_y: np.ndarray) -> Error:
+    """A model's ``relative_error``, against these training voltages. On no rows it is NaN."""
+    return lambda model, x, y: relative_error(model.predict(x), y, train_y) if len(x) else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +109,15 @@ def run_trial(
 ) -> Outcome:
     """Tune each contender on one seed's validation rows, and test it.
 
-    ``data.train`` holds the rows for the largest size, and ``stress`` lies outside their range.
-    On a wide grid the predictions take a hundred megabytes, so they need ``keep``.
-    ``conditions`` are further rows to test on, by name.
+    Args:
+        data: Its training rows are those of the largest size. Smaller sizes take the first ones.
+        stress: Test rows under heavier loads than any in training.
+        keep: Whether to return the predictions, which take a hundred megabytes on a wide grid.
+        conditions: Further rows to test on, by name.
     """
-    for name, count in Counter(contender.name for contender in contenders).items():
-        if count > 1:
-            raise ValueError(f"{count} contenders are named {name!r}. Give each its own name.")
-    n_train, width = (main_y := data.train.y[: rules.n_train]).shape
+    check_names(contenders)
+    main_y = data.train.y[: rules.n_train]
+    (n_train, width), error = main_y.shape, error_against(main_y)
     sizes = sorted({min(size, len(data.train.x)) for size in rules.sizes})
     sample = Rows(*(part[evenly(len(part))] for part in data.test))  # for the learning curves
     tests = {"Test rows": data.test, "Heavier loads": stress} | dict(conditions or {})
@@ -126,9 +127,6 @@ def run_trial(
         some = replace(data, train=Rows(data.train.x[:size], data.train.y[:size]))
         x, y = (some if condition == "clean" else corrupt(some, rules.corruption)).train
         return TrainingSet(x, y, [data.validation.x, data.test.x, sample.x, stress.x])
-
-    def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
-        return relative_error(model.predict(x), y, main_y) if len(x) else np.nan
 
     def points(model: BaseEstimator, condition: str, size: int) -> list[dict[str, object]]:
         sets = {condition: sample} | ({"out of range": stress} if condition == "clean" else {})
@@ -144,16 +142,14 @@ def run_trial(
     predictions, chosen = dict[str, np.ndarray](), list[tuple]()
     for contender in contenders:
         about = {"model": contender.name, "side": contender.side, "seed": data.seed}
-        with naming_faults(f"The model {contender.name!r}", contender.defined_at):
+        with contender.naming_faults():
             candidates = rules.candidates(contender, data.seed)
-            best, model, validation = tune(candidates, main, data.validation, error)  # type: ignore[arg-type]
+            best, model, validation = tune(candidates, main, data.validation, error)
 
             predicted = {name: model.predict(x) if len(x) else y for name, (x, y) in tests.items()}
             on_test, on_stress = predicted["Test rows"], predicted["Heavier loads"]
             row = {"seconds_per_case": _seconds_per_case(model, timed)}
-            row |= dict(
-                zip(["scaling", "knob"], contender.settings(rules.budget)[best], strict=True)
-            )
+            row["scaling"], row["knob"] = contender.settings(rules.budget)[best]
             row |= {"candidate": best, "validation_error": validation}
             row["test_error"] = relative_error(on_test, data.test.y, main_y)
             row |= {"stress_error": error(model, *stress)} | check(np.vstack([on_test, on_stress]))
@@ -166,7 +162,7 @@ def run_trial(
             scores.append(about | row)
             if machine and contender.side != "ablation":
                 found = _on_machine(model, contender.side, machine, rules.shots, sample, error)
-                noisy += [about | own for own in found]
+                noisy += [about | each for each in found]
             predictions |= {contender.name: on_test[evenly(len(on_test))]} if keep else {}
             if contender.curves:
                 chosen.append((contender, about, candidates[best]))
@@ -178,9 +174,9 @@ def run_trial(
     others = [pair for pair in product(["clean", "corrupted"], sizes) if pair != ("clean", n_train)]
     at_once = max(1, _VALUES_IN_MEMORY // (width * max(sizes, default=1)))
     for group in (others[k : k + at_once] for k in range(0, len(others), at_once)):
-        sets: list = [training_set(*pair) for pair in group]
+        sets = [training_set(*pair) for pair in group]
         for contender, about, candidate in chosen:
-            with naming_faults(f"The model {contender.name!r}", contender.defined_at):
+            with contender.naming_faults():
                 for k, model in fit_in_turn([candidate] * len(sets), sets):
                     curves += [about | point for point in points(model, *group[k])]
         del sets
@@ -201,9 +197,12 @@ def _on_machine(
     machine: Device,
     shots: int,
     test: Rows,
-    error: Callable[..., float],
+    error: Error,
 ) -> list[dict[str, object]]:
-    """A classical model is scored on each number of rows that a quantum one may get."""
+    """A quantum model's errors with and without the machine's noise, on the rows that it affords.
+
+    For comparison, a classical model is scored on each number of rows that a quantum one may get.
+    """
 
     def some(rows: int) -> Rows:
         return Rows(*(part[evenly(len(part), rows)] for part in test))
@@ -212,7 +211,8 @@ def _on_machine(
         return [
             {"on_backend": False, "rows": k, "error": error(model, *some(k))} for k in _NOISY_ROWS
         ]
-    if not 0 < circuit_qubits(model) <= min(DENSITY_QUBITS, machine.backend.num_qubits):
+    qubits = max((circuit.n_qubits for circuit in parts_of(model)), default=0)
+    if not 0 < qubits <= min(DENSITY_QUBITS, machine.backend.num_qubits):
         return []
     rows = _NOISY_ROWS[int(circuit_cost(model).per_case > 16)]
     errors = (error(each, *some(rows)) for each in (model, on_backend(model, machine, shots)))
@@ -236,9 +236,13 @@ def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:
 def _engineers_checks(
     data: Dataset, stress: Rows, limits: Sequence[float]
 ) -> Callable[[np.ndarray], dict[str, float]]:
-    """Errors on the test rows. Violations also on the stressed rows, where there are more."""
+    """A function that scores predictions for the test rows and then the stressed rows.
+
+    Errors count on the test rows alone. Violations are rare there, so they count on both.
+    """
     settings = data.layout.settings if data.layout else []
-    one_network = all(name.startswith("gen_") for name, _ in settings)  # and one slack voltage
+    # Flows can be computed only if no tap, line or slack voltage differs between the rows.
+    one_network = all(name.startswith("gen_") for name, _ in settings)
     physics = Physics(data.grid) if data.grid.equations and one_network else None
     y = np.vstack([data.test.y, stress.y])
     ordinary, n = np.s_[: len(data.test.x)], y.shape[1] // 2

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
-from torch.nn import Module
 
 from gridqml.grid import Cases, Grid, Linearised, Profiles, Rows, draw_cases, evenly, solve
 from gridqml.grid import conditions as change
@@ -19,12 +17,11 @@ from gridqml.grid.scenarios import outputs
 from gridqml.grid.splits import grid_of, trial_layout
 from gridqml.learn.linear import Huber
 from gridqml.learn.preprocessing import Preprocessed, TrainingSet
-from gridqml.learn.scores import relative_error, shortfall
-from gridqml.learn.stacks import tune
+from gridqml.learn.scores import shortfall
+from gridqml.learn.tuning import tune
 from gridqml.runtime import Stream
 from gridqml.trial.contenders import Contender
-from gridqml.trial.faults import naming_faults
-from gridqml.trial.protocol import Rules
+from gridqml.trial.protocol import Rules, error_against
 
 SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
 REGULATED = "Controls on"
@@ -45,7 +42,7 @@ class Limits:
 
     @cached_property
     def outages(self) -> dict[str, list[change.Outage]]:
-        """Up to 12 different lines, dealt whole to ``train``, ``validation`` and ``test``."""
+        """Up to 12 different lines, in ``train``, ``validation`` or ``test``: none is in two."""
         drawn = change.draw_outages(self._grid, _OUTAGES, Stream.OUTAGES.rng(self.seed))
         tested, checked = -(-len(drawn) // 3), -(-len(drawn) // 2)
         return {
@@ -69,7 +66,8 @@ class Limits:
         if lost := self.outages["test"]:
             cases["A line out"] = change.with_outages(grid, test, lost)
         rows = {
-            name: Rows(self._layout.features(own), self._solved(own)) for name, own in cases.items()
+            name: Rows(self._layout.features(changed), self._solved(changed))
+            for name, changed in cases.items()
         }
         every = test if isinstance(self.source, Grid) else self.source.cases
         if acting := change.regulated(grid, every, _CASES):
@@ -84,11 +82,8 @@ class Limits:
         A learner sees the flow linearised for the case's own topology, and the taps, lines and
         switches that change in training. It learns what that linearised flow gets wrong.
         """
-        grid, (train, validation, test), linearised = (
-            self._grid,
-            self._cases,
-            Linearised(self._grid),
-        )
+        grid, linearised = self._grid, Linearised(self._grid)
+        train, validation, test = self._cases
 
         def switched(cases: Cases, outages: Sequence[change.Outage]) -> Cases:
             stepped = change.with_tap_steps(grid, cases, [1, -1, 0, *[0] * len(outages)])
@@ -100,14 +95,14 @@ class Limits:
         if lost := self.outages["test"]:
             cases["Unseen outages"] = change.with_outages(grid, test, lost)
         layout, truths, guesses, rows = Layout.of(grid, cases["train"]), {}, {}, {}
-        for name, own in cases.items():
-            truths[name], guesses[name] = self._solved(own), linearised.of_cases(own)
+        for name, changed in cases.items():
+            truths[name], guesses[name] = self._solved(changed), linearised.of_cases(changed)
             guess = np.where(np.isnan(guesses[name]), self._base, guesses[name])
-            x = np.c_[guess, layout.features(own)[:, len(self._base) :]]
+            x = np.c_[guess, layout.features(changed)[:, len(self._base) :]]
             solved = np.isfinite(truths[name]).any(1)
             rows[name] = Rows(x[solved], np.nan_to_num(truths[name] - guess)[solved])
             truths[name], guesses[name] = truths[name][solved], guess[solved]
-            cases[name] = own.take(solved)
+            cases[name] = changed.take(solved)
         learning = rows.pop("train"), rows.pop("validation")
         found = [(SOLVER, name, truths[name]) for name in rows]
         for contender, name in product(contenders, rows):
@@ -116,8 +111,7 @@ class Limits:
             elif contender.formula and len(rows[name].x):
                 blind = contender.formula(self._layout.features(cases[name]))
                 found.append((contender.name, name, blind))
-        # A module that was given ready-made cannot take the further inputs.
-        learners = [c for c in contenders if not isinstance(c.module, Module)]
+        learners = [each for each in contenders if not each.has_fixed_inputs]
         for model, name, correction in self._retrained(learners, *learning, rows):
             found.append((model, name, guesses[name] + correction))
         return self._table(found, truths)
@@ -163,20 +157,17 @@ class Limits:
         if min(len(train.x), len(validation.x)) < 10:
             return
 
-        def error(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
-            return relative_error(model.predict(x), y, train.y)
-
+        error = error_against(train.y)
         # On noisy or switched rows, the linear fit that many start from needs a ridge of its own.
         starts = [Preprocessed(Huber(alpha)) for alpha in _RIDGES]
-        alpha = _RIDGES[tune(starts, TrainingSet(*train), validation, error)[0]]  # type: ignore[arg-type]
-        rows = TrainingSet(*train, [validation.x, *(own.x for own in tests.values())], alpha)
-        for own in (c for c in contenders if not c.formula):
-            with naming_faults(f"The model {own.name!r}", own.defined_at):
-                candidates = self.rules.candidates(own, self.seed)
-                model = tune(candidates, rows, validation, error)[1]  # type: ignore[arg-type]
-                yield from [
-                    (own.name, k, model.predict(x)) for k, (x, _) in tests.items() if len(x)
-                ]
+        alpha = _RIDGES[tune(starts, TrainingSet(*train), validation, error).position]
+        rows = TrainingSet(*train, [validation.x, *(test.x for test in tests.values())], alpha)
+        for contender in (each for each in contenders if not each.formula):
+            with contender.naming_faults():
+                candidates = self.rules.candidates(contender, self.seed)
+                model = tune(candidates, rows, validation, error).model
+                predictions = {name: model.predict(x) for name, (x, _) in tests.items() if len(x)}
+            yield from ((contender.name, *each) for each in predictions.items())
 
     def _table(self, found: Sequence[tuple], truths: Mapping[str, np.ndarray]) -> pd.DataFrame:
         return pd.DataFrame(
