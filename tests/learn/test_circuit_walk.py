@@ -55,8 +55,8 @@ def test_a_circuit_is_found_and_moved_wherever_a_model_keeps_it():
 def test_a_kernels_unentangled_ablation_keeps_its_shots(data):
     def gram(engine):
         kernel = FidelityKernel(zz_feature_map(2), engine=engine)
-        model = KernelRegressor(kernel, ablation="unentangled")
-        return model._fit_gram(data.train.x[:6])
+        model = KernelRegressor(kernel, ablation="unentangled").fit(*data.train)
+        return model.kernel_(model.x_[:6], model.x_[:6])
 
     measured, exact = gram(ExactEngine(8)), gram(None)
     np.testing.assert_allclose(measured * 8, np.round(measured * 8), atol=1e-9)

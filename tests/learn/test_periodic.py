@@ -75,10 +75,10 @@ def test_the_gaussian_process_finds_a_period_whose_fundamental_is_missing():
     def pattern(t, y):
         return sum(np.cos(k * 0.11 * t + (-1) ** k * y + k**2) for k in (4, 6, 7, 9, 11))
 
-    own = task(3, pattern)
-    process = HarmonicProcess().fit(own.x[own.train], own.labels[own.train])
+    posed = task(3, pattern)
+    process = HarmonicProcess().fit(posed.x[posed.train], posed.labels[posed.train])
     assert process.frequency_ == pytest.approx(0.11, rel=1e-3)
-    assert process.score(own.x[own.test], own.labels[own.test]) > 0.85
+    assert process.score(posed.x[posed.test], posed.labels[posed.test]) > 0.85
 
 
 @pytest.mark.parametrize(("sign", "mean", "variance"), [(1, 0.3, 0.5), (-1, 0.2, 1), (-1, -1, 0.4)])

@@ -29,9 +29,9 @@ def test_plain_models_get_names_and_sides(file):
         from sklearn.svm import SVC, SVR
         from gridqml.learn import QNN
         contenders = [SVR(), SVR(C=2), QNN(), torch.nn.Linear(6, 6)]
-        own = QuantumCircuit(1)
-        own.rx(circuit.Parameter("x"), 0)
-        detectors = [SVC(), own]
+        feature_map = QuantumCircuit(1)
+        feature_map.rx(circuit.Parameter("x"), 0)
+        detectors = [SVC(), feature_map]
     """)
     found = {each.name: each.side for each in load_contenders(path, taken=["QNN"])}
     assert found == dict.fromkeys(["SVR", "SVR (2)", "Linear"], "classical") | {

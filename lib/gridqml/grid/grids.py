@@ -31,12 +31,9 @@ class Scales(NamedTuple):
     """Sizes that a publication gives for a grid's data, which otherwise follow from the rows.
 
     Attributes:
-        vm_pu, va_degree: The lowest and the highest voltage that a QNN can predict.
         corruption: The largest error that ``corrupt`` adds to a feature, and to a label.
     """
 
-    vm_pu: tuple[float, float]
-    va_degree: tuple[float, float]
     corruption: tuple[float, float]
 
 
@@ -136,7 +133,7 @@ def _four_bus_generator() -> pandapowerNet:
     return net
 
 
-_KASEB = Scales(vm_pu=(0.85, 1.15), va_degree=(-8, 8), corruption=(1, 0.1))
+_KASEB = Scales(corruption=(1, 0.1))
 _PAPERS_GRIDS = {
     "4-bus": (_four_bus, _KASEB),
     "4-bus-generator": (_four_bus_generator, _KASEB),
