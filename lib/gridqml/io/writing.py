@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and a large table quickly."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -39,17 +40,27 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_numbers(table: pd.DataFrame, path: Path) -> None:
-    """A CSV file of labels, which need no quotes, and then floats. NaN is an empty cell.
+def csv_lines(table: pd.DataFrame) -> Iterator[str]:
+    """A large table as CSV, with its floats last, to nine digits. A missing value is left empty.
 
-    The first column always counts as a label. A row at a time takes a fifth of pandas' time.
+    Formatting a row at a time takes a fifth of pandas' time and memory.
     """
-    floats = table.iloc[:, 1:].select_dtypes(float)
-    labels = table.drop(columns=floats.columns).astype(str)
-    pattern = ",%.9g" * floats.shape[1] + "\n"
+    labels, floats = table.select_dtypes(exclude=float), table.select_dtypes(float)
+    yield ",".join(_quoted(str(name)) for name in [*labels, *floats]) + "\n"
+    texts = labels.astype(str).mask(labels.isna(), "").to_numpy()
+    pattern = ",".join(["%.9g"] * floats.shape[1])
+    for words, numbers in zip(texts, np.ascontiguousarray(floats), strict=True):
+        cells = [(pattern % tuple(numbers.tolist())).replace("nan", "")] if pattern else []
+        yield ",".join([*map(_quoted, words), *cells]) + "\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
+
+
+def write_numbers(table: pd.DataFrame, path: Path) -> None:
+    """Write ``csv_lines``. The first column stays first, with all its digits."""
+    table = table.copy(deep=False)
+    table.isetitem(0, table.iloc[:, 0].astype(str))
     with whole_file(path) as file:
-        file.write((",".join([*labels, *floats]) + "\n").encode())
-        for words, numbers in zip(labels.to_numpy(), np.ascontiguousarray(floats), strict=True):
-            file.write(
-                (",".join(words) + (pattern % tuple(numbers.tolist())).replace("nan", "")).encode()
-            )
+        file.writelines(map(str.encode, csv_lines(table)))

@@ -5,7 +5,6 @@ under ``gridqml``, and the build extracts it from the executed notebook.
 """
 
 import base64
-import csv
 import inspect
 import io
 import re
@@ -22,6 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from gridqml.choices import check_choice
+from gridqml.io.writing import csv_lines
 from gridqml.report.intervals import Interval, escape, number
 from gridqml.report.style import COLOURS
 
@@ -149,16 +149,9 @@ def first_sentence(caption: str) -> str:
 def offer(data: pd.DataFrame, name: str, caption: str) -> None:
     """Save ``data`` as ``name``.csv, and show only its caption and the link.
 
-    It may be large, so its columns of floats come last, with nine digits. Formatting them a row at
-    a time takes a fifth of pandas' time and memory.
+    It may be large, so its columns of floats come last, with nine digits.
     """
-    labels, floats = _inert(data.select_dtypes(exclude=float)), _inert(data.select_dtypes(float))
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow([*labels, *floats])
-    pattern = "%.9g " * floats.shape[1]
-    for words, numbers in zip(labels.to_numpy(object), floats.to_numpy(), strict=True):
-        writer.writerow([*words, *(pattern % tuple(numbers.tolist())).split()])
-    _caption(name, caption, text.getvalue())
+    _caption(name, caption, "".join(csv_lines(_inert(data))))
 
 
 def offer_model(content: bytes, name: str, caption: str) -> None:
