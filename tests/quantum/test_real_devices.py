@@ -315,7 +315,7 @@ def test_counts_that_lack_shots_are_refused_and_fetched_again(service):
 
 def released_work():
     """What version 0.3 sent, as the jobs 0 to 2, when it wrote ``data/released-jobs``."""
-    return [[waiting(0, 2), flip(), flip(2)], [waiting(3, 2, "ms")], [waiting(4000, 4)]]
+    return [[waiting(0, 2), flip(), flip(2)], [waiting(3, 2, "ms")], [waiting(750, 4)]]
 
 
 @pytest.fixture
@@ -335,6 +335,15 @@ def test_version_0_3s_records_open_and_those_with_one_shot_are_fetched_again(ser
     assert released.counts(whole, 4) == alternating(2, 4)
     assert released.counts(long, 4) == alternating(4, 4)  # though today it would be split
     assert len(service.sent) == 3 and released.qpu_seconds == 10**6
+
+
+def test_work_that_version_0_3_sent_in_vain_is_sent_in_jobs_that_fit(service, released, tmp_path):
+    for path in tmp_path.glob("jobs/*.json"):
+        if (record := json.loads(path.read_text()))["job_id"] == "2":
+            del record["counts"]
+            path.write_text(json.dumps(record | {"job_id": None, "failed": ["2"], "overruns": 5}))
+    assert released.counts(released_work()[2], 4) == alternating(4, 4)
+    assert [job.cap for job in service.sent[3:]] == [8403, 8403]
 
 
 def test_a_record_with_one_shot_is_not_paid_for_again_even_if_its_job_is_lost(service, released):

@@ -70,6 +70,8 @@ class JobRecord:
     Attributes:
         failed: The ids of earlier attempts, which gave no result.
         overruns: How often the service has stopped this work for taking more than its allowance.
+        allowance: The seconds that the last attempt was given.
+        too_long: Whether it has overrun even the longest allowance.
         counts: For each batch and row.
         missing: Whether the user has been told that the service does not know ``job_id``.
         split: Whether the work was too long for one job. Each half then has a record of its own.
@@ -80,6 +82,8 @@ class JobRecord:
     job_id: str | None = None
     failed: list[str] = field(default_factory=list)
     overruns: int = 0
+    allowance: int = 0
+    too_long: bool = False
     counts: list[list[Counts]] | None = None
     missing: bool = False
     split: bool = False

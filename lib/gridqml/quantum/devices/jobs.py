@@ -95,7 +95,8 @@ class Job:
             if not self._needs_split():
                 return [self]
             self._update(split=True)
-        overruns = self._record.overruns
+        # An overrun of an allowance past the limit, as version 0.3 gave, says nothing of a half.
+        overruns = min(self._record.overruns, (MAX_SECONDS // self._first_allowance).bit_length())
         both = (Job(self._backend, half, self._shots, overruns) for half in halves(self.batches))
         return [part for half in both for part in half.parts()]
 
@@ -131,7 +132,7 @@ class Job:
             pubs += [(circuit, values)] if circuit.num_parameters else [circuit] * len(values)
         self._forget_attempt()
         self._sent = sampler.run(pubs, shots=self._shots)
-        self._update(job_id=self._sent.job_id())
+        self._update(job_id=self._sent.job_id(), allowance=self.allowance)
 
     def counts(self) -> list[Counts]:
         """For each row of all its batches. It waits as long as the queue takes."""
@@ -175,8 +176,9 @@ class Job:
             raise self._overran(error.message) from None
         except (ibm.RuntimeJobFailureError, ibm.RuntimeInvalidStateError) as error:
             raise self._failed(
-                f"ended as {job.status()}: {job.error_message() or error.message} If the cause "
-                "lies in the circuits, they would fail again. Another run would pay for them anew."
+                f"ended as {job.status()}: {job.error_message() or error.message}\n"
+                "Another run would send it again, and pay for it. If the cause lies in the "
+                "circuits, mend them first, or it will fail again."
             ) from None
         except RequestsApiError as error:
             if error.status_code != 404:
@@ -207,7 +209,8 @@ class Job:
         self._update(job_id=None, failed=failed, missing=False)
 
     def _overran(self, reason: str) -> JobFailed:
-        self._update(overruns=self._record.overruns + 1)
+        record = self._record
+        self._update(overruns=record.overruns + 1, too_long=record.allowance >= MAX_SECONDS)
         if self._needs_split():
             outlook = "Another run would send it as shorter jobs, and pay for them."
         elif self._cannot_finish():
@@ -240,9 +243,7 @@ class Job:
 
     def _cannot_finish(self) -> bool:
         """Whether it needs more than the longest allowance, or has already overrun that."""
-        if not (overruns := self._record.overruns):
-            return self._first_allowance > MAX_SECONDS
-        return self._first_allowance * 2 ** (overruns - 1) >= MAX_SECONDS
+        return self._first_allowance > MAX_SECONDS or self._record.too_long
 
     def _too_long(self) -> str:
         return (
