@@ -122,7 +122,7 @@ def pair_errors(device: Device) -> dict[tuple[int, int], float]:
     """The error of the gate on each coupled pair of qubits."""
     target = device.backend.target
     gates = [target[name] for name in ("ecr", "cz", "cx") if name in target]
-    return {pair: own.error for gate in gates for pair, own in gate.items()}
+    return {pair: calibration.error for gate in gates for pair, calibration in gate.items()}
 
 
 # %% tags=["hide-input"]
@@ -132,7 +132,7 @@ table = [
         device.backend.num_qubits,
         str(device.backend.properties().last_update_date.date()),
         100 * np.median(list(pair_errors(device).values())),
-        100 * np.median([own.error for own in device.backend.target["measure"].values()]),
+        100 * np.median([reading.error for reading in device.backend.target["measure"].values()]),
         1e6 * device.backend.configuration().default_rep_delay,
     )
     for family, device in machines.items()
@@ -179,7 +179,9 @@ def trained(each: int) -> tuple[Dataset, dict]:
         return relative_error(model.predict(x), y, data.train.y)
 
     choices = candidates(each).items()
-    return data, {name: tune(own, data.train, data.validation, score)[1] for name, own in choices}
+    return data, {
+        name: tune(options, data.train, data.validation, score)[1] for name, options in choices
+    }
 
 
 fitted = dict(zip(seeds, in_parallel(trained, [(each,) for each in seeds], n_jobs), strict=True))
@@ -223,7 +225,9 @@ first = relays(seeds[0], models, data.test.x[:device_rows])
 # %%
 paper = first["QNN"].gates
 placed = {family: device.transpile(with_measurements(paper)) for family, device in machines.items()}
-added = {k: own.num_nonlocal_gates() - paper.num_nonlocal_gates() for k, own in placed.items()}
+added = {
+    k: routed.num_nonlocal_gates() - paper.num_nonlocal_gates() for k, routed in placed.items()
+}
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.1))
@@ -348,14 +352,14 @@ def one_seed(each: int, data: Dataset, models: dict) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).assign(plane=plane, quadratic=quadratic)
 
 
-errors = pd.concat(in_parallel(one_seed, [(k, *own) for k, own in fitted.items()], n_jobs))
+errors = pd.concat(in_parallel(one_seed, [(k, *fits) for k, fits in fitted.items()], n_jobs))
 plane, quadratic = (errors.groupby("seed")[name].first() for name in ("plane", "quadratic"))
 
 raw = errors[errors.correction == "none"].dropna()
 names = {"model": "The model alone", "shots": f"{shots:,} shots alone"}
 names |= {"device": "{}'s noise alone", "all": "In all, {} machine"}
 raw = raw.assign(part=[names[s].format(m) for s, m in zip(raw.source, raw.machine, strict=True)])
-raw = raw.sort_values("source", key=lambda own: own.map(list(names).index), kind="stable")
+raw = raw.sort_values("source", key=lambda sources: sources.map(list(names).index), kind="stable")
 figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharex=True, sharey=True)
 for ax, name in zip(axes, models, strict=True):
     dots(ax, raw[raw.model == name], "error", "part")
@@ -515,7 +519,7 @@ show_table(
 # %% [markdown]
 # ## Your machine
 #
-# The parameter `backend` names any other machine that IBM ships as a model, or a real one. The first seed's tasks go to it together, in as few jobs as it allows. On a real machine nothing is sent unless `qpu_seconds` covers all of it, and repeating the same run costs nothing. Other rows, shots or seeds are a new job, which is paid for in full.
+# The parameter `backend` names any other machine that IBM ships as a model, or a real one. The first seed's tasks go to it together, split into jobs only where its limits demand it. On a real machine nothing is sent unless `qpu_seconds` covers all of it, and repeating the same run costs nothing. Other rows, shots or seeds are a new job, which is paid for in full.
 
 # %%
 fitting = {
@@ -530,11 +534,11 @@ counts = yours.counts(work, shots, Stream.DEVICE_SHOTS.rng(seed, 3))
 # %% tags=["hide-input"]
 table, listing = [], []
 for k, (name, relay) in enumerate(fitting.items()):
-    own, exact = counts[4 * k : 4 * k + 4], perfect(relay)
-    found = [np.mean((means - exact) ** 2) ** 0.5 for means in corrected(own).values()]
+    task_counts, exact = counts[4 * k : 4 * k + 4], perfect(relay)
+    found = [np.mean((means - exact) ** 2) ** 0.5 for means in corrected(task_counts).values()]
     qubits = ", ".join(map(str, measured_qubits(work[4 * k][0])))
     table.append((name, qubits, np.mean((1 - exact**2) / shots) ** 0.5, *found))
-    for circuit, rows in zip(["usual", "triple noise", "zeros", "ones"], own, strict=True):
+    for circuit, rows in zip(["usual", "triple noise", "zeros", "ones"], task_counts, strict=True):
         listing += [
             (name, circuit, i, f"0b{bits}", n)
             for i, row in enumerate(rows)
@@ -574,7 +578,8 @@ ratios = {
 }
 show_table(
     pd.DataFrame(
-        [(name, *own.values()) for name, own in ratios.items()], columns=["Model", *ratios["QNN"]]
+        [(name, *by_kind.values()) for name, by_kind in ratios.items()],
+        columns=["Model", *ratios["QNN"]],
     ),
     "answer",
     "Ratios of errors, with 95% intervals: the Heron's noise beside the shots, what that noise adds in "
