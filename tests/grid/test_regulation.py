@@ -44,6 +44,12 @@ def assert_as_runpp(grid, cases, reference=None, **options):
         loading = [net[f"res_{table}"].loading_percent for table in ("line", "trafo", "trafo3w")]
         loading = np.nan_to_num(np.concatenate(loading))
         np.testing.assert_allclose(flow.loading_percent[case, : len(loading)], loading, atol=2e-3)
+        switches = np.nan_to_num(net.res_switch.loading_percent)
+        windings = net.switch.et == "t3"  # for which pandapower gives no result
+        if windings.any():
+            switches[windings] = 100 * net.res_trafo3w.loc[0, ["i_hv_ka", "i_lv_ka"]] / 0.4
+        ours = flow.loading_percent[case, -len(switches) :]
+        np.testing.assert_allclose(ours, switches, atol=2e-3)
     return flow
 
 
@@ -69,7 +75,10 @@ def test_stepping_taps_stay_on_the_fast_path_and_carry_over(side, slow_cases, mo
     control.ConstControl(net, "load", "p_mw", [0])
     grid = load_grid(net)
     flow = assert_as_runpp(grid, day(grid), run_control=True)
-    assert not slow_cases and abs(flow.trafo_tap_pos).max(axis=0).tolist() == [2, 1]
+    assert not slow_cases and abs(flow.trafo_tap_pos).max(axis=0).tolist() == [
+        2 + (side == "lv"),
+        1,
+    ]
     plain = solve(grid, **day(grid)._asdict())
     assert abs(plain.vm_pu - flow.vm_pu).max() > 0.03
 
@@ -137,6 +146,14 @@ def test_a_measured_tap_beats_its_controller_and_no_other(kind, shared):
     assert solve(profiles.grid, **profiles.cases._asdict()).converged.all()
 
 
+def test_a_controller_that_asks_for_no_first_power_flow_gets_each_cases_own():
+    control.PQController(net := feeder(), [0])
+    grid = load_grid(net)
+    cases = day(grid, 3)._asdict()
+    ours = solve(grid, **cases, run_control=True).vm_pu
+    np.testing.assert_allclose(ours, solve(grid, **cases).vm_pu, atol=1e-7)
+
+
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_case_in_which_the_taps_never_settle_has_no_solution_and_spares_the_rest(level):
     net = feeder()
@@ -153,11 +170,15 @@ def test_a_case_in_which_the_taps_never_settle_has_no_solution_and_spares_the_re
 def test_every_kind_of_branch_is_checked_however_it_is_solved(only_pandapower):
     net = networks.example_multivoltage()
     net.trafo["parallel"], net.line["df"] = 2, 0.8
+    for bus in net.trafo3w.loc[0, ["hv_bus", "lv_bus"]]:
+        pp.create_switch(net, bus, 0, "t3")
+    net.switch["in_ka"] = 0.4
+    net.switch.loc[:9, "z_ohm"] = 0.1  # couplers, which become branches
     pp.set_user_pf_options(net, enforce_p_lims=only_pandapower)
     grid = load_grid(net)
     assert (grid.equations is None) == only_pandapower
     flow = assert_as_runpp(grid, base_cases(grid, 2).take(np.s_[:], [[0.7], [1]]), run_control=True)
-    assert flow.loading_percent[:, -2].all() and not flow.loading_percent[:, -1].any()
+    assert flow.loading_percent[:, -len(net.switch) :][:, :10].max() > 1
 
 
 @pytest.mark.parametrize("flag", BOTH)

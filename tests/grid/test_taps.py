@@ -56,10 +56,17 @@ def test_a_position_that_would_be_ignored_is_refused_wherever_it_comes_from(caus
         DiscreteTapControl(grid.net, 0, 0.9, 0.95)
         with pytest.raises(ValueError, match=cause):
             solve(grid, **base_cases(grid).given(), run_control=True)
-    if "neutral" not in cause:
-        net.trafo["tap_pos"] = 2
-        with pytest.raises(ValueError, match=cause):
-            load_grid(net)
+    net.trafo["tap_pos"] = 2
+    with pytest.raises(ValueError, match=cause):
+        load_grid(net)
+
+
+def test_a_second_changer_is_checked_too_and_no_position_means_neutral():
+    second = {"tap2_pos": 2, "tap2_neutral": 0, "tap2_side": "lv", "tap2_step_percent": 1.0}
+    with pytest.raises(ValueError, match="lacks a tap2_changer_type"):
+        load_grid(substation(**second))
+    unset, neutral = (at_taps(load_grid(substation(tap_pos=at)), [[3]]) for at in (np.nan, 0))
+    np.testing.assert_allclose(unset.vm_pu, neutral.vm_pu)
 
 
 def test_a_table_works_at_the_positions_that_it_has_even_if_it_is_shared():

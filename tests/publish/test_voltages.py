@@ -8,7 +8,13 @@ import pandapower as pp
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from pandapower.control import DiscreteTapControl
+from pandapower.control import (
+    Characteristic,
+    CharacteristicControl,
+    DERController,
+    DiscreteTapControl,
+)
+from pandapower.control.controller.DERController import QModelConstQ
 from pandapower.networks import case118
 
 from gridqml.cli import main
@@ -203,23 +209,60 @@ def test_a_file_is_solved_with_its_controllers_and_limits(substation, flags, sav
         ours = pd.read_csv("voltages.csv").filter(like="vm_pu").loc[row]
         np.testing.assert_allclose(ours, net.res_bus.vm_pu, atol=1e-6)
         loadings.append(net.res_trafo.loading_percent[0])
-    assert f"{loadings[1]:.1f}% on trafo 0 ('T1'), at time 2026-05-04 00:15" in printed
+    assert (
+        f"{loadings[1]:.1f}% on trafo 0 ('T1'), bus 0 to bus 1, at time 2026-05-04 00:15" in printed
+    )
     assert loadings[1] > 100 and "no overloads" not in printed
     assert ("as you asked" in printed) == bool(flags)
 
 
 def test_the_report_says_what_was_read_and_what_lost_supply(substation):
+    pp.create_motor(net := substation[0], 2, 0.5, 0.9)
+    pp.to_json(net, "net.json")
     substation[1].assign(**{"line 0 in_service": [1, 1, 0]}).to_csv("day.csv", index=False)
     printed = run("solve", "net.json", "day.csv")
-    assert printed.splitlines()[:4] == [
+    assert printed.splitlines()[:5] == [
         "Read 3 rows, from time 2026-05-04 00:00:00 to 2026-05-04 00:30:00, in steps of 15 min.",
         "Units: 1 column in kW, converted to MW.",
         "Driven by the profiles: 1 load, 1 branch state.",
-        "Held at their base power, for lack of a column (2): load 1 ('Village') at 2 MW, "
-        "gen 0 at 0.1 MW.",
+        "At their base power factor, for lack of a reactive column: 1.",
+        "Held at their base power, for lack of a column (3): load 1 ('Village') at 2 MW, "
+        "motor 0 at 0.5 MW, gen 0 at 0.1 MW.",
     ]
     assert "Without supply in 1 row, and left empty: bus 2 ('Far end')." in printed
-    assert "lost: 2 MW, at time 2026-05-04 00:30" in printed
+    assert "lost: 2.5 MW, at time 2026-05-04 00:30" in printed
+
+
+def test_a_measured_power_beats_its_controller_and_its_limit(substation):
+    net, table = substation
+    pp.create_sgen(net, 2, 1.0, max_q_mvar=0.1)
+    curve = Characteristic(net, [0.9, 1.1], [-0.1, -0.2]).index
+    CharacteristicControl(net, "sgen", "q_mvar", 0, "res_bus", "vm_pu", 2, curve)
+    pp.to_json(net, "net.json")
+    table[:1].assign(**{"sgen 0 q_mvar": 3.0}).to_csv("day.csv", index=False)
+    run("solve", "net.json", "day.csv")
+    net.controller.loc[1, "in_service"] = False
+    net.sgen[["q_mvar", "max_q_mvar"]], net.load.loc[0, ["p_mw", "q_mvar"]] = (3.0, 9.0), (5, 2.5)
+    pp.runpp(net, numba=False, run_control=True, enforce_q_lims=True)
+    ours = pd.read_csv("voltages.csv").filter(like="vm_pu").loc[0]
+    np.testing.assert_allclose(ours, net.res_bus.vm_pu, atol=1e-6)
+
+
+def test_a_controller_that_its_file_has_broken_is_named(substation):
+    pp.create_sgen(net := substation[0], 2, 1.0, sn_mva=2.0)
+    DERController(net, [0], q_model=QModelConstQ(0.1))
+    pp.to_json(net, "net.json")
+    printed = run("solve", "net.json", "day.csv", fails=True)
+    assert "DERController" in printed and "--no-control" in printed
+
+
+def test_an_all_clear_heeds_a_lower_limit_and_admits_what_it_did_not_check(substation):
+    net, table = substation
+    table.assign(**{"Works [kW]": [5e3, np.nan, 8e3]}).to_csv("day.csv", index=False)
+    assert "no overloads, but 1 row could not be checked" in run("solve", "net.json", "day.csv")
+    net.trafo["max_loading_percent"] = 40.0
+    pp.to_json(net, "net.json")
+    assert "Branches: 1 overload," in run("solve", "net.json", "day.csv")
 
 
 def test_a_test_case_keeps_the_convention_and_counts_its_generators_beyond_a_limit(substation):

@@ -38,14 +38,15 @@ def write_solved(
             raise ValueError(f"{profiles} has no complete row.")
         read, times = as_profiles(grid, series), series.times
         click.echo("\n".join(summary.describe_input(series, read)))
+        measured = set(series.columns)
         del series  # a second copy of the profiles, which may be large
 
-        flow = regulate(read.grid, read.cases, q_limits, control)
+        flow = regulate(read.grid, read.cases, q_limits, control, measured=measured)
         table = voltage_table(times, complete, grid.net.bus.index, flow.vm_pu, flow.va_degree)
         notes = [
             *summary.describe_regulation(read, flow, control, q_limits),
             *summary.describe_voltages(table, limits),
-            *summary.describe_loadings(read.grid, flow, read.times),
+            *summary.describe_loadings(read, flow),
             *summary.describe_losses_of_supply(read, flow),
         ]
         _finish(table, out, notes)

@@ -63,7 +63,7 @@ def tap_changers(grid: Grid) -> dict[str, np.ndarray]:
     """For each quantity of tap positions, which transformers in service can move theirs."""
     net = grid.net
     found = {
-        name: takes_effect(net, name, QUANTITIES[name].base(net))
+        name: takes_effect(net, QUANTITIES[name].table, QUANTITIES[name].base(net))
         & net[QUANTITIES[name].table].in_service.to_numpy(bool)
         for name in TAPS
     }
@@ -77,13 +77,12 @@ def with_tap_steps(grid: Grid, cases: Cases, steps: Sequence[int]) -> Cases:
     """
     net, each, moved = grid.net, np.resize(steps, len(cases.p_mw))[:, None], {}
     for name in tap_changers(grid):
-        low, high = net[QUANTITIES[name].table][["tap_min", "tap_max"]].to_numpy(float).T
-        now = cases.values(net, name)
+        table, now = QUANTITIES[name].table, cases.values(net, name)
+        low, high = net[table][["tap_min", "tap_max"]].to_numpy(float).T
         wanted = np.fmin(np.fmax(now + each, low), high)
         distinct, inverse = np.unique(np.nan_to_num(wanted), axis=0, return_inverse=True)
-        possible = np.array([takes_effect(net, name, positions) for positions in distinct])[inverse]
-        possible &= np.isfinite(now) & net[QUANTITIES[name].table].in_service.to_numpy(bool)
-        moved[name] = np.where(possible, wanted, now)
+        possible = np.array([takes_effect(net, table, each) for each in distinct])[inverse]
+        moved[name] = np.where(possible & net[table].in_service.to_numpy(bool), wanted, now)
     if not moved:
         slack, held = net.ext_grid.bus[net.ext_grid.in_service], SLACK_STEP_PU * each
         at_slack = (net.gen.bus.isin(slack) | net.gen.slack).to_numpy(bool)

@@ -8,7 +8,7 @@ from pandapower.auxiliary import pandapowerNet
 from pandapower.control import ConstControl, ContinuousTapControl, DiscreteTapControl
 
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases
-from gridqml.grid.taps import check_saved_positions
+from gridqml.grid.taps import refuse_ignored
 
 
 def active_controllers(net: pandapowerNet) -> dict[int, Any]:
@@ -70,6 +70,7 @@ class Controllers:
                 self.rules += rules
             running[index] = type(controller)
         net.controller["in_service"] = net.controller.index.isin(running)
+        net.controller["initial_run"] = True  # or pandapower may keep the last case's voltages
 
         moved = {(rule.name, rule.row) for rule in self.rules}
         levels = np.unique(
@@ -78,10 +79,10 @@ class Controllers:
         self.only_taps = set(running.values()) <= {DiscreteTapControl, ContinuousTapControl}
         self.only_steps = set(running.values()) <= {DiscreteTapControl}
         self.only_steps &= len(levels) <= 1 and len(moved) == len(self.rules)
-        among = {name: np.zeros_like(measured) for name, measured in self.measured.items()}
-        for name, row in moved:
-            among[name][row] = True
-        check_saved_positions(net, among)
+        for name in TAPS:
+            saved = QUANTITIES[name].base(net)
+            among = np.array([(name, row) in moved for row in range(len(saved))], bool)
+            refuse_ignored(net, QUANTITIES[name].table, saved, among)
 
     def _rules(self, index: int, controller: Any) -> list[TapRule]:
         net = self.net

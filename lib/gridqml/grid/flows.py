@@ -51,8 +51,8 @@ class Operation(PowerFlow):
 
     Attributes:
         loading_percent: (cases, branches): the current as a share of the rating, for the rows of
-            ``net.line``, ``net.trafo``, ``net.trafo3w`` and ``net.impedance`` in turn. It is 0
-            for a branch that is dead or has no rating, and NaN in a case with no solution.
+            ``net.line``, ``net.trafo``, ``net.trafo3w``, ``net.impedance`` and ``net.switch`` in
+            turn. It is 0 for one that is dead or has no rating, and NaN in an unsolved case.
         at_q_limit: (cases, rows of ``net.bus``): whether the generators that hold that bus's
             voltage are at a reactive limit, or beyond one that is not enforced.
         trafo_tap_pos, trafo3w_tap_pos: (cases, transformers), after the controllers have acted.

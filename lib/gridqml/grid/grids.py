@@ -207,7 +207,7 @@ def reloaded(grid: Grid, net: pandapowerNet) -> Grid:
 def _prepare(net: pandapowerNet) -> None:
     """Restate what pandapower would misread, in a form that it reads right."""
     simbench.enable_taps(net)
-    taps.unshare_tables(net)
+    taps.restate(net)
     for table in ("gen", "dcline"):  # an infinite limit makes it lose the other limit too
         limits = net[table].filter(regex="^(min|max)_q_").astype(float)
         net[table][limits.columns] = limits.where(np.isfinite(limits))

@@ -41,7 +41,13 @@ def lines(net: pandapowerNet) -> tuple[np.ndarray, np.ndarray]:
 def branch_rows(net: pandapowerNet, table: str) -> np.ndarray:
     """Where a table's elements stand among all branches: (1, elements), or (3, ...) by winding."""
     rows = np.arange(*net._pd2ppc_lookups["branch"].get(table, (0, 0)))
-    return rows.reshape(3 if table == "trafo3w" else 1, len(net[table]))
+    windings = 3 if table == "trafo3w" else 1
+    return rows.reshape(windings, len(rows) // windings)
+
+
+def couplers(net: pandapowerNet) -> np.ndarray:
+    """Which switches are branches: those that are closed, join two buses and have an impedance."""
+    return np.asarray(net._impedance_bb_switches, bool)
 
 
 def currents_ka(net: pandapowerNet) -> np.ndarray:

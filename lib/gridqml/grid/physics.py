@@ -77,7 +77,8 @@ class Physics:
         """The current in each branch in service, as a share of its rating: (rows, branches).
 
         Args:
-            tables: Those of the branches: ``line``, ``trafo``, ``trafo3w`` or ``impedance``.
+            tables: Those of the branches: ``line``, ``trafo``, ``trafo3w``, ``impedance`` or
+                ``switch``.
         """
         net = self._grid.net
         if unknown := set(tables) - set(BRANCHES):

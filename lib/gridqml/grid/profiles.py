@@ -119,11 +119,11 @@ def read_series(net: Tables, path: Source | None, encoding: str | None = None) -
 def as_profiles(grid: Grid, series: Series) -> Profiles:
     """What was measured stands: no ``scaling``, reactive limit or tap controller changes it."""
     net, rows = copy.deepcopy(grid.net), series.complete
-    measured_q = net.sgen.index[series.measured("sgen_q_mvar", net)]
-    limits = net.sgen.columns.intersection(["min_q_mvar", "max_q_mvar"])
-    limited = net.sgen.loc[measured_q, limits].notna().any(axis=None)
-    net.sgen.loc[measured_q, limits] = np.nan
-    if series.unscale(net) or limited or grid.edited:
+    measured_q = series.measured("sgen_q_mvar", net)
+    unlimited = {"min_q_mvar": np.nan, "max_q_mvar": np.nan, "reactive_capability_curve": False}
+    for column in net.sgen.columns.intersection(list(unlimited)) if measured_q.any() else ():
+        net.sgen[column] = net.sgen[column].mask(measured_q, unlimited[column])
+    if series.unscale(net) or not net.sgen.equals(grid.net.sgen) or grid.edited:
         grid = reloaded(grid, net)
     cases = series.cases(grid.net)
     check_positions(grid.net, cases.given())
@@ -158,11 +158,11 @@ def varying(cases: Cases) -> list[Key]:
 
 
 def active_power(net: Tables, cases: Cases, table: str) -> np.ndarray:
-    """That of each element of one of the ``POWERS``, in MW, in the first of the cases."""
+    """That of each element of one of the ``POWERS``, in MW: (cases or 1, elements)."""
     if name := NAMES.get((table, "p_mw")):
-        return cases.values(net, name)[0] * net[table].scaling.to_numpy(float)
+        return cases.values(net, name) * net[table].scaling.to_numpy(float)
     solved = net[f"res_{table}"].filter(regex="^p_(from_)?mw").sum(axis=1)
-    return solved.reindex(net[table].index).to_numpy(float)
+    return solved.reindex(net[table].index).to_numpy(float)[None]
 
 
 def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
@@ -177,7 +177,7 @@ def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
             [all((n, k) not in moving for n in names) for k in range(len(net[table]))], bool
         )
         fixed &= net[table].in_service.to_numpy(bool)
-        power = active_power(net, cases, table)
+        power = active_power(net, cases, table)[0]
         rows.append((kind, fixed.sum(), np.nansum(abs(power[fixed]))))
     for name, kind in _SETTINGS.items():
         present = np.flatnonzero(np.isfinite(QUANTITIES[name].base(net))).tolist()

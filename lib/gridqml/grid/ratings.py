@@ -1,4 +1,4 @@
-"""What each line and transformer may carry, and how loaded it is, as a share of that current."""
+"""The current that each line, transformer and switch may carry, and what share it does."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from scipy import sparse
 from gridqml.grid import pandapower_internals as internals
 
 BRANCHES = {"line": "Lines", "trafo": "Transformers", "trafo3w": "Three-winding transformers"}
-BRANCHES |= {"impedance": "Other branches"}
+BRANCHES |= {"impedance": "Other branches", "switch": "Switches"}
 """The tables of branches. An array of loadings has a column for each of their rows, in turn."""
 
 ENDS = 3  # of the branch that has most; one with two ends gives its second twice
@@ -35,8 +35,15 @@ def branch_tables(net: pandapowerNet) -> np.ndarray:
     return np.repeat(list(BRANCHES), [len(net[table]) for table in BRANCHES])
 
 
-def has_rating(net: pandapowerNet) -> np.ndarray:
-    """Whether the grid gives each branch a rating, and not just a placeholder."""
+def end_buses(net: pandapowerNet, table: str) -> np.ndarray:
+    """The ids of the buses at the ends of a table's branches: (``ENDS``, branches)."""
+    ends = {"trafo": ["hv_bus", "lv_bus", "lv_bus"], "trafo3w": ["hv_bus", "mv_bus", "lv_bus"]}
+    ends["switch"] = ["bus"] * ENDS
+    return net[table][ends.get(table, ["from_bus", "to_bus", "to_bus"])].to_numpy(int).T
+
+
+def is_checked(net: pandapowerNet) -> np.ndarray:
+    """Whether each branch has a real rating, and a current that the power flow knows."""
     given = [net[table].filter(regex="^(max_i_ka|sn_(hv_)?mva)$").max(axis=1) for table in BRANCHES]
     return np.isfinite(read_ratings(net).ka).any(axis=0) & (np.concatenate(given) != _NO_RATING)
 
@@ -53,7 +60,7 @@ def read_ratings(net: pandapowerNet) -> Ratings:
 
     # An impedance's sn_mva is only the base of its values, unless it has a limit on its loading.
     limited = np.isfinite(values("impedance", "max_loading_percent"))
-    ends = net.impedance[["from_bus", "to_bus", "to_bus"]].to_numpy(int).T
+    ends = end_buses(net, "impedance")
     ka = [
         np.tile(values("line", "max_i_ka", "df", "parallel").prod(axis=0), (ENDS, 1)),
         currents(
@@ -69,15 +76,30 @@ def read_ratings(net: pandapowerNet) -> Ratings:
             net.bus.vn_kv.loc[ends.ravel()].to_numpy(float).reshape(ends.shape),
         ),
     ]
-    by_table = [internals.branch_rows(net, table) for table in BRANCHES]
-    rows = np.hstack([np.broadcast_to(each, (ENDS, each.shape[1])) for each in by_table])
-    return Ratings(rows, np.broadcast_to([[0], [1], [1]], rows.shape), np.hstack(ka))
+    by_table = {table: internals.branch_rows(net, table) for table in list(BRANCHES)[:-1]}
+    rows = {table: np.broadcast_to(each, (ENDS, each.shape[1])) for table, each in by_table.items()}
+    sides = [np.broadcast_to([[0], [1], [1]], each.shape) for each in rows.values()]
+
+    # As in pandapower, a switch carries its line's or coupler's current, or its winding's. That of
+    # a coupler with no impedance is unknown, since its two buses are merged.
+    switch, row = net.switch, np.full(len(net.switch), -1)
+    side = np.repeat([[0], [1], [1]], len(switch), axis=1)
+    row[internals.couplers(net)] = internals.branch_rows(net, "switch")[0]
+    for kind, table in {"l": "line", "t": "trafo", "t3": "trafo3w"}.items():
+        here = ((switch.et == kind) & switch.closed).to_numpy(bool)
+        elements = net[table].index.get_indexer(switch.element[here])
+        end = (end_buses(net, table)[:, elements] == switch.bus[here].to_numpy()).argmax(axis=0)
+        row[here] = rows[table][end, elements]
+        side[:, here] = side[:, here] if table == "line" else end.clip(max=1)
+    rated = np.tile(np.where(row >= 0, values("switch", "in_ka"), np.inf), (ENDS, 1))
+    every_row = np.hstack([*rows.values(), np.tile(row.clip(0), (ENDS, 1))])
+    return Ratings(every_row, np.hstack([*sides, side]), np.hstack([*ka, rated]))
 
 
 def loading_matrix(net: pandapowerNet) -> sparse.csr_array:
     """From node voltages to each end's current in percent: (``ENDS`` · branches, nodes)."""
     case, (rows, sides, ka) = internals.solved_case(net), map(np.ravel, read_ratings(net))
-    live = np.flatnonzero(case["branch_is"][rows])
+    live = np.flatnonzero(case["branch_is"][rows] & np.isfinite(ka))
     kept, side = (np.cumsum(case["branch_is"]) - 1)[rows[live]], sides[live]
     base_kv = case["bus"][case["branch"][kept, side].real.astype(int), idx_bus.BASE_KV]
     percent = 100 * case["baseMVA"] / (3**0.5 * base_kv * ka[live])

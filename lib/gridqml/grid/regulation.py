@@ -4,15 +4,18 @@ Cases are solved in batches at the present taps. Only a case in which a controll
 limit would bind is solved again by itself.
 """
 
+from collections.abc import Collection
+
 import numpy as np
+from pandapower import LoadflowNotConverged
 from pandapower.auxiliary import pandapowerNet
 from tqdm import tqdm
 
 from gridqml.grid.batch import Guess, solve_batch, solve_in_pandapower, take_guess
 from gridqml.grid.controllers import Controllers
 from gridqml.grid.flows import Operation
-from gridqml.grid.grids import Grid
-from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, label, put
+from gridqml.grid.grids import Grid, run_pandapower
+from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, put
 from gridqml.grid.taps import check_positions
 
 _MOST_STEPS = 30  # of the controllers in one case, as in pandapower
@@ -26,9 +29,14 @@ def regulate(
     run_control: bool,
     method: str = "auto",
     guess: Guess | None = None,
+    measured: Collection[tuple[str, int]] = (),
 ) -> Operation:
-    """``solve`` for cases that have been checked, with a progress bar."""
-    run = _Run(grid, cases, enforce_q_lims, run_control, method, guess)
+    """``solve`` for cases that have been checked, with a progress bar.
+
+    Args:
+        measured: Each quantity and element's row whose values no controller may change.
+    """
+    run = _Run(grid, cases, enforce_q_lims, run_control, method, guess, measured)
     count, case = len(cases.p_mw), 0
     size = _FIRST_BATCH if run.controllers.rules else count
     with tqdm(total=count, unit="row", leave=False, delay=2, mininterval=1) as progress:
@@ -51,7 +59,7 @@ def regulate(
 
 def would_regulate(grid: Grid, cases: Cases) -> np.ndarray:
     """Whether a controller may act or a limit bind in each case, from the saved taps."""
-    run = _Run(grid, cases, True, True, "auto", None)
+    run = _Run(grid, cases, True, True, "auto", None, ())
     if not run.predictable:
         return np.ones(len(cases.p_mw), bool)
     return run.batch(slice(None)) | (run.cases.sgen_q_mvar != cases.sgen_q_mvar).any(axis=1)
@@ -78,6 +86,7 @@ class _Run:
         run_control: bool,
         method: str,
         guess: Guess | None,
+        measured: Collection[tuple[str, int]],
     ) -> None:
         net = grid.net
         self.grid, self.enforce_q_lims, self.method, self.guess = (
@@ -87,6 +96,11 @@ class _Run:
             guess,
         )
         self.controllers = Controllers(net, cases, run_control)
+        self.measured = {
+            name: np.array([(name, row) in measured for row in range(values.shape[1])], bool)
+            for name, values in cases.given().items()
+        }
+        self.measured |= self.controllers.measured
         curves = enforce_q_lims and "q_capability_characteristic" in net  # limits that follow p
         self.predictable = self.controllers.only_taps and bool(grid.equations) and not curves
         if enforce_q_lims and not curves:
@@ -148,27 +162,48 @@ class _Run:
         return bool(self.controllers.rules)
 
     def _in_pandapower(self, case: int) -> None:
-        net, given = self.controllers.net, self._at_taps(slice(case, case + 1)).given()
+        net = self.controllers.net
+        given = {
+            name: rows[0] for name, rows in self._at_taps(slice(case, case + 1)).given().items()
+        }
         for name, values in given.items():
-            put(net, name, values[0])
-        for name, measured in self.controllers.measured.items():  # which leaves it no way to go
-            net[QUANTITIES[name].table].loc[measured, "tap_min"] = given[name][0, measured]
-            net[QUANTITIES[name].table].loc[measured, "tap_max"] = given[name][0, measured]
+            put(net, name, values)
+        for name in TAPS:  # a tap that must stay gets a range of one position
+            table, ends = QUANTITIES[name].table, ["tap_min", "tap_max"]
+            stays = self.measured[name] | ~net[table].in_service.to_numpy(bool)
+            free = self.grid.net[table][ends].to_numpy(float)
+            net[table][ends] = np.where(stays[:, None], given[name][:, None], free)
+
+        def as_measured(net: pandapowerNet, **_: object) -> None:
+            """The controllers' power flow. What was measured beats what they have written."""
+            written = {name: QUANTITIES[name].base(net).copy() for name in given}
+            for name in given:
+                put(net, name, np.where(self.measured[name], given[name], written[name]))
+            if not run_pandapower(net, enforce_q_lims=self.enforce_q_lims):
+                raise LoadflowNotConverged
+            for name in given:
+                put(net, name, written[name])
+
         self.result.put([case], Operation.unsolved(net, 1))
-        options = {"enforce_q_lims": self.enforce_q_lims, "run_control": True}
-        solve_in_pandapower(net, self.result, case, **options)
-        if not self.result.converged[case]:
-            return
-        self.taps = {name: QUANTITIES[name].base(net).copy() for name in TAPS}
-        for name, measured in self.controllers.measured.items():
-            getattr(self.result, name)[case] = self.taps[name]
-            for row in np.flatnonzero(measured & (self.taps[name] != given[name][0]))[:1]:
-                raise ValueError(
-                    f"A controller moves the tap of {label(net, QUANTITIES[name].table, row)}, "
-                    "whose position is given. Take that controller out of service."
-                )
-            self.taps[name][measured] = QUANTITIES[name].base(self.grid.net)[measured]
-        self._check_taps()
+        options = {"enforce_q_lims": self.enforce_q_lims, "run_control": True, "run": as_measured}
+        try:
+            solve_in_pandapower(net, self.result, case, **options)
+        except (AttributeError, LookupError, TypeError) as error:
+            if not (running := net.controller.object[net.controller.in_service]).size:
+                raise
+            kinds = ", ".join(sorted({type(each).__name__ for each in running}))
+            raise ValueError(
+                f"pandapower cannot run the grid's controllers ({kinds}): {error}. A file loses "
+                "some of their parts, such as a DERController's q_model. Take them out of service, "
+                "or give gridqml solve the option --no-control."
+            ) from error
+        if self.result.converged[case]:
+            ended = {name: QUANTITIES[name].base(net) for name in TAPS}
+            self.taps = {n: np.where(self.measured[n], self.taps[n], ended[n]) for n in TAPS}
+            for name in TAPS:
+                positions = np.where(self.measured[name], given[name], ended[name])
+                getattr(self.result, name)[case] = positions
+            self._check_taps()
 
     def _check_taps(self) -> None:
         check_positions(self.grid.net, {name: each[None] for name, each in self.taps.items()})

@@ -8,10 +8,9 @@ import pandas as pd
 
 from gridqml.grid.controllers import active_controllers
 from gridqml.grid.flows import Operation, outside_band
-from gridqml.grid.grids import Grid
 from gridqml.grid.profiles import POWERS, Profiles, Series, active_power
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, label
-from gridqml.grid.ratings import BRANCHES, branch_tables, has_rating
+from gridqml.grid.ratings import BRANCHES, branch_tables, end_buses, is_checked
 from gridqml.grid.regulation import within_q_limits
 
 _MOST_NAMED = 10
@@ -29,6 +28,11 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
+def _but(unchecked: int) -> str:
+    """What an all-clear must add, if some rows have no voltages."""
+    return f", but {_count(unchecked, 'rows')} could not be checked" * bool(unchecked)
+
+
 def describe_input(series: Series, profiles: Profiles) -> list[str]:
     """The rows, their period and step, the units, and which elements are driven and which held."""
     times, net = series.times, profiles.grid.net
@@ -42,7 +46,7 @@ def describe_input(series: Series, profiles: Profiles) -> list[str]:
 
     driven, held = [], []
     for table, kind in POWERS.items():
-        name, power = NAMES.get((table, "p_mw"), ""), active_power(net, profiles.cases, table)
+        name, power = NAMES.get((table, "p_mw"), ""), active_power(net, profiles.cases, table)[0]
         measured = np.array([(name, row) in series.columns for row in range(len(power))], bool)
         driven += [_count(measured.sum(), kind)] * bool(measured.any())
         if table != "shunt":
@@ -54,6 +58,15 @@ def describe_input(series: Series, profiles: Profiles) -> list[str]:
     driven += [_count(others["q_mvar"], "reactive powers")] * ("q_mvar" in others)
     driven += [_count(others[column], kind) for column, kind in _SETTINGS.items() if others[column]]
     lines.append(f"Driven by the profiles: {', '.join(driven)}.")
+    reactive = {
+        NAMES[table, "p_mw"]: NAMES[table, "q_mvar"] for table in ("load", "sgen", "storage")
+    }
+    follow = [
+        name in reactive and (reactive[name], row) not in series.columns
+        for name, row in series.columns
+    ]
+    if any(follow):
+        lines.append(f"At their base power factor, for lack of a reactive column: {sum(follow):,}.")
     if not held:
         return [*lines, "Held at their base power: none."]
     held.sort(key=lambda each: -abs(np.nan_to_num(each[0])))
@@ -92,18 +105,20 @@ def describe_regulation(
     profiles: Profiles, flow: Operation, control: bool, q_limits: bool
 ) -> list[str]:
     """What the controllers and the generators' reactive limits did, or that they were left out."""
-    grid, lines = profiles.grid, []
-    net, convention = grid.net, "as is usual for this test case"
-    if controllers := len(active_controllers(net)):
+    grid, net, lines = profiles.grid, profiles.grid.net, []
+    kinds = Counter(type(each).__name__ for each in active_controllers(net).values())
+    named = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    why = "as is usual for this test case" if grid.test_case else "as you asked"
+    if kinds:
+        lines.append(f"Controllers: run ({named})." if control else f"Controllers: not run, {why}.")
+    if kinds and control:
         taps = np.hstack([getattr(flow, name)[flow.converged] for name in TAPS])
-        moves = (abs(np.diff(taps, axis=0)) > 0).sum()
-        lines.append(
-            f"Controllers: {controllers:,} in service. Taps changed {_count(moves, 'times')} from "
-            "one row to the next."
-            if control
-            else f"Controllers: {controllers:,} in service, but not run, "
-            f"{convention if grid.test_case else 'as you asked'}."
-        )
+        if moves := (abs(np.diff(taps, axis=0)) > 0).sum():
+            lines.append(f"  Taps changed {_count(moves, 'times')} from one row to the next.")
+        if not flow.converged.all():
+            lines.append("  A row in which they never settle has no solution. Try --no-control.")
+    if players := net.controller.in_service.sum() - kinds.total():
+        lines.append(f"Left out, since the profiles take their place: {players:,} ConstControl.")
     limited = flow.at_q_limit[:, net.bus.index.get_indexer(net.gen.bus)]
     limited = limited & net.gen.in_service.to_numpy(bool)
     found = (
@@ -113,10 +128,9 @@ def describe_regulation(
     if limited.any() and q_limits:
         lines.append(f"Reactive limits: enforced. At a limit, and so off the set point: {found}.")
     elif limited.any():
-        why = convention if grid.test_case else "as you asked"
         lines.append(f"Reactive limits: not enforced, {why}. Beyond a limit: {found}.")
     elif net.gen.in_service.any():
-        lines.append("Reactive limits: no generator reaches one.")
+        lines.append("Reactive limits: no generator reaches one. The slack's are not checked.")
     asked = profiles.cases.sgen_q_mvar
     cut = (within_q_limits(net, asked) != asked).any(0) & net.sgen.in_service.to_numpy(bool)
     if q_limits and cut.any():
@@ -130,9 +144,8 @@ def describe_voltages(table: pd.DataFrame, limits: Sequence[float]) -> list[str]
     vm, band = table[names].to_numpy(), f"{limits[0]:g} to {limits[1]:g} pu"
     if np.isnan(vm).all():
         return ["Voltages: there are none to check."]
-    lines, outside = [f"Voltages: none is outside {band}."], outside_band(vm, limits)
-    if unchecked := np.isnan(vm).all(axis=1).sum():
-        lines = [f"Voltages: none is outside {band}, but {unchecked:,} of the rows have none."]
+    outside, unchecked = outside_band(vm, limits), np.isnan(vm).all(axis=1).sum()
+    lines = [f"Voltages: none is outside {band}{_but(unchecked)}."]
     if outside.any():
         lines = [
             f"Voltages: {_count(outside.sum(), 'violations')} of {band}, at "
@@ -146,15 +159,15 @@ def describe_voltages(table: pd.DataFrame, limits: Sequence[float]) -> list[str]
     return lines
 
 
-def describe_loadings(grid: Grid, flow: Operation, times: pd.Series) -> list[str]:
+def describe_loadings(profiles: Profiles, flow: Operation) -> list[str]:
     """The overloads of all branches, and for each kind the one that is loaded most, and when."""
-    if not flow.converged.any():
-        return []
-    net, tables = grid.net, branch_tables(grid.net)
-    rated, over = has_rating(net), flow.loading_percent > 100
-    if not rated.any():
-        return ["Branches: none has a rating, so none is checked."]
-    lines = ["Branches: no overloads."]
+    net, tables = profiles.grid.net, branch_tables(profiles.grid.net)
+    if not (checked := is_checked(net)).any() or not flow.converged.any():
+        return ["Branches: none has a rating, so none is checked."] * (not checked.any())
+    wanted = ["in_service", "closed", "in_ka", "max_loading_percent"]
+    branches = pd.concat([net[table].reindex(columns=wanted).astype(float) for table in BRANCHES])
+    over = flow.loading_percent > np.fmin(100, branches.max_loading_percent.to_numpy())
+    lines = [f"Branches: no overloads{_but(profiles.incomplete + (~flow.converged).sum())}."]
     if over.any():
         lines = [
             f"Branches: {_count(over.sum(), 'overloads')}, counted by branch and time, on "
@@ -162,25 +175,35 @@ def describe_loadings(grid: Grid, flow: Operation, times: pd.Series) -> list[str
         ]
     worst = []
     for table, kind in BRANCHES.items():
-        if rated[tables == table].any():
+        if (checked | over.any(0))[tables == table].any():
             loading = flow.loading_percent[:, tables == table]
-            case, row = np.unravel_index(np.nanargmax(loading), loading.shape)
-            where = f"{loading[case, row]:.1f}% on {label(net, table, int(row))}"
-            worst.append((loading[case, row], f"  {kind}: at most {where}, at time {times[case]}."))
+            case, row = map(int, np.unravel_index(np.nanargmax(loading), loading.shape))
+            buses = " to ".join(
+                f"bus {bus}" for bus in dict.fromkeys(end_buses(net, table)[:, row])
+            )
+            where = f"{label(net, table, row)}, {buses}, at time {profiles.times[case]}"
+            worst.append(
+                (loading[case, row], f"  {kind}: at most {loading[case, row]:.1f}% on {where}.")
+            )
     lines += [line for _, line in sorted(worst, reverse=True)]
-    in_service = np.concatenate([net[table].in_service.to_numpy(bool) for table in BRANCHES])
-    if unrated := (~rated & in_service).sum():
-        lines.append(f"  Not checked, for lack of a rating: {_count(unrated, 'branches')}.")
+    live = (branches.in_service > 0) | (branches.closed * branches.in_ka > 0)
+    if left := (live & ~checked).sum():
+        lines.append(f"  Not checked, for lack of a rating or an impedance: {left:,}.")
     return lines
 
 
 def describe_losses_of_supply(profiles: Profiles, flow: Operation) -> list[str]:
     """The buses that are in service but cut off, the most load at them, and the unsolved rows."""
     net, times, lines = profiles.grid.net, profiles.times, []
-    dark = np.isnan(flow.vm_pu) & flow.converged[:, None] & net.bus.in_service.to_numpy(bool)
+    cases, dark = profiles.cases, np.isnan(flow.vm_pu) & flow.converged[:, None]
+    loaded = net.bus.index.isin(net.load.bus[net.load.in_service])
+    dark &= net.bus.in_service.to_numpy(bool) | loaded
     if dark.any():
-        scaling = net.load.scaling.to_numpy(float) * net.load.in_service.to_numpy(bool)
-        lost = (profiles.cases.p_mw * dark[:, net.bus.index.get_indexer(net.load.bus)]) @ scaling
+        lost = np.zeros(len(dark))
+        for table in ("load", "storage", "motor", "ward", "xward"):
+            drawn = np.nan_to_num(active_power(net, cases, table)).clip(0)
+            cut_off = dark[:, net.bus.index.get_indexer(net[table].bus)]
+            lost += (drawn * cut_off) @ net[table].in_service.to_numpy(float)
         buses = _some([label(net, "bus", int(row)) for row in np.flatnonzero(dark.any(0))])
         worst = np.where(dark.any(1), lost, -np.inf).argmax()
         lines += [
