@@ -22,6 +22,7 @@ from gridqml.quantum import (
 )
 from gridqml.quantum._simulator.closed_form import ClosedForm
 from gridqml.quantum.compiled import CompiledCircuit
+from gridqml.quantum.observables import plan_measurements
 
 MIXED = [
     "IZZ",
@@ -168,3 +169,8 @@ def test_strings_that_agree_share_a_circuit():
 def test_a_bad_observable_is_refused(observables, reason):
     with pytest.raises(ValueError, match=reason):
         QuantumLayer(*power_flow_circuit(3), observables=observables)
+
+
+def test_each_string_joins_the_first_basis_that_fits_as_stored_jobs_assume():
+    bases, _ = plan_measurements(["IZ", "XI", "XX", "ZZ"], 2)  # which two bases could measure
+    assert [basis.axes for basis in bases] == [{0: "Z", 1: "X"}, {0: "X", 1: "X"}, {0: "Z", 1: "Z"}]

@@ -51,7 +51,7 @@ def plan_measurements(
         sums: list[dict[_String, float]] = [{((q, "Z"),): 1.0} for q in range(qubits)]
     elif not (sums := [_terms(observable, qubits) for observable in observables]):
         raise ValueError("Give at least one observable, or None for Z on each qubit.")
-    groups = _commuting_groups([*dict.fromkeys(s for terms in sums for s in terms)], qubits)
+    groups = _commuting_groups([*dict.fromkeys(s for terms in sums for s in terms)])
     column = {string: k for k, string in enumerate(s for strings in groups for s in strings)}
     entries = [(c, k, column[s]) for k, terms in enumerate(sums) for s, c in terms.items()]
     coefficients, *places = zip(*entries, strict=True)
@@ -63,16 +63,20 @@ def plan_measurements(
     return bases, matrix
 
 
-def _commuting_groups(strings: list[_String], qubits: int) -> list[list[_String]]:
-    """Qiskit's groups of strings that commute qubit by qubit, in the order of the strings."""
-    letters = set(chain(*strings))
-    if len(letters) == len(dict(letters)):
-        return [strings]  # all agree, and Qiskit would take strings² · qubits bytes to find that
-    # Each string's coefficient is its position.
-    numbered = [("".join(dict(s).values()), [*dict(s)], k) for k, s in enumerate(strings)]
-    groups = SparsePauliOp.from_sparse_list(numbered, qubits).group_commuting(qubit_wise=True)
-    positions = sorted(sorted(group.coeffs.real.astype(int)) for group in groups)
-    return [[strings[k] for k in group] for group in positions]
+def _commuting_groups(strings: list[_String]) -> list[list[_String]]:
+    """Each string joins the first group with which it agrees on every qubit.
+
+    Qiskit's ``group_commuting`` would choose other groups. The bases are part of a job's key, so
+    the records of real machines' jobs would not be found, and their work would be paid for again.
+    """
+    groups: list[tuple[dict[int, str], list[_String]]] = []
+    for string in strings:
+        fitting = (g for g in groups if all(g[0].get(q, axis) == axis for q, axis in string))
+        if (group := next(fitting, None)) is None:
+            groups.append(group := ({}, []))
+        group[0].update(string)
+        group[1].append(string)
+    return [members for _, members in groups]
 
 
 def _terms(observable: Observable, qubits: int) -> dict[_String, float]:
