@@ -156,6 +156,11 @@ def test_a_day_that_may_be_the_month_is_refused(read, times):
         read(wide([1, 2], time=times.split("|")))
 
 
+def test_seconds_and_milliseconds_since_1970_in_one_column_are_refused(read):
+    with pytest.raises(ValueError, match=r"line 3: .* is not a time like"):
+        read(wide([1, 2], time=[1772409600, 1772413200000]))
+
+
 def test_a_date_and_its_hour(read, net, tmp_path):
     table = pd.DataFrame({"Date": HOURS.normalize(), "Hour": HOURS.hour, "House kWh": KW})
     assert read(table, date_format="%d/%m/%Y").index.equals(HOURS)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from gridqml.io import numbers
 from gridqml.io.cells import COMPACT_DATE, DURATION, MISSING, NO_NUMBER, TIME_NAME, VALUE
@@ -51,6 +52,8 @@ class Column:
 
     def words(self) -> pd.Series:
         """The cells as categories of text."""
+        if self.cells.dtype == "category":
+            return self.cells
         return self.cells.astype("category").map(as_word, na_action="ignore").astype("category")
 
     def take(self, rows: np.ndarray | slice) -> "Column":
@@ -106,13 +109,20 @@ def typed_table(
     for k, text in texts.items():
         column = table.columns[k]
         mark = numbers.proven_mark(text) or decimal or _usual_mark(table, column, text, usual_marks)
-        distinct = column.cells.cat.categories
-        parsed = numbers.parse(text, mark).reindex(distinct).fillna(np.inf)
-        parsed = parsed.drop(distinct[distinct.str.fullmatch(NO_NUMBER)]).reindex(distinct)
-        values = parsed.array.take(column.cells.cat.codes.to_numpy(), allow_fill=True)
-        values = pd.Series(np.asarray(values), cells.index)
-        table.columns[k] = replace(column, values=values, decimal=mark)
+        table.columns[k] = replace(column, values=_parsed(column.cells, text, mark), decimal=mark)
     return table
+
+
+def _parsed(cells: pd.Series, distinct: pd.Series, mark: str) -> pd.Series:
+    if distinct.empty:
+        return pd.Series(np.where(cells.isna(), np.nan, np.inf), cells.index)
+    parsed = numbers.parse(distinct, mark)
+    unread = distinct[parsed.isna()]
+    if not unread.empty:
+        parsed.loc[unread.index[~unread.str.fullmatch(NO_NUMBER)]] = np.inf
+    return pd.Series(
+        take(parsed.to_numpy(), cells.cat.codes.to_numpy(), allow_fill=True), cells.index
+    )
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
@@ -122,9 +132,10 @@ def _tidy(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "Mm":
         return cells
     codes, distinct = pd.factorize(cells.to_numpy(object))
-    text = pd.Series(distinct, dtype=object).astype(str).str.translate(_PLAIN).str.strip()
-    tidied = pd.Categorical(text.mask(text.isin(["", *MISSING])))
-    return pd.Series(tidied.take(codes, allow_fill=True), cells.index)
+    text = [(c if c.isascii() else c.translate(_PLAIN)).strip() for c in map(str, distinct)]
+    tidied = pd.Series([*text, ""], dtype=object)  # the last is for the code -1
+    tidy_codes, categories = tidied.mask(tidied.isin(["", *MISSING])).factorize()
+    return pd.Series(pd.Categorical.from_codes(tidy_codes[codes], categories), cells.index)
 
 
 def _kind(name: str, cells: pd.Series) -> Kind:
@@ -141,9 +152,8 @@ def _kind(name: str, cells: pd.Series) -> Kind:
     values = [cell for cell in sample if VALUE.fullmatch(cell)]
     if 2 * len(values) < len(sample):
         return "text"
-    return (
-        "time" if 2 * sum(bool(_STAMP.match(cell)) for cell in values) > len(values) else "number"
-    )
+    stamps = [cell for cell in values if _STAMP.match(cell)]
+    return "time" if 2 * len(stamps) > len(values) else "number"
 
 
 def as_word(cell: object) -> str:

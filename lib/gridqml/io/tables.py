@@ -52,9 +52,8 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
             fault = "this is an uneven row, with more numbers than the header has names."
             raise column.refuse(column.cells.first_valid_index(), fault)
     has_names = any(table.names)
-    return Table(
-        str(path), [c for c in table.columns if not _is_filler(c, has_names)], layout.title
-    )
+    columns = [column for column in table.columns if not _is_filler(column, has_names)]
+    return Table(str(path), columns, layout.title)
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:

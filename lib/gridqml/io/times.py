@@ -20,6 +20,7 @@ _STAMP_NAME = re.compile(rf"^(?i:{TIME_NAME.pattern})$|(?i:{_START.pattern})|{_E
 _ZONES = ["Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York", "America/Santiago"]
 _ZONES += ["Australia/Sydney", "Africa/Cairo", "America/Mexico_City", "America/Sao_Paulo"]
 """One for each rule by which clocks change."""
+_FIRST_EPOCH, _LAST_EPOCH = 5e8, 4.1e9  # 1985 and 2099, in seconds since 1970
 _STEPS_IN_A_DAY = 24, 25, 48, 96, 144, 288, 1440
 
 
@@ -70,10 +71,12 @@ def unit_of_time(column: Column) -> str:
 
 
 def _epoch_unit(column: Column) -> str | None:
-    """The unit in which a column counts from 1970, if that gives a year from 1985 to 2099."""
+    """The unit in which a column counts from 1970, if that gives a likely year."""
     stated, least = SECONDS.get(unit_of_time(column)), column.values.min()
     units = (unit for unit in ("s", "ms", "us", "ns") if stated in (None, SECONDS[unit]))
-    return next((unit for unit in units if 5e8 < least * SECONDS[unit] < 4.1e9), None)
+    return next(
+        (unit for unit in units if _FIRST_EPOCH < least * SECONDS[unit] < _LAST_EPOCH), None
+    )
 
 
 def read_times(columns: list[Column], needs_dates: bool = True) -> pd.DataFrame:
@@ -94,6 +97,7 @@ def read_times(columns: list[Column], needs_dates: bool = True) -> pd.DataFrame:
         counts = column.numbers()
         if not (unit := _epoch_unit(column)):
             return _times(counts, counts * float(SECONDS.get(unit_of_time(column), 1)))
+        _refuse_unread(column, counts.where(counts * SECONDS[unit] < _LAST_EPOCH))
         seconds = counts if unit == "s" else (counts - counts.iloc[0]) * SECONDS[unit]
         return _times(pd.to_datetime(counts, unit=unit, utc=True), seconds)
     if re.fullmatch(DURATION, str(column.cells.iloc[0])):

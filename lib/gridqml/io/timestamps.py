@@ -24,6 +24,7 @@ _CLOCK = (
     r"^(?P<date>.*?)[-\sT,]*(?:(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?"
     r"(?P<part>[.,]\d+)?\s*(?P<half>[AaPp][Mm])?)?$"
 )
+_LOCAL_AND_ZONE = re.compile(r"^([^:]*(?::[\d:.,]+(?:\s*[AaPp][Mm])?)?)\s*(.*)")
 _ZONE = r"^\(?(?P<name>Z|[A-Z]{3,4})?\)?\s*(?:(?P<hours>[-+][01]?\d):?(?P<minutes>[0-5]\d)?)?\)?$"
 _SUMMER_TIME = r"[CEW]EST|MESZ|BST|[A-Z]{1,2}DT"
 
@@ -55,8 +56,10 @@ def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series, bool]:
     A zone's name may mean several offsets, so it only tells summer time from winter time.
     An offset is NaN where a row's zone is unlike the first row's.
     """
-    parts = text.str.extract(r"^([^:]*(?::[\d:.,]+(?:\s*[AaPp][Mm])?)?)\s*(.*)$")
-    codes, written = pd.factorize(parts[1])
+    if not text.iloc[:1].str.extract(_LOCAL_AND_ZONE)[1].any() and len(set(map(len, text))) == 1:
+        return text, pd.Series(0.0, text.index), False  # the usual case, and far faster
+    parts = text.str.extract(_LOCAL_AND_ZONE)
+    codes, written = parts[1].factorize()
     zones = written.str.extract(_ZONE)
     hours, minutes = zones.hours.astype(float), zones.minutes.astype(float).fillna(0)
     offsets = (3600 * hours + np.copysign(60 * minutes, hours)).fillna(0)
