@@ -38,11 +38,11 @@ _IN_PYTHON = """
     pandapower.to_json(net, "grid.json")"""
 _CONVERSIONS = {
     (".raw", ".rawx", ".sav"): "If it is from PSS/E, export it as RAW, version 33. Then install "
-    "MATPOWER in Octave or MATLAB, and run there:\n    psse2mpc('grid.raw', 'converted.m')",
-    (".xml", ".rdf", ".zip"): "If it is CGMES, convert it in Python. Give the ZIP file, or a list "
-    "of all the model's files, with its boundary set. For CGMES 3 add cgmes_version='3.0'. If the "
-    "model names no slack, set net.gen.slack for one generator before you save it."
-    + _IN_PYTHON.format(module="cim.cim2pp.from_cim", function="from_cim"),
+    "MATPOWER in Octave or MATLAB, and run there: psse2mpc('grid.raw', 'converted.m')",
+    (".xml", ".rdf", ".zip"): "If it is CGMES, convert it in Python. Give from_cim the ZIP file, "
+    "or a list of all the model's files, with its boundary set. For CGMES 3 add "
+    "cgmes_version='3.0'. If the model names no slack, set net.gen.slack for one generator before "
+    "you save it." + _IN_PYTHON.format(module="cim.cim2pp.from_cim", function="from_cim"),
     (".uct", ".ucte"): "If it is UCTE, convert it in Python:"
     + _IN_PYTHON.format(module="ucte", function="from_ucte"),
     (".dss",): "If it is from OpenDSS, run pip install OpenDSSDirect.py, and convert its master "
