@@ -18,7 +18,7 @@ from gridqml.report.intervals import (
     percent_interval,
     rate_interval,
 )
-from gridqml.report.judging import judge
+from gridqml.report.judging import Reading, Record, judge
 from gridqml.report.output import (
     offer,
     offer_model,
@@ -39,6 +39,8 @@ __all__ = [
     "VERDICTS",
     "Claim",
     "Interval",
+    "Reading",
+    "Record",
     "about",
     "beats",
     "bloch_sphere",
