@@ -215,6 +215,20 @@ def test_a_days_total_at_its_last_minute_is_refused(read):
     np.testing.assert_allclose(read(wide(KW, "House kWh", ends))[HOUSE], KW)
 
 
+def test_a_few_energies_are_enough(read):
+    np.testing.assert_allclose(read(wide(KW, "House kWh")[:2])[HOUSE], KW[:2])
+    assert read("from,to,House kWh|2026-03-02 00:00,2026-03-02 00:15,0.5")[HOUSE].tolist() == [2]
+    with pytest.raises(ValueError, match="give a lone row its start and end"):
+        read(wide(KW, "House kWh")[:1])
+
+
+def test_a_column_may_state_the_intervals_length(read):
+    np.testing.assert_allclose(read(long("kWh", duration_min=60))[HOUSE], KW)
+    for table in (long("kWh", duration_min=15), wide(KW, "House kWh", **{"Interval [s]": 900})):
+        with pytest.raises(ValueError, match="not as long as the step"):
+            read(table)
+
+
 USED = np.random.default_rng(0).uniform(0.1, 0.6, 60).round(2)
 SUN = np.sin(np.linspace(-np.pi / 2, 4.5 * np.pi, 61)[:60]).clip(0).round(3)
 
@@ -231,21 +245,19 @@ SUN = np.sin(np.linspace(-np.pi / 2, 4.5 * np.pi, 61)[:60]).clip(0).round(3)
         ((500 + USED.cumsum()) * (np.arange(60) != 20), "15min"),
         (USED.cumsum() - 0.7 * (np.arange(60) >= 30), "h"),
         (USED.cumsum() / 2, "15min"),
-    ],
-    ids=[
-        "daily",
-        "from 0",
-        "negative",
-        "reset",
-        "solar",
-        "rollover",
-        "glitch",
-        "corrected",
-        "short",
+        ((1000 + USED.cumsum()) * (np.arange(60) % 6 != 1), "15min"),
+        (1000 + (USED - 0.9 * SUN).cumsum(), "h"),
+        (1000 + (USED - 0.35).cumsum(), "15min"),
+        (np.floor(3 + USED.cumsum() / 4), "15min"),
+        (np.clip(np.arange(60) - 20, 0, 6), "15min"),
+        (np.arange(24) / 8, "15min"),
+        ([1000, 1001], "h"),
     ],
 )
 def test_a_register_is_refused(read, readings, step):
-    table = wide(readings, "House kWh", pd.date_range("2026-03-02", periods=60, freq=step))
+    table = wide(
+        readings, "House kWh", pd.date_range("2026-03-02", periods=len(readings), freq=step)
+    )
     for each in (table, table.set_axis(["time", "kWh"], axis=1).assign(meter="House")):
         with pytest.raises(ValueError, match="running total"):
             read(each)
@@ -260,10 +272,15 @@ def test_a_register_is_refused(read, readings, step):
         ("House kWh", np.linspace(0.5, 2, 12), 60),
         ("House kWh", np.resize([0] * 20 + [1, 11, 11, 0], 60), 60),
         ("House kW", np.linspace(1, 90, 60), 60),
+        ("House kWh", np.full(60, 900), 60),
+        ("House kWh", np.linspace(1, 90, 24), 15),
+        ("House kWh", 200 * SUN, 60),
+        ("House kWh", 200 + USED, 60),
+        ("Roof kWh", 200 + USED, 60),
+        ("House kWh", 4 + np.sin(np.arange(60) / 9) / 50, 60),
     ],
-    ids=["sunrise", "from midnight", "solar days", "morning", "charger", "ramp of power"],
 )
-def test_true_values_may_climb(read, name, values, minutes):
+def test_true_values_may_climb_or_dwarf_the_base_power(read, name, values, minutes):
     times = pd.date_range("2026-06-01", periods=len(values), freq=f"{minutes}min")
     np.testing.assert_allclose(read(wide(values, name, times)).iloc[:, 0], values * 60 / minutes)
 
@@ -299,6 +316,14 @@ def test_a_total_row_is_left_out_with_a_note(read, header, row, total):
 def test_a_value_that_is_no_measurement_is_refused(read, values, reason):
     with pytest.raises(ValueError, match=reason):
         read(wide(values))
+
+
+def test_nines_are_a_mark_only_far_outside_what_the_element_draws(read):
+    kettle = np.r_[40 * KW[:59], 999]
+    np.testing.assert_allclose(read(wide(kettle, "House W"))[HOUSE], kettle / 1e3)
+    for name, values in [("House kW", kettle), ("House W", np.r_[3000 * (KW[:59] - 3), -9999])]:
+        with pytest.raises(ValueError, match="a mark for a missing value"):
+            read(wide(values, name))
 
 
 # Cells, columns and files
@@ -337,8 +362,42 @@ def test_one_that_may_matter_is_not(read, aside, reason):
 def test_a_unit_in_the_title_alone_is_not_taken_for_mw(read):
     table = wide(KW / 1e3, "House").to_csv(index=False)
     np.testing.assert_allclose(read(f"Roof of 30 kW|{table}")[HOUSE], KW)
-    with pytest.raises(ValueError, match=r"title names one.*'House \[MWh\]'"):
-        read(f"Unit,MWh|{table}")
+    for title in ["Unit,MWh", ",W", "Values in watts", "Load (W)", "KWH per row"]:
+        with pytest.raises(ValueError, match=r"has no unit in its header.* names one"):
+            read(f"{title}|{table}")
+    with pytest.raises(ValueError, match="'time / kW' names one"):
+        read(table.replace("time", "time / kW"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "time,House,Shop|,Active power,Active power|,kW,kW",
+        "time,House,Shop|,P [kW],P [kW]",
+        "time,House,,Shop,|,kW,kvar,kW,kvar",
+    ],
+)
+def test_a_header_of_several_rows_is_refused_with_its_one_row(read, header):
+    with pytest.raises(ValueError, match=r"rows into one, as in 'House \[kW\]'"):
+        read(f"{header}|" + "2026-03-02 00:00,2,3|2026-03-02 01:00,2,3")
+
+
+@pytest.mark.parametrize(
+    "table", [wide(name="House [mW]"), wide(name="House_mWh"), long("mW"), long("value", unit="mW")]
+)
+def test_milliwatts_are_no_megawatts(read, table):
+    with pytest.raises(ValueError, match="the unit 'milliwatts'"):
+        read(table)
+
+
+def test_the_time_is_that_of_the_reading(read):
+    saved = HOURS[-1] + pd.to_timedelta(np.arange(60), "s")
+    table = pd.DataFrame({"created_at": saved, "reading_time": HOURS, "House kW": KW})
+    assert read(table).index.equals(HOURS)
+    with pytest.raises(ValueError, match="both 'stored' and 'reading_time' may give the time"):
+        read(table.rename(columns={"created_at": "stored"}))
+    in_utc = table.assign(created_at=HOURS - HOURS.freq).rename(columns={"created_at": "utc"})
+    assert read(in_utc.iloc[:, ::-1]).index.equals(HOURS)
 
 
 def test_a_unit_may_stand_twice(read):
@@ -377,6 +436,10 @@ def test_a_packed_file_and_the_limit_on_what_it_unpacks_to(net, tmp_path, monkey
         long("energy_kwh", id=range(120), created="2026-04-01 08:00"),
         long("Wert", Einheit=["kWh", "KWH.", "ｋWh"] * 40, Faktor=1),
         long().assign(meter=["House", "HOUSE", "Ｈouse", "load 0"] * 15 + ["Shop"] * 60),
+        long("Wert [kWh]", Kennzeichen="W", fiscal_year="FY26", powerOfTenMultiplier=0),
+        long("value", unit="kW", rated_kw=30),
+        long("value", unit="W").eval("value = 1000 * value"),
+        long("operating_kw", contracted_kw=30),
         long("reading", quantity="active_power_kw", remark="new 5 kW heater"),
         long("value").assign(value=lambda t: t.value / 1e3),
         long("value").assign(meter=lambda t: t.meter + " [kW]"),
@@ -447,14 +510,21 @@ def test_meters_in_different_zones_meet_at_the_same_instant(read):
         (long("consumption"), "has no unit"),
         (long("kWh/h"), "has no unit"),
         (long("value", quantity="Q"), "has no unit"),
-        (long("value", unit="GJ"), "has no unit"),
+        (long("value", unit="GJ"), "has the unit 'gj'"),
+        (long("value [kVA]"), "has the unit 'kva'"),
+        (long("Wert", Qualität="W"), "has no unit"),
+        (long("Wh", powerOfTenMultiplier=1), "may scale the values"),
+        (long("Wh", multiplier="k"), "may scale the values"),
+        (long().assign(time=[*HOURS, *HOURS + pd.Timedelta("1s")]), "round the times"),
+        (long(time=HOURS.normalize(), period=range(120)), "the period completes the time"),
+        (long().replace("Shop", "Substation total"), r"as in 'load 3 \[kW\]'\.$"),
         (long("value", unit=["kW", None] * 60), "has no unit"),
         (long("kWh", multiplier=40), "may scale the values"),
         (long(time=np.arange(60) % 24), "repeats times"),
         (long("kW", unit="kWh"), "unit 'kw and kwh'"),
         (long("kWh", direction=["import", "export"] * 60), "line 3: .*'House' exports"),
         (long("import kWh", **{"export kWh": 0.0}), "'House' exports"),
-        (long("value", rated_kw=30), "repeats another.s quantity"),
+        (long("kWh", kW=2), r"column 'kW'\) repeats the quantity of .*column 'kWh'"),
         (long(neighbour=["Shop", "House"] * 60), "both name elements"),
     ],
 )

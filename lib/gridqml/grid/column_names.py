@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ SETTINGS = dict.fromkeys(["vm_pu", "pu", "p.u."], "vm_pu") | {"closed": "closed"
 SETTINGS |= dict.fromkeys(["tap_pos", "tap pos", "tap"], "tap_pos")
 SETTINGS |= dict.fromkeys(["in_service", "in service"], "in_service")
 """What may stand in place of a unit, and the column of the net that it sets."""
-UNITS = rf"[mk]?(?:w|var)h?|{'|'.join(map(re.escape, SETTINGS))}"
+UNITS = rf"[mk]?(?:w|var)h?|milliwatts|{'|'.join(map(re.escape, SETTINGS))}"
 UNKNOWN = "?"
 """The unit of values that state none, and may be other than active powers."""
 _SUFFIX = re.compile(rf"(.+?)[ ._:/-]+(?:[pq]_)?({UNITS})", re.IGNORECASE)
@@ -28,8 +29,9 @@ Key = tuple[str, int]
 
 
 def plain_name(name: str) -> str:
-    """With single spaces, and one way to encode each letter."""
-    return " ".join(unicodedata.normalize("NFKC", name).split())
+    """With single spaces, one way to encode each letter, and no mW that would fold into MW."""
+    name = " ".join(unicodedata.normalize("NFKC", name).split())
+    return re.sub(r"(?<![^\W_])mWh?\b", "milliwatts", name)
 
 
 class ElementNames:
@@ -37,21 +39,19 @@ class ElementNames:
 
     def __init__(self, net: Tables) -> None:
         self.net = net
-        self._known: dict[tuple[str, ...], dict[str, list[Element]]] = {}
+        self._of = cache(self._index)
 
-    def _of(self, *tables: str) -> dict[str, list[Element]]:
-        if tables not in self._known:
-            written: dict[str, list[Element]] = {}
-            folded: dict[str, list[Element]] = {}
-            ids = {}
-            for table in tables:
-                for row, (label, name) in enumerate(self.net[table].name.items()):
-                    ids[f"{table} {label}"] = [(table, row)]
-                    if pd.notna(name) and (name := plain_name(as_word(name))):
-                        written.setdefault(name, []).append((table, row))
-                        folded.setdefault(name.casefold(), []).append((table, row))
-            self._known[tables] = folded | ids | written
-        return self._known[tables]
+    def _index(self, *tables: str) -> dict[str, list[Element]]:
+        written: dict[str, list[Element]] = {}
+        folded: dict[str, list[Element]] = {}
+        ids = {}
+        for table in tables:
+            for row, (label, name) in enumerate(self.net[table].name.items()):
+                ids[f"{table} {label}"] = [(table, row)]
+                if pd.notna(name) and (name := plain_name(as_word(name))):
+                    written.setdefault(name, []).append((table, row))
+                    folded.setdefault(name.casefold(), []).append((table, row))
+        return folded | ids | written
 
     def _find(self, name: str, unit: str) -> list[Element]:
         """A load or a static generator comes before any namesake."""
@@ -64,7 +64,7 @@ class ElementNames:
 
     def match(self, name: str, unit: str = "") -> tuple[list[Element], str]:
         """The elements that a name may mean, and its unit or setting in lower case."""
-        name, unit = plain_name(name), unit.lower()
+        name, unit = plain_name(name), plain_name(unit).lower()
         if (suffix := _SUFFIX.fullmatch(name)) and not self._find(name, unit):
             name, stated = suffix[1], suffix[2].lower()
             agrees = stated in (unit, SETTINGS.get(unit)) or not re.fullmatch(UNITS, unit)
@@ -77,9 +77,7 @@ class ElementNames:
         if not found:
             raise ValueError(f"{what} {self._why_not_found(name, unit)}")
         if len(found) > 1:
-            raise ValueError(
-                f"{what} is the name of {len(found)} elements. Use ids, as in 'load 3'."
-            )
+            raise ValueError(f"{what} is the name of {len(found)} elements. Use ids like 'load 3'.")
         ((table, row),) = found
         if table in (*DRAWS, "ext_grid") and not self.net[table].in_service.iloc[row]:
             raise ValueError(f"{what} belongs to an element that is out of service.")
@@ -115,4 +113,6 @@ class ElementNames:
             if QUANTITIES[quantity].kind != "power":
                 known += [f"{each} {column}" for each in self._of(table)]
         garbled = " If the name is garbled, give the file's encoding." * (not name.isascii())
-        return f"matches no load or other element. {did_you_mean(name, known)}{garbled}"
+        advice = "Remove it, or give an element's name or id and a unit, as in 'load 3 [kW]'."
+        guess = did_you_mean(name, known, cutoff=0.65)
+        return f"matches no load or other element. {advice}{garbled} {guess}".rstrip()

@@ -1,7 +1,6 @@
 """Profiles in the long format, with a row for each meter and time."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +9,16 @@ from gridqml.grid.column_names import SETTINGS, UNITS, UNKNOWN, ElementNames, pl
 from gridqml.io.cells import METER_NAME, TIME_NAME
 from gridqml.io.columns import Column, Table, as_word
 from gridqml.io.headers import split_units
-from gridqml.io.meters import STATUS_NAME, is_id, spanning_rows
+from gridqml.io.meters import STATUS_NAME, is_id, rows_of_one_step
 from gridqml.io.times import in_order, read_times
 
 MAX_VALUES = 100_000_000
 _UNIT_IN_WORDS = re.compile(rf"(?<![^\W_])(?<!/)(?<!per.)({UNITS})(?![^\W_]|[ */·-][hd]\b)")
 _POWER_NAME = re.compile(r"(active.|real.)?(p|power|load|demand|leistung)|values?|wert", re.I)
 _VALUE_NAME = re.compile(rf"{_POWER_NAME.pattern}|q|energy|consumption|usage|reading", re.I)
+_UNIT_NAME = re.compile(r"(?<!comm)unit|einheit|uom", re.I)
+_RATING = re.compile(r"(?<![a-z])rat(ed|ing)|contract|capacity|installed|nominal|limit", re.I)
+_FACTOR = re.compile(r"multipl|(?<!fi)scal|wandler|[ck]onstant|^fa[ck]tor|t.?ratio\b|expon", re.I)
 _EXPORT = re.compile(r"export|feed.?in|einspeis|received|generat|\b2\.(8|29)\.\d|^A-", re.I)
 
 
@@ -49,22 +51,25 @@ def widen(
     others = [c for c in file.columns if c not in (meter, *timed) and c.kind != "empty"]
     others = [c for c in others if not TIME_NAME.fullmatch(c.name)]
     texts = [c for c in others if c.kind == "text" and not STATUS_NAME.fullmatch(c.name)]
-    units = [c for c in texts if any(map(_is_unit_label, c.cells.cat.categories))]
+    units = list(filter(_holds_units, texts))
     values = _value_columns(file, [c for c in others if c not in units])
     _refuse_exports(meter, texts, values, names)
     series, headers = _series(file, meter, units, names)
     rows, times = _align(file, timed, series)
 
     columns = []
+    odd_units = [c.words().mode()[0] for c in texts if _UNIT_NAME.search(c.name) and not units]
     for column in values:
         numbers = np.append(column.numbers().to_numpy(float, na_value=np.nan), np.nan)
         # Any column of words might say that the values are no active powers.
         is_power = _POWER_NAME.fullmatch(column.name) and not (texts or column.unit)
+        unstated = "" if is_power else column.unit or next(iter(odd_units), UNKNOWN)
         for (name, stated), read in zip(headers, numbers[rows.T], strict=True):
-            unit = " and ".join(sorted({*stated, *_units_in(column.name, column.unit)}))
+            unit = " and ".join(sorted({*stated, *_units_in(column.name, column.unit)})) or unstated
             if np.isfinite(read).any() or len(values) + len(units) == 1:
-                unit, cells = unit or ("" if is_power else UNKNOWN), pd.Series(read, times.index)
-                columns.append(replace(column, name=name, unit=unit, cells=cells, values=cells))
+                source = f"{file.source} ({', '.join([f'column {column.name!r}', *stated])})"
+                cells = pd.Series(read, times.index)
+                columns.append(Column(source, name, unit, "number", cells, cells))
     return columns, times
 
 
@@ -73,22 +78,22 @@ def _units_in(*texts: str) -> list[str]:
     return [SETTINGS.get(unit, unit) for unit in found]
 
 
-def _is_unit_label(cell: str) -> bool:
-    """Such as "kWh" or "active_power_kw", but not the remark "new 5 kW heater"."""
-    return bool(_units_in(cell)) and not re.search(r"\d", cell)
+def _holds_units(column: Column) -> bool:
+    """Such as "kWh" or "power_kw", but not the remark "new 5 kW heater" or the quality flag W."""
+    labels = {c for c in column.cells.cat.categories if _units_in(c) and not re.search(r"\d", c)}
+    return bool(labels if _UNIT_NAME.search(column.name) else labels - {"W", "w"})
 
 
 def _value_columns(file: Table, columns: list[Column]) -> list[Column]:
     """Those headed by a unit or as values, or else all that hold numbers and are no ids."""
-    numeric = [c for c in columns if c.kind == "number"]
+    numeric = [c for c in columns if c.kind == "number" and not _RATING.search(c.name)]
     named = [c for c in numeric if _VALUE_NAME.fullmatch(c.name) and not c.unit]
     values = [c for c in numeric if c in named or _units_in(c.name, c.unit)]
     values = values or [c for c in numeric if not is_id(c)]
     if not values:
         raise ValueError(f"{file.source} has a row for each meter, but no column of numbers.")
-    for column in numeric:
-        is_factor = re.search(r"multipl|scal|wandler|^fa[ck]tor|ct.?ratio", column.name.lower())
-        if is_factor and (column.values != 1).any():
+    for column in (c for c in columns if _FACTOR.search(c.name)):
+        if (column.values != (0 if re.search("(?i)of.?(ten|10)|expon", column.name) else 1)).any():
             fault = f"The column {column.name!r} of {file.source} may scale the values."
             raise ValueError(f"{fault} Apply it if it does, and remove it.")
     if unread := [c.name for c in columns if c not in values]:
@@ -144,7 +149,8 @@ def _align(file: Table, timed: list[Column], series: np.ndarray) -> tuple[np.nda
             f"{file.source} has {width:,} meters and {len(times):,} different times, and the limit "
             f"is {MAX_VALUES:,} values. The meters must share their times."
         )
-    kept = np.flatnonzero((series >= 0) & ~spanning_rows(file, times, stamps, series))
+    kept = rows_of_one_step(file, times, stamps, series)
+    kept = kept[series[kept] >= 0]
     moments = times.seconds.factorize()[0][stamps[kept]]
     # A time that one series repeats gets a second row and a third, for in_order to judge.
     cells, again = moments * width + series[kept], np.zeros(len(kept), int)
@@ -154,7 +160,7 @@ def _align(file: Table, timed: list[Column], series: np.ndarray) -> tuple[np.nda
     rows = np.full((len(distinct), width), -1)
     rows[wide_rows, series[kept]] = kept
 
-    first = kept[_first_of_each(wide_rows)]
+    first = kept[~pd.Index(wide_rows).duplicated()]
     times = times.iloc[stamps[first]].set_axis(file.lines[first])
     if ((rows < 0).mean(axis=0) > 0.4).any():  # some meters may have longer intervals than others
         times = times.assign(length=np.nan)
@@ -164,13 +170,6 @@ def _align(file: Table, timed: list[Column], series: np.ndarray) -> tuple[np.nda
 
 def _groups(columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row that is the same where the cells are, and each number's first row."""
-    numbers = np.zeros(len(columns[0].cells), int)
-    for column in columns:
-        codes, distinct = column.cells.factorize(use_na_sentinel=False)
-        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
-    return numbers, _first_of_each(numbers)
-
-
-def _first_of_each(codes: np.ndarray) -> np.ndarray:
-    """Where each of ``factorize``'s codes first appears, which is in rising order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    codes = pd.DataFrame({k: column.cells.factorize()[0] for k, column in enumerate(columns)})
+    numbers = codes.groupby(list(codes), sort=False).ngroup()
+    return numbers.to_numpy(), numbers.drop_duplicates().index.to_numpy()

@@ -13,7 +13,9 @@ from gridqml.io.cells import METER_NAME, SECONDS, TIME_NAME
 from gridqml.io.columns import Column, Table
 from gridqml.io.times import in_order, read_times, time_columns, unit_of_time
 
-_UNIT_IN_TITLE = re.compile(r"(?<!\d )\b(?:[kM]?Wh|kW)\b")
+_UNIT_IN_TITLE = re.compile(
+    r"(?<!\d )\b(?:[km]?Wh|kW|kilowatts?)\b|(?:^|\bin |[:/(\[] ?)W(?:atts?)?\W*$", re.IGNORECASE
+)
 _STATES = dict.fromkeys(["1", "1.0", "true", "yes", "on", "closed", "in", "wahr"], 1.0)
 _STATES |= dict.fromkeys(["0", "0.0", "false", "no", "off", "open", "out", "falsch"], 0.0)
 
@@ -28,44 +30,47 @@ def read_columns(
     names = ElementNames(net)
     file = meters.without_total_rows(file, time_columns(file, _named(file, names)))
     timed = time_columns(file, named := _named(file, names))
-    others = [column for column in file.columns if column not in timed]
-    if not named and sum(column.kind == "number" for column in file.columns) >= 24:
-        raise ValueError(
-            f"No column of {file.source} is named after a load or another element. If it has a row "
-            "for each day or meter, and a column for each time of day, that layout is not read. "
-            "Give a row for each time, as pandas' melt does."
-        )
-    meter = None if named else meter_column(others, names)
-    columns, times = widen(file, meter, timed, names) if meter else _wide(file, timed, names)
+    meter = None if named else _meter(file, timed, names)
+    columns, times = widen(file, meter, timed, names) if meter else _wide(file, timed, named, names)
     if times.time.dtype.kind in "iuf" and not (timed and unit_of_time(timed[0]) in SECONDS):
         times = times.assign(seconds=np.nan)
+    times = times.fillna({"length": meters.stated_length(file)})
+    titles = list(filter(_UNIT_IN_TITLE.search, [*file.title, *(c.name for c in timed)]))
 
-    values, units = {}, {}
+    values, units, origins = {}, {}, dict[Key, str]()
     for column in columns:
-        what = (
-            f"The {'meter' if meter else 'column'} {column.name or '(no name)'!r} of {file.source}"
+        origin = (
+            f"{'meter' if meter else 'column'} {column.name or '(no name)'!r} of {column.source}"
         )
-        key, unit = names.quantity(column.name, column.unit, what)
+        key, unit = names.quantity(column.name, column.unit, what := f"The {origin}")
         if key in values:
-            raise ValueError(f"{what} repeats another's quantity. Keep one, or give their net sum.")
+            advice = "Remove one of them, or give their net sum if both count."
+            raise ValueError(f"{what} repeats the quantity of the {origins[key]}. {advice}")
+        origins[key] = origin
         if column.values.isna().all():
             raise ValueError(f"{what} is empty.")
-        if not unit and (titled := _UNIT_IN_TITLE.search(file.title)):
-            advice = f"Give it there, as in '{column.name} [{titled[0]}]'."
-            raise ValueError(f"{what} has no unit in its header, and the title names one. {advice}")
+        if not unit and titles:
+            advice = f"Give it in brackets after the name, since {titles[0]!r} names one."
+            raise ValueError(f"{what} has no unit in its header. {advice}")
         if unit in SETTINGS:
             values[key] = _settings(net, column, key)
         else:
-            values[key] = POWERS[unit.removesuffix("h") or "mw"] * meters.measurements(column)
+            rated = abs(net[QUANTITIES[key[0]].table].p_mw.iloc[key[1]])
+            in_mw = POWERS[unit.removesuffix("h") or "mw"]
+            values[key] = in_mw * meters.measurements(column, rated / in_mw)
             units[key] = unit.replace("m", "M").replace("w", "W")
         if unit.endswith("h"):
-            rated = abs(net[QUANTITIES[key[0]].table].p_mw.iloc[key[1]])
             values[key] = meters.as_power(values[key], times, rated, what)
         if namesake := names.namesake(column.name, key):
             read = f"was read as an id, and not as the name {namesake!r}"
             file.warn(f"has a column {column.name!r}, which {read}.")
     if not values:
         raise ValueError(f"{file.source} has no column for a load or any other element.")
+    if meter and np.isnan(sum(values.values())).all():
+        advice = "If their clocks differ, round the times, as pandas' dt.round('min') does."
+        raise ValueError(
+            f"The meters of {file.source} never all have a value at one time. {advice}"
+        )
     return times.time.reset_index(drop=True), values, units
 
 
@@ -73,16 +78,29 @@ def _named(file: Table, names: ElementNames) -> list[Column]:
     return [column for column in file.columns if names.match(column.name, column.unit)[0]]
 
 
+def _meter(file: Table, timed: list[Column], names: ElementNames) -> Column | None:
+    """The column of meters, where none is named after an element. Other layouts are refused."""
+    fault = f"No column of {file.source} is named after a load or another element."
+    if sum(column.kind == "number" for column in file.columns) >= 24:
+        raise ValueError(
+            f"{fault} If it has a row for each day or meter, and a column for each time of day, "
+            "that layout is not read. Give a row for each time, as pandas' melt does."
+        )
+    meter = meter_column([column for column in file.columns if column not in timed], names)
+    if not meter and (above := [cell for cell in file.title if names.match(cell)[0]]):
+        raise ValueError(f"{fault} Join the header's rows into one, as in '{above[0]} [kW]'.")
+    return meter
+
+
 def _wide(
-    file: Table, timed: list[Column], names: ElementNames
+    file: Table, timed: list[Column], named: list[Column], names: ElementNames
 ) -> tuple[list[Column], pd.DataFrame]:
     """The columns that must each name an element, and the ``read_times``, in order of time."""
     rows = np.arange(len(file.lines))
     times = read_times(timed) if timed else pd.DataFrame({"time": rows})
     if timed:
-        rows = rows[~meters.spanning_rows(file, times, rows, np.zeros_like(rows))]
+        rows = meters.rows_of_one_step(file, times, rows, np.zeros_like(rows))
         rows = rows[in_order(file, times.iloc[rows])]
-    named = _named(file, names)
     unnamed = [c for c in file.columns if c not in (*timed, *named) and c.cells.notna().any()]
     unnamed = [c for c in unnamed if not TIME_NAME.fullmatch(c.name)]
     if aside := [c for c in unnamed if _is_aside(c, names)]:

@@ -61,11 +61,11 @@ class Column:
 
 
 class Table(NamedTuple):
-    """A table without its empty rows and footer. Its ``title`` is the text above the header."""
+    """A table without its empty rows and footer. Its ``title`` is the cells above the header."""
 
     source: str
     columns: list[Column]
-    title: str = ""
+    title: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -102,7 +102,11 @@ def typed_table(
         table.columns.append(Column(source, name, unit, _kind(name, tidied), tidied, tidied))
 
     # What pandas has not read as numbers is parsed here, each distinct cell once.
-    texts = {k: _distinct(c) for k, c in enumerate(table.columns) if c.cells.dtype.kind == "O"}
+    texts = {
+        k: column.cells.cat.categories[: 0 if column.kind == "time" else None].to_series()
+        for k, column in enumerate(table.columns)
+        if column.cells.dtype == "category"
+    }
     numeric = [text for k, text in texts.items() if table.columns[k].kind == "number"]
     marks = (test(text) for test in (numbers.proven_mark, numbers.implied_mark) for text in numeric)
     decimal = decimal or next(filter(None, marks), None)
@@ -114,15 +118,10 @@ def typed_table(
 
 
 def _parsed(cells: pd.Series, distinct: pd.Series, mark: str) -> pd.Series:
-    if distinct.empty:
-        return pd.Series(np.where(cells.isna(), np.nan, np.inf), cells.index)
     parsed = numbers.parse(distinct, mark)
-    unread = distinct[parsed.isna()]
-    if not unread.empty:
-        parsed.loc[unread.index[~unread.str.fullmatch(NO_NUMBER)]] = np.inf
-    return pd.Series(
-        take(parsed.to_numpy(), cells.cat.codes.to_numpy(), allow_fill=True), cells.index
-    )
+    parsed = parsed[parsed.notna() | distinct.str.fullmatch(NO_NUMBER)]
+    by_code = parsed.reindex(cells.cat.categories, fill_value=np.inf).to_numpy()
+    return pd.Series(take(by_code, cells.cat.codes.to_numpy(), allow_fill=True), cells.index)
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
@@ -161,19 +160,14 @@ def as_word(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _distinct(column: Column) -> pd.Series:
-    """The distinct cells that may be numbers, indexed by themselves."""
-    return column.cells.cat.categories[: 0 if column.kind == "time" else None].to_series()
-
-
 def _usual_mark(table: Table, column: Column, text: pd.Series, usual_marks: str) -> str:
     """The decimal mark of a column, where no cell in the file settles it."""
-    separated = text[text.str.fullmatch(r".*\d[.,]\d{3}")]
-    if column.kind != "number" or separated.empty:
+    either = text[text.str.fullmatch(numbers.EITHER)]
+    if column.kind != "number" or either.empty:
         return "."
-    line = column.cells.isin(separated).idxmax()
+    line, mark = column.cells.isin(either).idxmax(), either.iloc[0][-4]
     advice = "Save the file without thousands separators, or pass a DataFrame."
-    if not (mark := numbers.usual_mark(text, usual_marks)):
+    if mark not in usual_marks or text.str.fullmatch(numbers.SMALL).any():
         fault = f"in {column.cells[line]!r} the separator may mark decimals or thousands."
         raise column.refuse(line, f"{fault} {advice}")
     if mark == "." and "," in usual_marks:

@@ -19,7 +19,7 @@ class TextLayout(NamedTuple):
         named: How many cells the header line has.
         line: The first line of the body, counted from 1.
         sample: The body's first rows.
-        title: The text above the header.
+        title: The cells above the header.
     """
 
     delimiter: str
@@ -28,7 +28,7 @@ class TextLayout(NamedTuple):
     named: int
     line: int
     sample: list[list[str]]
-    title: str
+    title: list[str]
 
 
 def find_layout(delimiter: str, rows: Rows) -> TextLayout | None:
@@ -57,7 +57,7 @@ def find_layout(delimiter: str, rows: Rows) -> TextLayout | None:
         header, units = _header_cells(above[-2], delimiter), above[-1]
     sample = [row for line, row in rows.items() if line >= first]
     width = max(map(len, [header, *sample]))
-    title = " ".join(cell for row in above[: -2 if units else -1] for cell in row)
+    title = [cell for row in above[: -2 if units else -1] for cell in row if cell]
     padded = [[*row, *[""] * width][:width] for row in (header, units)]
     return TextLayout(delimiter, padded[0], padded[1], len(header) or width, first, sample, title)
 

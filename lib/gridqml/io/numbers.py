@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-_SMALL = r"[-+]?[1-9]\d{0,2}"
-_EITHER = _SMALL + r"[.,]\d{3}"  # 1,234 may be a thousand or one
+SMALL = r"[-+]?[1-9]\d{0,2}"
+EITHER = SMALL + r"[.,]\d{3}"  # 1,234 may be a thousand or one
 _GROUPED = {
     mark: rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     for mark, other in [(".", ","), (",", ".")]
@@ -23,24 +23,11 @@ def implied_mark(text: pd.Series) -> str | None:
     A format that writes 999 with no decimals would not write the last zero of 1,250. Nor would it
     give many different values three decimals, many none, and not one of them one or two.
     """
-    either, small = (text[text.str.fullmatch(pattern)] for pattern in (_EITHER, _SMALL))
+    either, small = (text[text.str.fullmatch(pattern)] for pattern in (EITHER, SMALL))
     many = either.nunique() >= 5 and small.nunique() >= 10
     if many or (small.str.contains(r"\d{3}").any() and either.str.endswith("0").any()):
         return ".,".replace(either.iloc[0][-4], "")
     return None
-
-
-def usual_mark(text: pd.Series, usual: str) -> str | None:
-    """The decimal mark of a column that settles nothing, or None if it is in doubt.
-
-    Args:
-        usual: The marks that this kind of file may use for decimals, but hardly for thousands.
-    """
-    either = text[text.str.fullmatch(_EITHER)]
-    if either.empty:
-        return "."
-    mark = either.iloc[0][-4]
-    return mark if mark in usual and not text.str.fullmatch(_SMALL).any() else None
 
 
 def parse(text: pd.Series, mark: str) -> pd.Series:

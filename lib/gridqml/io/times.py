@@ -17,6 +17,7 @@ _NO_UNIT = {"t", "x", "axis", "value", "in", "elapsed", "rel", "utc", "unix", "e
 _START = re.compile(r"start|begin|from|\bvon\b|\bab\b", re.IGNORECASE)
 _END = re.compile(r"(?<![a-z])(?i:end|to\b|until|bis\b|stop)|End|To\b")
 _STAMP_NAME = re.compile(rf"^(?i:{TIME_NAME.pattern})$|(?i:{_START.pattern})|{_END.pattern}")
+_BOOKKEEPING = re.compile(r"creat|updat|upload|modif|insert|ingest|receiv|export|erstell", re.I)
 _ZONES = ["Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York", "America/Santiago"]
 _ZONES += ["Australia/Sydney", "Africa/Cairo", "America/Mexico_City", "America/Sao_Paulo"]
 """One for each rule by which clocks change."""
@@ -30,8 +31,7 @@ def time_columns(table: Table, others: Collection[Column] = ()) -> list[Column]:
     ``others`` are known to hold something else.
     """
     first, columns = table.columns[0], [c for c in table.columns if c not in others]
-    stamps = [c for c in columns if c.kind == "time"]
-    stamps.sort(key=lambda c: (not _STAMP_NAME.search(c.name), bool(_END.search(c.name))))
+    stamps = sorted((c for c in columns if c.kind == "time"), key=_rank)
     named = [c for c in columns if c.kind != "time" and _is_named_time(c, c is first)]
     counts = [c for c in named if c.kind == "number"]
     if not stamps:
@@ -44,6 +44,12 @@ def time_columns(table: Table, others: Collection[Column] = ()) -> list[Column]:
     written = [str(cell) for column in stamps for cell in column.cells.unique()[:20]]
     has_clock = any(re.search(r"[1-9]\d?:\d\d|:\d?[1-9]|\d{10}|[AP]M", cell) for cell in written)
     return stamps if has_clock else [*stamps, counts[0]]  # a date, and then its hour
+
+
+def _rank(column: Column) -> tuple[bool, bool, bool]:
+    """Low for when a value was measured, higher for an interval's end or when a row was saved."""
+    name = column.name
+    return bool(_BOOKKEEPING.search(name)), not _STAMP_NAME.search(name), bool(_END.search(name))
 
 
 def _is_named_time(column: Column, is_first: bool) -> bool:
@@ -137,6 +143,12 @@ def _from_stamps(columns: list[Column], needs_dates: bool) -> pd.DataFrame:
     if any((each - local).nunique() > 1 or (needs_dates and any(each != local)) for each in others):
         fault = f"in {text.iloc[0]!r} the day or the month may come first. Write it as 2024-12-31."
         raise stamps[0].refuse(text.index[0], fault)
+    for rival in (c for c in stamps[1:] if _rank(c) == _rank(stamps[0])):
+        other = _text(rival)[0]  # local time beside UTC drifts by an hour at most
+        is_whole = re.search(r"\d[-/.]\d.*\d:\d\d", other.iloc[0])
+        if is_whole and np.ptp(_lengths(local, other).dropna()) > _HOUR:
+            both = f"both {stamps[0].name!r} and {rival.name!r} may give the time. Remove one."
+            raise rival.refuse(other.index[0], both)
     given = [end for end in ends if end.iloc[0]] or [_text(column)[0] for column in ending]
     length = _lengths(local, _joined(given)) if given else np.nan
     seconds = (local - local.iloc[0]) / _SECOND - (offsets - offsets.iloc[0])
@@ -217,8 +229,9 @@ def in_order(table: Table, times: pd.DataFrame, may_count_anew: bool = True) -> 
         shown = ", ".join(map(str, distinct[:3])) + ", …" * (len(distinct) > 3)
         raise ValueError(
             f"{table.source} repeats times, from line {repeats.line.min()} on: {shown}. Only a "
-            "clock change may repeat one. Give each series a column or a meter's name of its own, "
-            "or remove the surplus rows."
+            "clock change may repeat one. If a column such as the minute or the period completes "
+            "the time, join them into timestamps. Otherwise give each series a column or a meter's "
+            "name of its own, or remove the surplus rows."
         )
     seconds = seconds.mask(again & (seconds.cummax() - seconds < _HOUR), seconds.cummax())
     return seconds.sort_values(kind="stable").index.to_numpy()
