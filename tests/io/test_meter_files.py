@@ -396,6 +396,7 @@ def test_the_time_is_that_of_the_reading(read):
     assert read(table).index.equals(HOURS)
     with pytest.raises(ValueError, match="both 'stored' and 'reading_time' may give the time"):
         read(table.rename(columns={"created_at": "stored"}))
+    assert read(wide(Date=HOURS.strftime("%Y-%m-%d 00:00"))).index.equals(HOURS)
     in_utc = table.assign(created_at=HOURS - HOURS.freq).rename(columns={"created_at": "utc"})
     assert read(in_utc.iloc[:, ::-1]).index.equals(HOURS)
 
@@ -512,6 +513,7 @@ def test_meters_in_different_zones_meet_at_the_same_instant(read):
         (long("value", quantity="Q"), "has no unit"),
         (long("value", unit="GJ"), "has the unit 'gj'"),
         (long("value [kVA]"), "has the unit 'kva'"),
+        (long("value", rated_kw=30), "has no unit"),
         (long("Wert", Qualität="W"), "has no unit"),
         (long("Wh", powerOfTenMultiplier=1), "may scale the values"),
         (long("Wh", multiplier="k"), "may scale the values"),

@@ -114,5 +114,5 @@ class ElementNames:
                 known += [f"{each} {column}" for each in self._of(table)]
         garbled = " If the name is garbled, give the file's encoding." * (not name.isascii())
         advice = "Remove it, or give an element's name or id and a unit, as in 'load 3 [kW]'."
-        guess = did_you_mean(name, known, cutoff=0.65)
+        guess = did_you_mean(name, known, cutoff=0.5)
         return f"matches no load or other element. {advice}{garbled} {guess}".rstrip()

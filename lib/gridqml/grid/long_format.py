@@ -58,11 +58,12 @@ def widen(
     rows, times = _align(file, timed, series)
 
     columns = []
+    # A column of words, or a rating in kW, might say that the values are no powers in MW.
+    in_doubt = texts or any(_RATING.search(column.name) for column in others)
     odd_units = [c.words().mode()[0] for c in texts if _UNIT_NAME.search(c.name) and not units]
     for column in values:
         numbers = np.append(column.numbers().to_numpy(float, na_value=np.nan), np.nan)
-        # Any column of words might say that the values are no active powers.
-        is_power = _POWER_NAME.fullmatch(column.name) and not (texts or column.unit)
+        is_power = _POWER_NAME.fullmatch(column.name) and not (in_doubt or column.unit)
         unstated = "" if is_power else column.unit or next(iter(odd_units), UNKNOWN)
         for (name, stated), read in zip(headers, numbers[rows.T], strict=True):
             unit = " and ".join(sorted({*stated, *_units_in(column.name, column.unit)})) or unstated

@@ -144,11 +144,12 @@ def _from_stamps(columns: list[Column], needs_dates: bool) -> pd.DataFrame:
         fault = f"in {text.iloc[0]!r} the day or the month may come first. Write it as 2024-12-31."
         raise stamps[0].refuse(text.index[0], fault)
     for rival in (c for c in stamps[1:] if _rank(c) == _rank(stamps[0])):
-        other = _text(rival)[0]  # local time beside UTC drifts by an hour at most
-        is_whole = re.search(r"\d[-/.]\d.*\d:\d\d", other.iloc[0])
-        if is_whole and np.ptp(_lengths(local, other).dropna()) > _HOUR:
-            both = f"both {stamps[0].name!r} and {rival.name!r} may give the time. Remove one."
-            raise rival.refuse(other.index[0], both)
+        other = _text(rival)[0]
+        if other.nunique() >= text.nunique() and re.search(r"\d{4}.*\d:\d\d", other.iloc[0]):
+            lags = _lengths(local, other)
+            if lags.max() - lags.min() > _HOUR:  # local time beside UTC drifts by an hour
+                both = f"both {stamps[0].name!r} and {rival.name!r} may give the time. Remove one."
+                raise rival.refuse(other.index[0], both)
     given = [end for end in ends if end.iloc[0]] or [_text(column)[0] for column in ending]
     length = _lengths(local, _joined(given)) if given else np.nan
     seconds = (local - local.iloc[0]) / _SECOND - (offsets - offsets.iloc[0])
