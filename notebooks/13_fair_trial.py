@@ -647,7 +647,7 @@ def decide(models: pd.DataFrame, solver_seconds: float, tolerance: float, least:
 
 deciding = limits[limits.condition.isin(["Test rows", "Controls on"])]
 deciding = deciding.fillna({"worst_pu": np.inf})  # the real grid has no solution in those cases
-entrants = deciding.groupby("model").agg({"worst_pu": "max", "missed": "sum"})
+entrants = deciding.groupby("model").agg({"worst_pu": "max", "missed": "sum"}).astype(float)
 entrants = entrants.assign(seconds=typical.seconds_per_case).loc[
     ranked.index.get_level_values("model")
 ]
