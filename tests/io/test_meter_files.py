@@ -251,6 +251,7 @@ SUN = np.sin(np.linspace(-np.pi / 2, 4.5 * np.pi, 61)[:60]).clip(0).round(3)
         (np.floor(3 + USED.cumsum() / 4), "15min"),
         (np.clip(np.arange(60) - 20, 0, 6), "15min"),
         (np.arange(24) / 8, "15min"),
+        (6 * np.arange(24), "15min"),
         ([1000, 1001], "h"),
     ],
 )
@@ -273,7 +274,7 @@ def test_a_register_is_refused(read, readings, step):
         ("House kWh", np.resize([0] * 20 + [1, 11, 11, 0], 60), 60),
         ("House kW", np.linspace(1, 90, 60), 60),
         ("House kWh", np.full(60, 900), 60),
-        ("House kWh", np.linspace(1, 90, 24), 15),
+        ("House kWh", np.linspace(1, 900, 24), 15),
         ("House kWh", 200 * SUN, 60),
         ("House kWh", 200 + USED, 60),
         ("Roof kWh", 200 + USED, 60),

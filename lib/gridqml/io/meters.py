@@ -143,8 +143,8 @@ def _is_running_total(power: np.ndarray, days: float, rated: float) -> bool:
     if not len(changes := changes[changes != 0]):
         return False
     usual_change, rises = np.median(abs(changes)), changes > 0
-    # A base power that even the changes exceed is a placeholder, and says nothing.
-    excess = power.max() / rated if usual_change <= 2 * rated else np.nan
+    # A base power that even the changes dwarf is a placeholder, and says nothing.
+    excess = power.max() / rated if usual_change <= 10 * rated else np.nan
     if len(changes) < 4:  # too few to show a direction
         return excess > 10
     if rises.mean() > 0.8 and (excess > 2 or days > 0.8):
