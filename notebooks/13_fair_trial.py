@@ -634,7 +634,7 @@ if backend:
 # %% [markdown]
 # ## The decision
 #
-# The solver is the default, because it needs no training and holds wherever the grid's data do. A model replaces it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Where your grid's controllers or reactive limits act, it must pass the first two with those on as well. Of the models that pass, we take the fastest. The brief at the top of this page follows from that rule. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
+# The solver is the default, because it needs no training and holds wherever the grid's data do. A model is a candidate to replace it only if it passes three tests on the test rows of every seed: no error above your tolerance, no missed violation of the voltage band, and a worthwhile gain in speed. Where your grid's controllers or reactive limits act, it must pass the first two with those on as well. Of the models that pass, we take the fastest. The answer at the top of this page follows from that rule. The rule leaves out one strong rival: the solver itself, stopped after a few iterations, when its error is already within your tolerance. Any model would miss a voltage that lies barely past its limit, given enough cases, so in service raise the alarm a margin inside the band.
 
 
 # %%
@@ -695,7 +695,7 @@ def what_to_use(
     if choice in models.index:
         own = models.loc[choice]
         return (
-            f"**Try stopping the solver early before you use a learned model.** This trial does not time that, and it needs no training. "
+            f"**Before you use a learned model, try a solver that stops after two or three iterations.** It needs no training and may well be faster, but this trial does not time it. "
             f"Of the learned models, {plain(choice)} passes in ordinary conditions, where a model must {rule} as the exact solver. It is "
             f"{about(solver / own.seconds)} times as fast, which saves {duration(1e6 * (solver - own.seconds))} in a million cases."
         )

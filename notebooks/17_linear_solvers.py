@@ -869,7 +869,7 @@ say(
     f"Over all the grids, the condition number grows as the size to the power {growth(listed_sizes.buses, listed_sizes.kappa)[0]}, "
     f"and with the tree {growth(listed_sizes.buses, listed_sizes.tree)[0]}. A size at which they tie "
     "is an extrapolation far past any grid that we measured, and may be out by orders of magnitude. "
-    "Our sparse LU also orders the matrix anew at every solve, which an outage does not call for, so a tie with it is no tie with classical methods."
+    "Our sparse LU also orders the matrix anew at every solve, which an outage does not call for. Keeping the ordering is much faster, and is not in this table. So none of these sizes is a tie with the best classical method."
 )
 
 # %% [markdown]
@@ -914,7 +914,7 @@ show_advice(
     "researcher",
     "**Race a quantum linear solver against a classical one that reuses its work from case to case.** "
     f"On {buses[-1]:,} buses our ideal machine needs {duration(biggest[ALL])} for all the angles, and LU with its factors kept {duration(biggest['LU, reused'])}. "
-    "That already grants the machine a strong preconditioner that runs as a circuit, and a way to take in the grid's data at no cost. We know of neither.",
+    "That already grants the machine a strong preconditioner that runs as a circuit, and a way to take in the grid's data at no cost. We know of no way to build either.",
 )
 
 # %% [markdown]

@@ -658,7 +658,7 @@ say(
     f"On {tried} qubits, random features are out by {by_data}% of the spread, and a matrix product state of half the full bond "
     f"dimension by {by_state}%. "
     + (
-        "So this circuit resists our shortcuts, at a size that is still easy to simulate in full, and its gradients take under a tenth of the shots that random angles do."
+        "So these two methods fail on it, at a size that is still easy to simulate in full, and its gradients take under a tenth of the shots that random angles do."
         if escapes
         else "So we have not shown that it escapes both the copies and the plateau."
     )
@@ -666,7 +666,7 @@ say(
 )
 
 # %% [markdown]
-# That would not yet be an advantage. With all its angles at zero the circuit is only CX gates, which are easy to simulate. *Pauli propagation*, a method that we have not tried, expands about such circuits and may well copy this one. Nor have we shown that it learns anything of use.
+# That does not make it hard to copy. With all its angles at zero the circuit is only CX gates, which are easy to simulate. *Pauli propagation*, a method that we have not tried, expands about such circuits and may well copy this one. Nor have we shown that it learns anything of use.
 #
 # ## The report cards
 

@@ -774,6 +774,8 @@ show_table(
 _, channels, time = best["Without noise"]
 
 # %% [markdown]
+# Do not rely on a small lead over our imitations. They ignore the buses outside each cluster, and imitations that take those into account do better.
+#
 # That leaves the exact simulation, and the question of which is faster. The machine needs its shots along three axes for every snapshot. The simulation's time doubles with each qubit, so we can tell where the two would meet.
 
 # %% tags=["hide-input"]
@@ -878,7 +880,7 @@ def points(lead: Interval) -> str:
 
 quiet = confirmed["Without noise"]
 show_answer(
-    f"**{verdict(confirmed, natural)}** We reran the best cell of the map below on fresh seeds, with {setting(*best['Without noise'])}. In percentage points of "
+    f"**{verdict(confirmed, natural)}** We reran the best cell of the map below on fresh seeds, without noise, and with {setting(*best['Without noise'])}. In percentage points of "
     f"accuracy, the circuit's features {points(quiet['Data only'])} against classical learners that see only the readings. They {points(quiet['Cheap imitation'])} against "
     f"our cheap classical imitations of the circuit, which are not the strongest known.\n\nOn stealthy attacks on the grid's meters, which nobody built for them, they "
     f"{points(natural['Graph kernel'])} against a classical learner that knows the same lines."
@@ -901,7 +903,7 @@ show_advice(
     "researcher",
     f"**A circuit that is wired like a grid needs three things at once: a real task that suits it, about {meet} qubits or more, and little noise.** "
     "With fewer qubits, one core simulates it faster than a machine runs it. "
-    "A good classical imitation may do as well with more. Look for the real task first, since that takes no quantum machine.",
+    "A good classical imitation may keep up with a larger circuit too. Look for the real task first, since that takes no quantum machine.",
 )
 
 # %% [markdown]
