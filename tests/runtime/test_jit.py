@@ -38,7 +38,7 @@ def test_with_no_compiler_no_writable_cache_and_no_wide_registers():
     environment |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     script = (
         "import sys, pytest; from gridqml.learn import compiled_dense as c; c._ROWS = 4; "
-        "assert compiled.dense.stats.cache_path is None; sys.exit(pytest.main(sys.argv[1:]))"
+        "assert c.dense.stats.cache_path is None; sys.exit(pytest.main(sys.argv[1:]))"
     )
     tests = [TESTS / "learn/test_compiled.py", TESTS / "quantum/test_kernels_against_torch.py"]
     command = [sys.executable, "-c", script, "-q", "-p", "no:cacheprovider", *tests]
