@@ -7,7 +7,7 @@ import numpy as np
 from pandapower.auxiliary import pandapowerNet
 from pandapower.control import ConstControl, ContinuousTapControl, DiscreteTapControl
 
-from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases
+from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, listed_in
 from gridqml.grid.taps import refuse_ignored
 
 
@@ -81,7 +81,7 @@ class Controllers:
         self.only_steps &= len(levels) <= 1 and len(moved) == len(self.rules)
         for name in TAPS:
             saved = QUANTITIES[name].base(net)
-            among = np.array([(name, row) in moved for row in range(len(saved))], bool)
+            among = listed_in(moved, name, len(saved))
             refuse_ignored(net, QUANTITIES[name].table, saved, among)
 
     def _rules(self, index: int, controller: Any) -> list[TapRule]:

@@ -236,7 +236,7 @@ def read_equations(net: pandapowerNet) -> Equations | None:
         held_node[f"dcline_{end}"] = nodes_of("dcline", f"{end}_bus")
         base_values[f"dcline_{end}"] = net.dcline[f"vm_{end}_pu"].to_numpy(float)
 
-    lines = internals.lines(net)[1]
+    lines = internals.lines(net)
     return Equations(
         admittance=sparse.csr_array(case["Ybus"])[order][:, order],
         susceptance=susceptance,

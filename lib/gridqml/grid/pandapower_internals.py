@@ -31,11 +31,10 @@ def node_of_bus(net: pandapowerNet) -> tuple[np.ndarray, int]:
     return net._pd2ppc_lookups["bus"], len(net._ppc["bus"])
 
 
-def lines(net: pandapowerNet) -> tuple[np.ndarray, np.ndarray]:
-    """Which lines are in service, and their rows among the solved case's branches."""
-    in_service = solved_case(net)["branch_is"]
-    first, last = net._pd2ppc_lookups["branch"].get("line", (0, 0))
-    return in_service[first:last], (np.cumsum(in_service) - 1)[first:last][in_service[first:last]]
+def lines(net: pandapowerNet) -> np.ndarray:
+    """The rows of the lines in service among the solved case's branches."""
+    in_service, rows = solved_case(net)["branch_is"], branch_rows(net, "line")[0]
+    return (np.cumsum(in_service) - 1)[rows[in_service[rows]]]
 
 
 def branch_rows(net: pandapowerNet, table: str) -> np.ndarray:

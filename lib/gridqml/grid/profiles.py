@@ -11,7 +11,7 @@ import pandas as pd
 from gridqml.grid import simbench
 from gridqml.grid.grids import Grid, reloaded
 from gridqml.grid.profile_files import Key, read_columns
-from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Tables, at_base
+from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Tables, at_base, listed_in
 from gridqml.grid.taps import check_positions
 from gridqml.io.tables import Source, read_table
 
@@ -65,8 +65,7 @@ class Series(NamedTuple):
 
     def measured(self, name: str, net: Tables) -> np.ndarray:
         """For each element, whether this quantity of it has a column."""
-        rows = range(len(net[QUANTITIES[name].table]))
-        return np.array([(name, row) in self.columns for row in rows], bool)
+        return listed_in(self.columns, name, len(net[QUANTITIES[name].table]))
 
     def unscale(self, net: Tables) -> bool:
         """Move each measured element's ``scaling`` into its base power.
@@ -177,7 +176,7 @@ def fixed_elements(grid: Grid, cases: Cases) -> pd.DataFrame:
             [all((n, k) not in moving for n in names) for k in range(len(net[table]))], bool
         )
         fixed &= net[table].in_service.to_numpy(bool)
-        power = active_power(net, cases, table)[0]
+        power = active_power(net, cases.take([0]), table)[0]
         rows.append((kind, fixed.sum(), np.nansum(abs(power[fixed]))))
     for name, kind in _SETTINGS.items():
         present = np.flatnonzero(np.isfinite(QUANTITIES[name].base(net))).tolist()

@@ -1,6 +1,6 @@
 """All that may change from case to case, and where a pandapower net holds it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -145,6 +145,11 @@ def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, st
             case, element = np.argwhere(wrong)[0]
             return case, element, f"{array[case, element]:g}, {reason}"
     return None
+
+
+def listed_in(keys: Collection[tuple[str, int]], name: str, count: int) -> np.ndarray:
+    """For each of ``count`` elements, whether the pair of this quantity and its row is a key."""
+    return np.array([(name, row) in keys for row in range(count)], bool)
 
 
 def label(net: Tables, table: str, row: int) -> str:

@@ -15,7 +15,7 @@ from gridqml.grid.batch import Guess, solve_batch, solve_in_pandapower, take_gue
 from gridqml.grid.controllers import Controllers
 from gridqml.grid.flows import Operation
 from gridqml.grid.grids import Grid, run_pandapower
-from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, put
+from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, listed_in, put
 from gridqml.grid.taps import check_positions
 
 _MOST_STEPS = 30  # of the controllers in one case, as in pandapower
@@ -89,15 +89,11 @@ class _Run:
         measured: Collection[tuple[str, int]],
     ) -> None:
         net = grid.net
-        self.grid, self.enforce_q_lims, self.method, self.guess = (
-            grid,
-            enforce_q_lims,
-            method,
-            guess,
-        )
+        self.grid, self.enforce_q_lims = grid, enforce_q_lims
+        self.method, self.guess = method, guess
         self.controllers = Controllers(net, cases, run_control)
         self.measured = {
-            name: np.array([(name, row) in measured for row in range(values.shape[1])], bool)
+            name: listed_in(measured, name, values.shape[1])
             for name, values in cases.given().items()
         }
         self.measured |= self.controllers.measured

@@ -9,7 +9,7 @@ import pandas as pd
 from gridqml.grid.controllers import active_controllers
 from gridqml.grid.flows import Operation, outside_band
 from gridqml.grid.profiles import POWERS, Profiles, Series, active_power
-from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, label
+from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, label, listed_in
 from gridqml.grid.ratings import BRANCHES, branch_tables, end_buses, is_checked
 from gridqml.grid.regulation import within_q_limits
 
@@ -44,10 +44,10 @@ def describe_input(series: Series, profiles: Profiles) -> list[str]:
     ]
     lines += [f"Units: {'; '.join(units)}."] * bool(units)
 
-    driven, held = [], []
+    driven, held, first = [], [], profiles.cases.take([0])
     for table, kind in POWERS.items():
-        name, power = NAMES.get((table, "p_mw"), ""), active_power(net, profiles.cases, table)[0]
-        measured = np.array([(name, row) in series.columns for row in range(len(power))], bool)
+        name, power = NAMES.get((table, "p_mw"), ""), active_power(net, first, table)[0]
+        measured = listed_in(series.columns, name, len(power))
         driven += [_count(measured.sum(), kind)] * bool(measured.any())
         if table != "shunt":
             unmeasured = ~measured & net[table].in_service.to_numpy(bool)
