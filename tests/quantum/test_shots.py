@@ -65,7 +65,7 @@ def test_means_covariances_and_gradient_variance_agree_with_aer(blocks):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_gradient_variance_is_exact(seed, random_circuit):
-    circuit = lower(random_circuit(seed, 1)[0], BASIS).circuit
+    circuit, _ = lower(random_circuit(seed, 1)[0], BASIS)
     rng = np.random.default_rng(seed)
     angles, factors = rng.uniform(-3, 3, (2, circuit.num_parameters)), rng.normal(size=(2, 4))
     (mean,), (variance,) = ShiftMoments(split_stages(circuit))(angles[None], factors[None])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gridqml.choices import check_choice
+from gridqml.choices import check_choices
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import Array, library, like
 
@@ -41,8 +41,7 @@ class Waveforms:
             raise ValueError(
                 f"The wavelength must be above 0 and at most {self.length}, not {self.wavelength}."
             )
-        check_choice("noise", self.noise, ("printed", "once"))
-        check_choice("spread", self.spread, ("deviation", "variance"))
+        check_choices(self)
 
     @property
     def harmonics(self) -> int:

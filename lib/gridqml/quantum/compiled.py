@@ -1,8 +1,10 @@
 """A circuit and its observables, made ready for an engine."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
+import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression
 from scipy import sparse
@@ -14,7 +16,7 @@ from gridqml.quantum._simulator.lowering import check_circuit, drop_idle_wires, 
 from gridqml.quantum.circuits import Circuit
 from gridqml.quantum.engines import BASIS, Engine, Readout
 from gridqml.quantum.observables import Observable, plan_measurements
-from gridqml.runtime.arrays import Array, ByHand, Generators, like, linear_map
+from gridqml.runtime.arrays import Array, ByHand, Generators, library, like, linear_map
 
 
 class CompiledCircuit:
@@ -39,10 +41,10 @@ class CompiledCircuit:
         readouts = []
         for basis in bases:
             turns = basis.rotations(len(wires))
-            turned = gates.compose(lower(turns, engine.basis).circuit) if turns.size() else gates
+            turned = gates.compose(lower(turns, engine.basis)[0]) if turns.size() else gates
             readouts.append(Readout(turned, basis.products))
-        run = engine._compile(readouts, angles, wires)
-        self._run: ByHand = run if observables is None else _Summed(run, matrix)
+        runs = engine._compile_all(readouts, angles, wires)
+        self._run: ByHand = runs[0] if observables is None else _Summed(runs, matrix)
 
         weights = set(self.circuit.weight_params)
         self._weight_angles = sum(not weights.isdisjoint(e.parameters) for e in expressions)
@@ -107,16 +109,25 @@ def basic_gates(circuit: QuantumCircuit) -> tuple[QuantumCircuit, Sequence[Param
 
 
 class _Summed:
-    """The observables' means, as a matrix times the means of the Pauli strings in them."""
+    """The observables' means, as a matrix times the Pauli strings' means that the ``runs`` give."""
 
-    def __init__(self, run: Any, matrix: sparse.csr_array) -> None:
-        self._run, self._sums, self._back = run, linear_map(matrix), linear_map(matrix.T)
-        self.in_torch = self._in_torch if getattr(run, "in_torch", None) else None
+    def __init__(self, runs: Sequence[Any], matrix: sparse.csr_array) -> None:
+        self._runs, self._sums, self._back = runs, linear_map(matrix), linear_map(matrix.T)
+        self.in_torch = self._in_torch if all(hasattr(run, "in_torch") for run in runs) else None
 
     def __call__(self, inputs: Array, weights: Array, rngs: Generators) -> tuple[Array, Backward]:
-        means, back = self._run(inputs, weights, rngs)
-        sums = like(self._sums(means), inputs)
-        return sums, lambda factors: back(like(self._back(factors), inputs))
+        means, backs = zip(*(run(inputs, weights, rngs) for run in self._runs), strict=True)
+
+        def backward(factors: Array) -> Sequence[Array]:
+            by_mean = like(self._back(factors), inputs)
+            if len(backs) == 1:  # the sum below would slow a small circuit
+                return backs[0](by_mean)
+            spans = pairwise(accumulate((each.shape[2] for each in means), initial=0))
+            parts = [back(by_mean[..., a:b]) for back, (a, b) in zip(backs, spans, strict=True)]
+            return [sum(each) for each in zip(*parts, strict=True)]
+
+        return like(self._sums(library(inputs).concatenate(means, 2)), inputs), backward
 
     def _in_torch(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        return like(self._sums(self._run.in_torch(inputs, weights)), inputs)
+        means = torch.cat([run.in_torch(inputs, weights) for run in self._runs], 2)
+        return like(self._sums(means), inputs)

@@ -3,11 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.primitives import StatevectorEstimator
@@ -17,7 +14,7 @@ from torch import Tensor
 
 from gridqml.choices import check_choice
 from gridqml.quantum._simulator.angles import Angles
-from gridqml.quantum._simulator.autograd import Backward, by_autograd
+from gridqml.quantum._simulator.autograd import by_autograd
 from gridqml.quantum._simulator.closed_form import (
     ClosedForm,
     ShiftMoments,
@@ -35,7 +32,7 @@ from gridqml.quantum.shots import (
     normal_gradient,
     sampled,
 )
-from gridqml.runtime.arrays import Array, ByHand, Generators, library
+from gridqml.runtime.arrays import Array, ByHand, Generators
 
 DEFAULT_SHOTS = 1024
 
@@ -61,8 +58,14 @@ class Engine(ABC):
         return ()
 
     @abstractmethod
-    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
-        """The function that gives the means of all the readouts' products, side by side."""
+    def _compile(self, readout: Readout, angles: Angles, wires: Sequence[int]) -> ByHand:
+        """The function that gives the means of one readout's products."""
+
+    def _compile_all(
+        self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]
+    ) -> list[ByHand]:
+        """Functions whose outputs, side by side, are the means of all the readouts' products."""
+        return [self._compile(readout, angles, wires) for readout in readouts]
 
 
 class SamplingEngine(Engine):
@@ -81,14 +84,9 @@ class SamplingEngine(Engine):
             wires: The device's number for each qubit, if the circuit was transpiled for one.
         """
 
-    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
-        samplers = [self.sampler(gates, products, wires) for gates, products in readouts]
-
-        def sample(values: Array, generators: Generators) -> np.ndarray:
-            return np.concatenate([each(values, generators) for each in samplers], 2)
-
-        outputs = sum(len(products) for _, products in readouts)
-        return sampled(finite_rows_only(sample, outputs), readouts[0].gates, angles)
+    def _compile(self, readout: Readout, angles: Angles, wires: Sequence[int]) -> ByHand:
+        sample = finite_rows_only(self.sampler(*readout, wires), len(readout.products))
+        return sampled(sample, readout.gates, angles)
 
 
 @dataclass(frozen=True)
@@ -101,10 +99,8 @@ class ExactEngine(Engine):
         if self.shots is not None:
             check_shots(self.shots)
 
-    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
-        return _side_by_side(self._simulate, readouts, angles)
-
-    def _simulate(self, gates: QuantumCircuit, products: ZProducts, angles: Angles) -> ByHand:
+    def _compile(self, readout: Readout, angles: Angles, wires: Sequence[int]) -> ByHand:
+        gates, products = readout
         stages = split_stages(gates)
         if not self.shots:
             simulator = ClosedForm if has_closed_form(stages, products) else StateVector
@@ -151,15 +147,13 @@ class AerEngine(SamplingEngine):
 class QiskitEngine(Engine):
     """Qiskit Machine Learning's ``EstimatorQNN`` in a ``TorchConnector``: slow, and independent."""
 
-    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
-        return _side_by_side(self._estimate, readouts, angles)
-
-    def _estimate(self, gates: QuantumCircuit, products: ZProducts, angles: Angles) -> ByHand:
+    def _compile(self, readout: Readout, angles: Angles, wires: Sequence[int]) -> ByHand:
         # Imported here because it takes seconds, and few runs need it.
         from qiskit_machine_learning.connectors import TorchConnector
         from qiskit_machine_learning.gradients import ParamShiftEstimatorGradient
         from qiskit_machine_learning.neural_networks import EstimatorQNN
 
+        gates, products = readout
         check_width(n := gates.num_qubits)
         estimator = StatevectorEstimator()
         network = EstimatorQNN(
@@ -186,36 +180,6 @@ class QiskitEngine(Engine):
             return z, lambda factors: angles.to_parameters(back(factors)[0], inputs)
 
         return run
-
-
-def _side_by_side(
-    compile_one: Callable[..., ByHand], readouts: Sequence[Readout], angles: Angles
-) -> ByHand:
-    """One function from a function for each readout."""
-    runs = [compile_one(gates, products, angles) for gates, products in readouts]
-    sizes = [len(products) for _, products in readouts]
-    return runs[0] if len(runs) == 1 else _Concatenated(runs, sizes)
-
-
-class _Concatenated:
-    """Several ``ByHand`` functions of the same arguments, with ``sizes`` outputs each, as one."""
-
-    def __init__(self, runs: Sequence[Any], sizes: Sequence[int]) -> None:
-        self._runs, self._spans = runs, list(pairwise(np.cumsum([0, *sizes]).tolist()))
-        self.in_torch = self._in_torch if all(hasattr(run, "in_torch") for run in runs) else None
-
-    def __call__(self, inputs: Array, weights: Array, rngs: Generators) -> tuple[Array, Backward]:
-        means, backs = zip(*(run(inputs, weights, rngs) for run in self._runs), strict=True)
-
-        def backward(factors: Array) -> Sequence[Array]:
-            spans = zip(backs, self._spans, strict=True)
-            parts = [back(factors[..., start:end]) for back, (start, end) in spans]
-            return [sum(each) for each in zip(*parts, strict=True)]
-
-        return library(inputs).concatenate(means, 2), backward
-
-    def _in_torch(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        return torch.cat([run.in_torch(inputs, weights) for run in self._runs], 2)
 
 
 def make_engine(

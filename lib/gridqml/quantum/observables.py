@@ -45,8 +45,6 @@ def plan_measurements(
     With None, the observables are Z on qubit 0, 1, and so on. Pauli strings share a basis if
     they agree on every qubit that both act on.
     """
-    if isinstance(observables, Observable):
-        observables = [observables]
     if observables is None:
         sums: list[dict[_String, float]] = [{((q, "Z"),): 1.0} for q in range(qubits)]
     elif not (sums := [_terms(observable, qubits) for observable in observables]):

@@ -34,12 +34,8 @@ def check_device(device: str) -> str:
     if not (match := re.fullmatch(r"cpu|cuda(?::(\d{1,2}))?", device)):
         raise ValueError(f"Unknown device {device!r}. Use cpu, cuda, or cuda:1 for a second GPU.")
     if device != "cpu" and int(match[1] or 0) >= (count := torch.cuda.device_count()):
-        cause = (
-            f"torch finds {count} CUDA GPUs"
-            if torch.version.cuda
-            else "torch was built without CUDA"
-        )
-        raise ValueError(f"There is no device {device!r}: {cause}. Use cpu.")
+        cause = f"finds {count} CUDA GPUs" if torch.version.cuda else "was built without CUDA"
+        raise ValueError(f"There is no device {device!r}: torch {cause}. Use cpu.")
     return device
 
 

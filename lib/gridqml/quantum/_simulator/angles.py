@@ -48,11 +48,9 @@ class Angles:
 
     @cached_property
     def _back(self) -> Callable[[Array], Array]:
-        places, shape = (
-            (self.columns, np.arange(len(self.columns))),
-            (self.width, len(self.columns)),
-        )
-        return linear_map(sparse.csr_array((self.coefficients, places), shape))
+        count = len(self.columns)
+        places = self.columns, np.arange(count)
+        return linear_map(sparse.csr_array((self.coefficients, places), (self.width, count)))
 
 
 def free_angles(count: int) -> Angles:
@@ -72,11 +70,8 @@ def read_angles(
     position = {parameter: k for k, parameter in enumerate([*input_params, *weight_params])}
     linear = [_is_affine(expression) for expression in expressions]
     extra, formulas = linear.count(False), list[Formula]()
-    columns, coefficients, offsets = (
-        np.zeros(len(linear), int),
-        np.ones(len(linear)),
-        np.zeros(len(linear)),
-    )
+    columns = np.zeros(len(linear), int)
+    coefficients, offsets = np.ones(len(linear)), np.zeros(len(linear))
     for k, expression in enumerate(expressions):
         used = sorted(expression.parameters, key=position.__getitem__)
         if linear[k]:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
@@ -26,19 +25,6 @@ _IDLE = ("barrier", "delay")
 _HELD = ("unitary", "delay")
 """The transpiler does not take these as basis gates, so barriers hold their places."""
 _MAX_DIAGONALISED_QUBITS = 8
-
-
-class Lowered(NamedTuple):
-    """A circuit in a small set of gates, in which every free angle is a parameter of its own.
-
-    Attributes:
-        circuit: The gates. Its parameters are ``θ[0]``, ``θ[1]``, ..., each used exactly once,
-            which is what the parameter-shift rule needs.
-        expressions: What each ``θ[k]`` stands for in the original circuit.
-    """
-
-    circuit: QuantumCircuit
-    expressions: list[ParameterExpression]
 
 
 def check_circuit(
@@ -108,10 +94,16 @@ def drop_idle_wires(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int],
     return narrow, order, len(outputs)
 
 
-def lower(circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str] = ()) -> Lowered:
+def lower(
+    circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str] = ()
+) -> tuple[QuantumCircuit, list[ParameterExpression]]:
     """Rewrite a unitary circuit in the gates of ``basis``, with no optimisation.
 
     A gate that is taken apart, and has one of the ``labels``, leaves it on one idle gate behind it.
+
+    Returns:
+        The gates, whose parameters ``θ[0]``, ``θ[1]``, ... are each used exactly once, as the
+        parameter-shift rule needs. And what each of those stands for in the original circuit.
     """
     held: list[Operation] = []
     gates = [name for name in basis if name not in _HELD]
@@ -130,7 +122,7 @@ def lower(circuit: QuantumCircuit, basis: Sequence[str], labels: Collection[str]
         if any(map(_is_free, step.params)):
             operation.params = [next(fresh) if _is_free(p) else p for p in step.params]
         lowered.append(operation, [flat.find_bit(qubit).index for qubit in step.qubits])
-    return Lowered(lowered, free)
+    return lowered, free
 
 
 def _is_free(value: object) -> bool:
@@ -195,11 +187,9 @@ def _defined(operation: object) -> bool:
 def _exact_evolution(gate: PauliEvolutionGate) -> QuantumCircuit:
     """exp(-iHt) as Qiskit's simulators apply it. Its transpiler would take one Trotter step."""
     terms = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+    convert = SparsePauliOp.from_sparse_observable
     hamiltonian = SparsePauliOp.sum(
-        [
-            t if isinstance(t, SparsePauliOp) else SparsePauliOp.from_sparse_observable(t)
-            for t in terms
-        ]
+        [t if isinstance(t, SparsePauliOp) else convert(t) for t in terms]
     )
     circuit = QuantumCircuit(gate.num_qubits)
     if len(hamiltonian.group_commuting()) == 1:

@@ -18,12 +18,7 @@ from gridqml.io.writing import whole_file
 from gridqml.quantum._simulator.lowering import check_finite
 from gridqml.quantum.counts import Counts
 from gridqml.quantum.devices import backends
-from gridqml.quantum.devices.job_records import (
-    circuit_key,
-    delay_units,
-    jobs_folder,
-    stored_path,
-)
+from gridqml.quantum.devices.job_records import circuit_key, delay_units, jobs_folder, stored_path
 from gridqml.quantum.devices.jobs import (
     MAX_SECONDS,
     Batch,
@@ -144,9 +139,8 @@ class Device:
     def _run_jobs(self, batches: Sequence[Batch], shots: int) -> list[Counts]:
         """Each row's counts from a real machine."""
         # IBM's machines still state a max_shots, which no longer binds.
-        stated = not backends.is_ibm(self.backend) and backends.configured(
-            self.backend, "max_shots"
-        )
+        is_bound = not backends.is_ibm(self.backend)
+        stated = is_bound and backends.configured(self.backend, "max_shots")
         if shots > (most := stated or MAX_EXECUTIONS):
             raise ValueError(f"{self.backend.name} takes {most:,} shots at most, not {shots:,}.")
         with FileLock(jobs_folder() / "sending.lock"):  # against other threads and processes
@@ -182,14 +176,10 @@ class Device:
     def _check_gates(self, circuit: QuantumCircuit) -> None:
         for name, qubits in set(backends.operations(circuit)):
             if not self.backend.target.instruction_supported(name, qubits):
-                stale = (
-                    f" If it once had, delete layout-*.qpy in {jobs_folder()}."
-                    if not self.is_local
-                    else ""
-                )
-                raise ValueError(
-                    f"{self.backend.name} has no {name} on the qubits {qubits}.{stale}"
-                )
+                message = f"{self.backend.name} has no {name} on the qubits {qubits}."
+                if not self.is_local:
+                    message += f" If it once had, delete layout-*.qpy in {jobs_folder()}."
+                raise ValueError(message)
 
     def _simulator(self, circuit: QuantumCircuit) -> LocalCircuit:
         if (key := (circuit_key(circuit), *delay_units(circuit))) not in self._simulators:

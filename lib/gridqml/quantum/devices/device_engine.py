@@ -48,8 +48,10 @@ class DeviceEngine(SamplingEngine):
     def sampler(self, gates: QuantumCircuit, products: ZProducts, wires: Sequence[int]) -> Sampler:
         return self._joint_sampler([Readout(gates, products)], wires)
 
-    def _compile(self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]) -> ByHand:
-        return sampled(self._joint_sampler(readouts, wires), readouts[0].gates, angles)
+    def _compile_all(
+        self, readouts: Sequence[Readout], angles: Angles, wires: Sequence[int]
+    ) -> list[ByHand]:
+        return [sampled(self._joint_sampler(readouts, wires), readouts[0].gates, angles)]
 
     def _joint_sampler(self, readouts: Sequence[Readout], wires: Sequence[int]) -> Sampler:
         """One sampler for all the measurement bases, so that they share their jobs."""
