@@ -122,10 +122,10 @@ def test_every_contender_keeps_its_grid_and_its_range(contender, tmp_path):
 def test_classifiers_and_single_targets(model, tmp_path):
     x, y = DATA.train
     model.fit(x, np.where(y[:, 0] > np.median(y[:, 0]), "high", "low"))
-    for own in (model, NN(epochs=1).fit(x, y[:, 0])):
-        save_model(own, tmp_path / "m")
-        ours, theirs = (each.predict(x) for each in (load_model(tmp_path / "m"), own))
-        assert ours.tolist() == (theirs.tolist() if own is model else pytest.approx(theirs))
+    for fitted in (model, NN(epochs=1).fit(x, y[:, 0])):
+        save_model(fitted, tmp_path / "m")
+        ours, theirs = (each.predict(x) for each in (load_model(tmp_path / "m"), fitted))
+        assert ours.tolist() == (theirs.tolist() if fitted is model else pytest.approx(theirs))
 
 
 class Doubled(NN):

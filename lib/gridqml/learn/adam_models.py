@@ -1,6 +1,5 @@
 """Estimators that Adam trains: what they share, and networks made of any layers."""
 
-import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cache
@@ -17,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridqml.choices import check_choices
 from gridqml.learn.circuit_walk import parts_of
 from gridqml.learn.layers import Dense, Layer, Quantum, initial_weights, predict
-from gridqml.learn.scaling import Scale, input_scale, output_scale
+from gridqml.learn.scaling import Inputs, Scale, input_scale, output_scale
 from gridqml.learn.stacks import Pair, Stackable
 from gridqml.learn.trainer import Member, Schedule, squared_error, train_stack
 from gridqml.learn.twins import Ablation, ablate
@@ -46,11 +45,6 @@ class Scaling(NamedTuple):
     x: Scale = Scale()
     y: Scale = Scale()
     scaled_loss: bool = False
-
-
-def standardise(x: np.ndarray, y: np.ndarray) -> Scaling:
-    """Every feature and every target with a mean of 0 and a standard deviation of 1."""
-    return Scaling(input_scale(x, "standardised"), output_scale(y), scaled_loss=True)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -106,14 +100,20 @@ class ScaledRegressor(MultiOutputMixin, RegressorMixin):
     """A regressor that works between the scales that it fitted.
 
     Attributes:
+        standardised: Whether features and targets get a mean of 0 and a standard deviation of 1.
+        inputs: How the features alone are scaled otherwise.
         scaling_: What ``scaling`` gave for the training rows.
     """
 
+    standardised: bool = False
+    inputs: Inputs = "per unit"
     _outputs: Callable[[np.ndarray], np.ndarray]
 
     def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
         """The scales for these training rows (rows, columns)."""
-        raise NotImplementedError
+        if self.standardised:
+            return Scaling(input_scale(x, "standardised"), output_scale(y), scaled_loss=True)
+        return Scaling(input_scale(x, self.inputs))
 
     def _training_arrays(self, x: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs, the targets, and the factor (1, targets) on the outputs before the loss."""
@@ -194,9 +194,7 @@ class LayeredModel(AdamModel, Stackable):
         x, y, factors = zip(*([a.astype(np.float32) for a in each] for each in arrays), strict=True)
         schedule, *_ = [model._start(len(rows)) for model, rows in zip(models, x, strict=True)]
         first, factor = models[0], to_device(np.stack(factors), models[0].device)
-        layers = first.layers(x[0].shape[1], y[0].shape[1])
-        if first.ablation:
-            layers = ablate(copy.deepcopy(layers), first.ablation)
+        layers = ablate(first.layers(x[0].shape[1], y[0].shape[1]), first.ablation)
 
         def loss(outputs: Array, targets: Array) -> tuple[Array, Array]:
             entries, gradient = first._loss(outputs * factor, targets)
@@ -217,9 +215,6 @@ class LayeredModel(AdamModel, Stackable):
 @dataclass(eq=False, repr=False)
 class Network(ScaledRegressor, LayeredModel):
     """A regression network. A subclass gives its ``layers``, and may give its ``scaling``."""
-
-    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
-        return Scaling()
 
     def layer_outputs(self, x: np.ndarray) -> list[np.ndarray]:
         """What each layer passes on (rows, units), for features (rows, columns)."""
@@ -276,6 +271,3 @@ class CircuitRegressor(Network):
             middle,
             Dense(middle._compiled.n_outputs, n_out, hidden=False),
         ]
-
-    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
-        return standardise(x, y) if self.standardised else Scaling()

@@ -1,8 +1,7 @@
 """The one walk over a model's circuits, which finds them, and replaces them in a copy."""
 
 import copy
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from numbers import Number
 from types import FunctionType, MethodType, ModuleType
@@ -25,53 +24,36 @@ CIRCUITS = CompiledCircuit, FidelityKernel
 _NOT_ENTERED = str, Number, np.ndarray, type, ModuleType, FunctionType, QuantumCircuit, Engine
 
 
-def replace_parts(model: Any, kind: type | tuple[type, ...], change: Callable[[Any], Any]) -> Any:
-    """The model, changed in place, with ``change(part)`` for each part of that kind.
-
-    The walk follows attributes and containers, so the model may be of any class. A part that it
-    reaches twice is changed once.
-    """
-    visited: dict[int, tuple[Any, Any]] = {}  # the old part is kept, so that its id stays its own
-
-    def visit(part: Any) -> Any:
-        if id(part) not in visited:
-            visited[id(part)] = part, part  # in case it refers to itself
-            visited[id(part)] = part, change(part) if isinstance(part, kind) else enter(part)
-        return visited[id(part)][1]
-
-    def enter(part: Any) -> Any:
-        if isinstance(part, tuple):
-            items = list(map(visit, part))
-            return part if all(map(operator.is_, items, part)) else tuple.__new__(type(part), items)
-        if isinstance(part, MethodType):
-            owner = visit(part.__self__)
-            return part if owner is part.__self__ else getattr(owner, part.__name__)
-        if isinstance(part, partial):
-            before = part.func, part.args
-            visit(part.keywords)
-            after = visit(before)
-            return part if after is before else partial(after[0], *after[1], **part.keywords)
-        if isinstance(part, list | dict):
-            for key, item in [*(part.items() if isinstance(part, dict) else enumerate(part))]:
-                if (changed := visit(item)) is not item:
-                    part[key] = changed
-        elif hasattr(part, "__dict__") and not isinstance(part, _NOT_ENTERED):
-            visit(vars(part))
-        return part
-
-    return visit(model)
-
-
 def parts_of(model: Any, kind: type | tuple[type, ...] = CIRCUITS) -> list[Any]:
-    """Each part of a model that is of this kind, once. By default those are its circuits."""
-    found = []
+    """Each part of a model that is of this kind, once. By default those are its circuits.
 
-    def note(part: Any) -> Any:
-        found.append(part)
+    The walk follows attributes and containers, so the model may be of any class.
+    """
+    seen: dict[int, Any] = {}
+
+    def visit(part: Any) -> None:
+        if id(part) not in seen:
+            seen[id(part)] = part
+            for each in () if isinstance(part, (kind, _NOT_ENTERED)) else _contents(part):
+                visit(each)
+
+    visit(model)
+    return [part for part in seen.values() if isinstance(part, kind)]
+
+
+def _contents(part: Any) -> Iterable[Any]:
+    if isinstance(part, MethodType):
+        return [part.__self__]
+    if isinstance(part, partial):
+        return [part.keywords, part.func, part.args]
+    if isinstance(part, list | tuple):
         return part
+    return (part if isinstance(part, dict) else getattr(part, "__dict__", {})).values()
 
-    replace_parts(model, kind, note)
-    return found
+
+def with_circuits(model: Model, change: Callable[[Any], Any]) -> Model:
+    """A deep copy of a model, which has ``change(circuit)`` in place of each of its circuits."""
+    return copy.deepcopy(model, {id(circuit): change(circuit) for circuit in parts_of(model)})
 
 
 def on_backend(
@@ -88,7 +70,7 @@ def on_backend(
     if not parts_of(model):
         raise ValueError("The model holds no circuit. Is it fitted?")
     engine = backend if isinstance(backend, Engine) else device_engine(backend, shots, qpu_seconds)
-    return replace_parts(copy.deepcopy(model), CIRCUITS, lambda circuit: circuit.on(engine))
+    return with_circuits(model, lambda circuit: circuit.on(engine))
 
 
 class HeldCircuit(NamedTuple):

@@ -14,9 +14,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from torch import nn
 
 from gridqml.grid import Linearised
-from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import ELEMENTWISE, OPERATORS, Step
-from gridqml.learn.adam_models import LayeredModel, Network, ScaledRegressor
+from gridqml.learn.adam_models import LayeredModel, Network
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Quantum
@@ -35,7 +34,6 @@ from gridqml.quantum import (
     QuantumLayer,
 )
 from gridqml.quantum.compiled import CompiledCircuit, basic_gates
-from gridqml.quantum.observables import Observable
 from gridqml.runtime.arrays import to_numpy
 
 
@@ -52,11 +50,6 @@ def _refusal(part: object) -> NotSaveable:
 def steps_of(model: Any) -> list[Step]:
     """The steps from a fitted model's features to its outputs, or to a classifier's score."""
     raise _refusal(model)
-
-
-def fast_steps(model: Any) -> list[Step]:
-    """A fitted model's ``steps_of``, with the scales fused into the linear maps."""
-    return fused(steps_of(model))
 
 
 def _linear(weight: np.ndarray, bias: Any = 0.0) -> Step:
@@ -93,9 +86,8 @@ def _(model: DummyRegressor) -> list[Step]:
 
 @steps_of.register
 def _(model: StandardScaler) -> list[Step]:
-    return [
-        _scaled(Scale(model.mean_ if model.with_mean else 0, model.scale_ if model.with_std else 1))
-    ]
+    shift = model.mean_ if model.with_mean else 0
+    return [_scaled(Scale(shift, model.scale_ if model.with_std else 1))]
 
 
 @steps_of.register
@@ -165,31 +157,19 @@ def _gram(model: KernelModel, rows: np.ndarray) -> list[Step]:
     else:
         raise _refusal(model.kernel_)
     axes = [] if model.axes_ is None else [_linear(model.axes_)]
-    return [
-        _scaled(model.input_scale_),
-        *axes,
-        _unscaled(Scale(0, model.scale_)),
-        kernel | {"rows": rows},
-    ]
+    inputs = [_scaled(model.input_scale_), *axes, _unscaled(Scale(0, model.scale_))]
+    return [*inputs, kernel | {"rows": rows}]
 
 
 @steps_of.register
-def _(model: Network) -> list[Step]:
-    return _between_scales(model, _layers(model))
-
-
-@steps_of.register
-def _(model: TorchRegressor) -> list[Step]:
-    return _between_scales(model, _module(model.module_, model.seed_))
+def _(model: Network | TorchRegressor) -> list[Step]:
+    steps = _layers(model) if isinstance(model, Network) else _module(model.module_, model.seed_)
+    return [_scaled(model.scaling_.x), *steps, _unscaled(model.scaling_.y)]
 
 
 @steps_of.register
 def _(model: DetectorNetwork) -> list[Step]:
     return [_scaled(model.input_scale_), *_layers(model)]
-
-
-def _between_scales(model: ScaledRegressor, steps: list[Step]) -> list[Step]:
-    return [_scaled(model.scaling_.x), *steps, _unscaled(model.scaling_.y)]
 
 
 def _layers(model: LayeredModel) -> list[Step]:
@@ -207,11 +187,8 @@ def _layers(model: LayeredModel) -> list[Step]:
 
 
 def _twin(sources: np.ndarray, weights: np.ndarray) -> list[Step]:
-    factors = weights.reshape(sources.shape)
-    terms = [
-        [_columns(inputs), _unscaled(Scale(0, k))]
-        for inputs, k in zip(sources, factors, strict=True)
-    ]
+    pairs = zip(sources, weights.reshape(sources.shape), strict=True)
+    terms = [[_columns(inputs), _unscaled(Scale(0, factors))] for inputs, factors in pairs]
     return [{"step": "sum", "branches": terms}, _apply("tanh")]
 
 
@@ -241,8 +218,8 @@ def _circuit(compiled: CompiledCircuit | Twin, weights: np.ndarray, seed: int) -
     step = {"step": "circuit"} | _gates(compiled.circuit, weights.tolist())
     sums: list | None = None
     if observables is not None:
-        each = [observables] if isinstance(observables, Observable) else observables
-        sums = [[(s, q, c.real) for s, q, c in SparsePauliOp(o).to_sparse_list()] for o in each]
+        listed = (SparsePauliOp(each).to_sparse_list() for each in observables)
+        sums = [[(letters, on, factor.real) for letters, on, factor in terms] for terms in listed]
     elif compiled.n_outputs < step["qubits"]:  # a transpiled circuit has more than its own
         sums = [[("Z", [qubit], 1.0)] for qubit in range(compiled.n_outputs)]
     return [step | {"observables": sums, "shots": getattr(engine, "shots", None), "seed": seed}]
@@ -264,19 +241,13 @@ def _gates(circuit: Circuit, weights: Sequence[float]) -> Step:
         if not isinstance(value, ParameterExpression):
             return float(value)
         expression = expressions[value.index]
-        return (
-            symbols[expression.name]
-            if expression.is_symbol() and hasattr(expression, "name")
-            else ["Add", formula(expression.sympify())]
-        )
+        if expression.is_symbol() and hasattr(expression, "name"):
+            return symbols[expression.name]
+        return ["Add", formula(expression.sympify())]
 
     gates, expressions = basic_gates(circuit.circuit)
-    listed = [
-        [
-            g.name,
-            [gates.find_bit(q).index for q in g.qubits],
-            angle(g.params[0]) if g.params else None,
-        ]
-        for g in gates.data
-    ]
+    listed = []
+    for gate in gates.data:
+        qubits = [gates.find_bit(qubit).index for qubit in gate.qubits]
+        listed.append([gate.name, qubits, angle(gate.params[0]) if gate.params else None])
     return {"qubits": gates.num_qubits, "gates": listed}

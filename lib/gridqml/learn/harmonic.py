@@ -58,9 +58,8 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
                 precision = 0.7 * precision + 0.3 / noise  # damped, so that the rounds settle
                 targets, noise = (0.7 * pull + 0.3 * targets / noise) / precision, 1 / precision
         self.kernel_ = _kernel(spectrum)
-        self.weights_ = lapack.spotrs(_cholesky(self.kernel_.take(lags), noise), targets, lower=1)[
-            0
-        ]
+        factor = _cholesky(self.kernel_.take(lags), noise)
+        self.weights_ = lapack.spotrs(factor, targets, lower=1)[0]
         return self
 
     def decision_function(self, x: np.ndarray) -> np.ndarray:
@@ -89,10 +88,9 @@ class HarmonicProcess(ClassifierMixin, BaseEstimator):
             return (np.rint(turns * _GRID) % _GRID).astype(np.int32).T
 
         (phase, value), (phases, values), (along, across) = places(x), places(self.x_), _GRID
-        lags = (phase[:, None] - phases & along - 1) * across + (
-            value[:, None] - values & across - 1
-        )
-        return phase * across + value, lags
+        phase_lags = (phase[:, None] - phases) & (along - 1)
+        value_lags = (value[:, None] - values) & (across - 1)
+        return phase * across + value, phase_lags * across + value_lags
 
 
 def _height(x: np.ndarray, train: np.ndarray) -> np.ndarray:

@@ -166,26 +166,18 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         return self.svm_.predict(gram)
 
 
-@dataclass(eq=False, repr=False)
-class RbfSVM(ClassifierMixin, BaseEstimator):
+class RbfSVM(SVC):
     """scikit-learn's ``SVC``, with a γ that allows for the number and the size of the features.
 
     Args:
         gamma_factor: γ as a multiple of ``SVC``'s default, which is 1 / (columns · variance).
     """
 
-    gamma_factor: float = 1.0
-    C: float = 1.0
+    def __init__(self, gamma_factor: float = 1.0, C: float = 1.0) -> None:
+        super().__init__(C=C)
+        self.gamma_factor = gamma_factor
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        x, y = validate_data(self, X, y, dtype=float)
-        gamma = self.gamma_factor / (x.shape[1] * x.var() or 1)
-        self.svm_ = SVC(C=self.C, gamma=gamma).fit(x, y)
-        self.classes_ = self.svm_.classes_
-        return self
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return self.svm_.decision_function(X)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.svm_.predict(X)
+        x = np.asarray(X, float)
+        self.gamma = self.gamma_factor / (x.shape[1] * x.var() or 1)
+        return super().fit(X, y)

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gridqml.learn.adam_models import Network, Scaling, standardise
+from gridqml.learn.adam_models import Network, Scaling
 from gridqml.learn.layers import Dense, Layer, Quantum, hidden, initial_weights
 from gridqml.learn.linear import Huber
 from gridqml.learn.scaling import Inputs, Scale, input_scale
@@ -68,9 +68,6 @@ class NN(_PapersNetwork):
         narrow, wide = hidden_widths(n_in)
         widths = [n_in, *[narrow, *[wide] * (self.hidden_layers - 2), narrow][: self.hidden_layers]]
         return [*hidden(*widths), Dense(widths[-1], n_out, hidden=False)]
-
-    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
-        return standardise(x, y) if self.standardised else Scaling(input_scale(x, self.inputs))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -215,9 +212,6 @@ class QCNN(_CircuitNetwork):
             *hidden(outputs, narrow, wide, narrow),
             Dense(narrow, n_out, hidden=False),
         ]
-
-    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
-        return standardise(x, y) if self.standardised else Scaling(input_scale(x, self.inputs))
 
 
 @cache

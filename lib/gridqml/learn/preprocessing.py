@@ -105,9 +105,8 @@ class TrainingSet:
         x, weights = self.linear.columns(self.x), self.trust
         centre, roots = np.average(x, 0, weights), weights**0.5
         left, sizes, right = np.linalg.svd((x - centre) * roots[:, None], full_matrices=False)
-        return centre, (right.T * (sizes / (sizes**2 + self.alpha)) @ left.T * roots).astype(
-            np.float32
-        )
+        operator = right.T * (sizes / (sizes**2 + self.alpha)) @ left.T * roots
+        return centre, operator.astype(np.float32)
 
     def principal_axes(self, count: int) -> np.ndarray:
         """From standardised features to the linear fit's first principal components: (n, count)."""
@@ -177,10 +176,8 @@ class Preprocessed(MultiOutputMixin, RegressorMixin, Stackable):
         is_network, varies = isinstance(self.regressor, AdamModel), np.ptp(x, axis=0) > 0
         self.columns_ = varies if varies.any() and not is_network else np.s_[:]
         if self.components:
-            self.input_scale_, self.axes_ = (
-                rows.inputs["centred"],
-                rows.principal_axes(self.components),
-            )
+            self.input_scale_ = rows.inputs["centred"]
+            self.axes_ = rows.principal_axes(self.components)
             scores = self.input_scale_.apply(x) @ self.axes_
             self.component_scale_ = (  # one scale for all, so that the small ones stay small
                 Scale(0, scores[:, 0].std())

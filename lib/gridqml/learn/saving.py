@@ -10,9 +10,10 @@ from sklearn.pipeline import Pipeline
 
 from gridqml.grid import Dataset, Layout
 from gridqml.io.saved.files import SavedModel, probe_rows, write_model
+from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.ranges import TrainingRange
 from gridqml.io.saved.steps import Step
-from gridqml.learn.export import NotSaveable, fast_steps
+from gridqml.learn.export import NotSaveable, steps_of
 from gridqml.learn.runs import name_of
 
 
@@ -37,7 +38,7 @@ def save_model(
 def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
     """The model's steps, with all that is known of its columns."""
     try:
-        steps = fast_steps(model)
+        steps = fused(steps_of(model))
     except AttributeError as error:
         raise ValueError(f"The model is not fitted: {error}") from None
     first = _first_stage(model)
@@ -57,9 +58,8 @@ def _described(model: Any, data: Dataset | None, name: str) -> SavedModel:
 
     x = probe_rows(n_features, bounds)
     rows = pd.DataFrame(x, columns=columns) if columns else x
-    expected = np.asarray(
-        (model.decision_function if is_classifier(model) else model.predict)(rows)
-    )
+    predict = model.decision_function if is_classifier(model) else model.predict
+    expected = np.asarray(predict(rows))
     if is_classifier(model):
         about["classes"] = model.classes_.tolist()
     shape = list(expected.shape[1:])

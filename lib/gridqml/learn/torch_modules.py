@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from gridqml.learn.adam_models import AdamModel, CircuitCost, ScaledRegressor, Scaling, standardise
+from gridqml.learn.adam_models import AdamModel, CircuitCost, ScaledRegressor
 from gridqml.learn.circuit_walk import parts_of
 from gridqml.learn.trainer import check_outputs
 from gridqml.learn.twins import Twin, ablate
@@ -41,9 +41,6 @@ class TorchRegressor(ScaledRegressor, AdamModel):
     learning_rate: float = 1e-2
     weight_decay: float = 0.0
     epochs: int = field(default=200, repr=False)
-
-    def scaling(self, x: np.ndarray, y: np.ndarray) -> Scaling:
-        return standardise(x, y) if self.standardised else Scaling()
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Train on features (rows, columns) and their targets."""
@@ -77,7 +74,7 @@ class TorchRegressor(ScaledRegressor, AdamModel):
     def holds_circuit(self, n_in: int, n_out: int) -> bool:
         """Whether it has a ``QuantumLayer``, for so many features and targets."""
         with torch.random.fork_rng():
-            return bool(parts_of(self._build(n_in, n_out)))
+            return bool(parts_of(self._build(n_in, n_out), QuantumLayer))
 
     def circuit_cost(self) -> CircuitCost:
         """What its ``QuantumLayer`` modules would cost on hardware, once it is fitted."""
@@ -96,7 +93,8 @@ class TorchRegressor(ScaledRegressor, AdamModel):
         module = self._build(x.shape[1], n_out)
         if {*module.parameters()} & {*other.parameters()}:
             module = copy.deepcopy(module)
-        for layer in parts_of(ablate(module, self.ablation), QuantumLayer):
+        for layer in parts_of(module, QuantumLayer):
+            layer._compiled = ablate(layer._compiled, self.ablation)
             if isinstance(twin := layer._compiled, Twin):
                 layer.weight = torch.nn.Parameter(2 * torch.rand(twin.n_weights) - 1)
         self._per_row, outputs = _count_circuits(module.float().to(x.device).eval(), x[:2])

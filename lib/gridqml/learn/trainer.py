@@ -69,12 +69,10 @@ class Schedule:
         length = self.steps * self.batch_size if self.steps else rows[0]
         for _ in range(1 if self.steps else self.epochs):
             orders = {
-                (seed, n): np.concatenate([rng.permutation(n) for _ in range(0, length, n)])[
-                    :length
-                ]
+                (seed, n): np.concatenate([rng.permutation(n) for _ in range(0, length, n)])
                 for (seed, n), rng in generators.items()
             }
-            yield np.stack([orders[pair] for pair in pairs])
+            yield np.stack([orders[pair][:length] for pair in pairs])
 
     def rates(self, rows: int) -> Iterator[float]:
         """Each step's learning rate, as a share of the first."""
@@ -164,10 +162,8 @@ class _Adam:
     def step(self, share: float) -> None:
         """One step, at this share of each member's learning rate."""
         self._steps += 1
-        size, correction = (
-            share / (1 - BETAS[0] ** self._steps),
-            (1 - BETAS[1] ** self._steps) ** -0.5,
-        )
+        size = share / (1 - BETAS[0] ** self._steps)
+        correction = (1 - BETAS[1] ** self._steps) ** -0.5
         if isinstance(self._state, np.ndarray):
             return adam(self._state, size, correction)
         weights, gradient, mean, square, rates, decays = self._state

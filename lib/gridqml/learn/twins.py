@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
-from gridqml.learn.circuit_walk import CIRCUITS, replace_parts
+from gridqml.learn.circuit_walk import with_circuits
 from gridqml.quantum import FidelityKernel
 from gridqml.quantum.compiled import CompiledCircuit
 from gridqml.runtime.arrays import Array, Constants, Generators, library, like, linear_map, take
@@ -69,10 +69,10 @@ class Twin:
 
 
 def ablate(model: Any, ablation: Ablation | None) -> Any:
-    """Layers, a torch module or a kernel, changed in place to that ablation of each circuit."""
+    """A copy of some layers, a circuit or a kernel, with that ablation of each circuit."""
     if ablation is None:
         return model
-    return replace_parts(model, CIRCUITS, _unentangled if ablation == "unentangled" else _twin)
+    return with_circuits(model, _unentangled if ablation == "unentangled" else _twin)
 
 
 @lru_cache(maxsize=16)  # every fit of a model asks again, and a wide circuit compiles slowly

@@ -28,9 +28,8 @@ class Entrant:
         """Whether it has a circuit that we can ablate, on rows with so many features."""
         with self.naming_faults():
             model, n_in = self._example(width)
-            return hasattr(last := learner(model), "holds_circuit") and last.holds_circuit(
-                n_in, width
-            )
+            inner = learner(model)
+            return hasattr(inner, "holds_circuit") and inner.holds_circuit(n_in, width)
 
     def ablated(self, ablation: Ablation) -> Self:
         """The same with this ablation of its circuit, under a name that says so."""

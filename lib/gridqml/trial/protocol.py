@@ -13,9 +13,10 @@ from sklearn.base import BaseEstimator
 from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
 from gridqml.grid.flows import outside_band
 from gridqml.grid.ratings import BRANCHES
+from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import as_function
 from gridqml.learn.circuit_walk import on_backend, parts_of
-from gridqml.learn.export import NotSaveable, fast_steps
+from gridqml.learn.export import NotSaveable, steps_of
 from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 from gridqml.learn.stacks import fit_in_turn
@@ -119,7 +120,7 @@ def run_trial(
     main_y = data.train.y[: rules.n_train]
     (n_train, width), error = main_y.shape, error_against(main_y)
     sizes = sorted({min(size, len(data.train.x)) for size in rules.sizes})
-    sample = Rows(*(part[evenly(len(part))] for part in data.test))  # for the learning curves
+    sample = data.test.take(evenly(len(data.test.x)))  # for the learning curves
     tests = {"Test rows": data.test, "Heavier loads": stress} | dict(conditions or {})
     timed = np.resize(data.test.x, (min(_TIMED, _VALUES_TIMED // width), data.test.x.shape[1]))
 
@@ -192,12 +193,7 @@ def run_trial(
 
 
 def _on_machine(
-    model: BaseEstimator,
-    side: str,
-    machine: Device,
-    shots: int,
-    test: Rows,
-    error: Error,
+    model: BaseEstimator, side: str, machine: Device, shots: int, test: Rows, error: Error
 ) -> list[dict[str, object]]:
     """A quantum model's errors with and without the machine's noise, on the rows that it affords.
 
@@ -205,7 +201,7 @@ def _on_machine(
     """
 
     def some(rows: int) -> Rows:
-        return Rows(*(part[evenly(len(part), rows)] for part in test))
+        return test.take(evenly(len(test.x), rows))
 
     if side == "classical":
         return [
@@ -224,7 +220,7 @@ def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:
     predict = model.predict
     if np.isnan(circuit_cost(model).per_case):
         with suppress(NotSaveable):
-            predict = as_function(fast_steps(model))
+            predict = as_function(fused(steps_of(model)))
     times: list[float] = []
     while len(times) < 3 and sum(times) < 0.02:
         started = time.perf_counter()
@@ -263,10 +259,8 @@ def _engineers_checks(
             physics.mismatch_mva(state[ordinary], y[ordinary]).mean() if physics else np.nan
         )
         for name, raised in violations(state).items():
-            row |= {
-                f"{name}_real": real[name].sum(),
-                f"{name}_missed": (real[name] & ~raised).sum(),
-            }
+            row[f"{name}_real"] = real[name].sum()
+            row[f"{name}_missed"] = (real[name] & ~raised).sum()
             row[f"{name}_false"] = (raised & ~real[name]).sum()
         return row
 

@@ -74,7 +74,7 @@ class Limits:
             y = self._solved(acting, enforce_q_lims=True, run_control=True)
             if not np.allclose(y, self._solved(acting), rtol=0, atol=1e-6, equal_nan=True):
                 rows[REGULATED] = Rows(self._layout.features(acting), y)
-        return {name: _with_voltages(*each) for name, each in rows.items()}
+        return {name: each.take(np.isfinite(each.y).any(1)) for name, each in rows.items()}
 
     def after_switching(self, contenders: Sequence[Contender]) -> pd.DataFrame:
         """Train anew on some topologies, and test on others.
@@ -140,10 +140,8 @@ class Limits:
         found += [(c.name, name, c.formula(x)) for c in contenders if c.formula and len(x)]
         found += self._retrained(contenders, measured[0], measured[1], {name: measured[2]})
         ridge = Contender(CORRECTED, "classical", Ridge(), parameter="alpha", knob=(1, 1e5))
-        for model, _, correction in self._retrained(
-            [ridge], errors[0], errors[1], {name: errors[2]}
-        ):
-            found.append((model, name, solver + correction))
+        corrections = self._retrained([ridge], errors[0], errors[1], {name: errors[2]})
+        found += [(model, name, solver + correction) for model, _, correction in corrections]
         return self._table(found, {name: truth})
 
     def _retrained(
@@ -197,7 +195,3 @@ class Limits:
         """To train on, to validate on, and to test on."""
         *learning, test = draw_cases(self.source, Stream.LOADS.rng(self.seed), self.rules.n_train)
         return [*learning, test.take(evenly(len(test.p_mw), _CASES))]
-
-
-def _with_voltages(x: np.ndarray, y: np.ndarray) -> Rows:
-    return Rows(x, y).take(np.isfinite(y).any(1))
