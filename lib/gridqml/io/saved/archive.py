@@ -1,5 +1,6 @@
 """A saved model's file: a ZIP archive of one JSON document and plain arrays, and so no code."""
 
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -43,13 +44,11 @@ def read_archive(path: Path) -> dict[str, Any]:
             def array(value: dict[str, Any]) -> Any:
                 if value.keys() != {"array"}:
                     return value
-                with archive.open(value["array"]) as member:
-                    return np.lib.format.read_array(member, allow_pickle=False)
+                member = io.BytesIO(archive.read(value["array"]))  # which tests its checksum
+                return np.lib.format.read_array(member, allow_pickle=False)
 
             if sum(info.file_size for info in archive.infolist()) > _MOST_BYTES:
                 raise ValueError("it unpacks to more than 2 GiB")
-            if broken := archive.testzip():
-                raise ValueError(f"its part {broken} fails its checksum")
             header = json.loads(text := archive.read(_DOCUMENT))
             if header["kind"] != KIND or not isinstance(version := header["format"], int):
                 raise ValueError("it is another kind of archive")

@@ -20,7 +20,7 @@ OUTSIDE = "outside_training_range"
 
 
 def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = None) -> pd.DataFrame:
-    """The table that ``solve_profiles`` gives, with the column ``outside_training_range``.
+    """The table that ``gridqml solve`` gives, with the column ``outside_training_range``.
 
     Args:
         profiles: A table of the elements' profiles, or of the model's own features as in the fair
@@ -31,11 +31,10 @@ def predict_profiles(model: SavedModel, profiles: str, encoding: str | None = No
             f"The model {model.name!r} was saved without its grid, so it cannot read profiles. "
             "Give save_model the dataset from trial_rows."
         )
+    powers = set(layout.feature_names[: 2 * len(layout.buses)])
     if simbench.CODE.fullmatch(profiles) or profiles.lower().endswith(".json"):
         times, complete, x = _from_elements(layout, _carried(layout, profiles))
-    elif set((file := read_table(profiles, encoding)).names) & set(
-        layout.feature_names[: 2 * len(layout.buses)]
-    ):
+    elif powers.intersection((file := read_table(profiles, encoding)).names):
         times, complete, x = _from_features(layout, file, model.training_range[:2])
     else:
         times, complete, x = _from_elements(layout, Series(*read_columns(layout.tables, file)))
