@@ -194,7 +194,7 @@ def test_a_net_that_carries_profiles_needs_no_file_and_no_simbench(tmp_path, mon
     net.sgen.loc[0, "profile"], net.trafo["tap_changer_type"] = "PV", None
     frames = {"load": {"H_pload": shape, "H_qload": shape**2}, "storage": {"S": -shape}}
     frames |= {"renewables": {"PV": 1 - shape}, "powerplants": {}}
-    net["profiles"] = {name: pd.DataFrame({"time": time} | own) for name, own in frames.items()}
+    net["profiles"] = {name: pd.DataFrame({"time": time} | each) for name, each in frames.items()}
     pp.to_json(net, tmp_path / "net.json")
     profiles = read_profiles(grid := load_grid(tmp_path / "net.json"))
     np.testing.assert_allclose(profiles.cases.q_mvar, np.outer(shape**2, net.load.q_mvar))
@@ -202,7 +202,8 @@ def test_a_net_that_carries_profiles_needs_no_file_and_no_simbench(tmp_path, mon
         profiles.cases.storage_p_mw, np.outer(-0.8 * shape, net.storage.p_mw)
     )
     assert np.ptp(profiles.cases.sgen_p_mw, axis=0).nonzero()[0].tolist() == [0]
-    assert profiles.times[4] == pd.Timestamp("2016-01-01 01:00") and change.tap_changers(grid)
+    assert profiles.times[4] == pd.Timestamp("2016-01-01 01:00")
+    assert change.with_tap_steps(grid, base_cases(grid), [1]).trafo_tap_pos.tolist() == [[1, 1]]
     with pytest.raises(ValueError, match=r"needs the simbench package.*\[simbench\]"):
         load_grid("1-MV-rural--2-sw")
     with pytest.raises(ValueError, match="no profiles of its own"):

@@ -53,8 +53,8 @@ def test_it_serves_every_topology():
     p, q, *_ = base_cases(grid, 2)
     lines = np.ones((2, len(grid.net.line)), bool)
     lines[1, 3] = False
-    own = {"method": "newton", "linear_solver": lambda a, b: calls.append(1) or dense(a, b)}
-    flow, usual = (solve(grid, p, q, line_in_service=lines, **more) for more in (own, {}))
+    counted = {"method": "newton", "linear_solver": lambda a, b: calls.append(1) or dense(a, b)}
+    flow, usual = (solve(grid, p, q, line_in_service=lines, **more) for more in (counted, {}))
     assert len(calls) == flow.iterations.sum()
     np.testing.assert_allclose(flow.vm_pu, usual.vm_pu, atol=1e-9)
 

@@ -235,7 +235,7 @@ def test_refusals(four):
         (lambda: solve(four, p[:2], q[:2]), r"\(cases, 3\)"),
         (lambda: solve(four, [p, p], q), "2 cases"),
         (lambda: solve(four, p, [0, np.nan, 0]), r"q_mvar\[0, 1\] is nan"),
-        (lambda: solve(four, p, q, method="dc"), "auto, newton"),
+        (lambda: solve(four, p, q, method="dc"), "must be 'auto' or 'newton'"),
         (lambda: solve(four, p, q, start=np.ones(4)), "pair"),
         (lambda: load_grid("33bus"), "Did you mean '33-bus'"),
     ]:

@@ -146,6 +146,18 @@ def test_a_measured_tap_beats_its_controller_and_no_other(kind, shared):
     assert solve(profiles.grid, **profiles.cases._asdict()).converged.all()
 
 
+def test_a_measured_power_beats_its_controller_also_after_an_edit():
+    reference = feeder()
+    curve = control.Characteristic(net := copy.deepcopy(reference), [0.9, 1.05], [0.3, -0.3])
+    control.CharacteristicControl(net, "sgen", "q_mvar", 8, "res_bus", "vm_pu", 7, curve.index)
+    profiles = read_profiles(load_grid(net), pd.DataFrame({"sgen 8 q_mvar": [0.6] * 50}))
+    assert not profiles.grid.edited
+    for length_km in (2.0, 3.0):
+        assert_as_runpp(profiles.grid, profiles.cases.take([0]), reference, run_control=True)
+        for each in (profiles.grid.net, reference):
+            each.line.loc[0, "length_km"] = length_km
+
+
 def test_a_controller_that_asks_for_no_first_power_flow_gets_each_cases_own():
     control.PQController(net := feeder(), [0])
     grid = load_grid(net)

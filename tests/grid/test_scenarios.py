@@ -68,8 +68,8 @@ def test_the_grid_with_its_generator_has_the_textbooks_voltages():
 def test_the_papers_sizes_follow_the_data_and_not_the_name(name):
     grid = load_grid(name)
     renamed, namesake = replace(grid, name="mine"), replace(load_grid(grid.net), name=name)
-    for own, papers in [(grid, True), (renamed, True), (namesake, False)]:
-        clean = make_dataset(own, 0)
+    for each, papers in [(grid, True), (renamed, True), (namesake, False)]:
+        clean = make_dataset(each, 0)
         largest = abs(corrupt(clean, 1).train.y - clean.train.y).max(axis=0)
         assert np.allclose(largest, 0.1, atol=0.01) == papers
 

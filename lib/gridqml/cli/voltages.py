@@ -9,9 +9,8 @@ import click
 import pandas as pd
 
 from gridqml.grid import load_grid, summary
-from gridqml.grid.grids import reloaded
 from gridqml.grid.profiles import as_profiles, read_series
-from gridqml.grid.regulation import regulate
+from gridqml.grid.regulation import Regulation
 from gridqml.grid.voltage_table import voltage_table
 from gridqml.io.writing import check_output, write_numbers
 from gridqml.publish import BookError
@@ -23,25 +22,23 @@ def write_solved(
     out: Path,
     limits: Sequence[float],
     encoding: str | None,
-    control: bool = True,
-    q_limits: bool = True,
+    control: bool,
+    q_limits: bool,
 ) -> None:
     """A test case keeps the literature's convention, with no controllers and no reactive limits."""
     with _reporting():
         _check(out, [network, profiles or network], limits)
         grid = load_grid(network)
         control, q_limits = control and not grid.test_case, q_limits and not grid.test_case
-        if grid.net.get("user_pf_options", {}).pop("enforce_q_lims", False):  # the flag decides
-            grid = reloaded(grid, grid.net)
+        grid.net.get("user_pf_options", {}).pop("enforce_q_lims", None)  # the flag decides
         series = read_series(grid.net, profiles, encoding)
         if not (complete := series.complete).any():
             raise ValueError(f"{profiles} has no complete row.")
         read, times = as_profiles(grid, series), series.times
         click.echo("\n".join(summary.describe_input(series, read)))
-        measured = set(series.columns)
         del series  # a second copy of the profiles, which may be large
 
-        flow = regulate(read.grid, read.cases, q_limits, control, measured=measured)
+        flow = Regulation(read.grid, read.cases, q_limits, control).solve()
         table = voltage_table(times, complete, grid.net.bus.index, flow.vm_pu, flow.va_degree)
         notes = [
             *summary.describe_regulation(read, flow, control, q_limits),

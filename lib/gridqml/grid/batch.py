@@ -70,12 +70,10 @@ def _on_one_topology(
     if method == "auto" and not given:
         return _only_normal(from_base)
 
-    if linear_solver is not None:  # no second try: one from the base case would hide a failure
-        inexact = partial(newton, linear_solver=linear_solver)
-        return _solve(kind, grid, inputs, [(inexact, not given)], given, from_base)
-
-    attempts = [(chord if method == "auto" else newton, not given)]
-    if method == "auto" or not given:
+    first = chord if method == "auto" else partial(newton, linear_solver=linear_solver)
+    attempts = [(first, not given)]
+    # A given linear solver gets no second try: one from the base case would hide its failure.
+    if method == "auto" or (not given and linear_solver is None):
         attempts.append((newton, False))
     flow = _solve(kind, grid, inputs, attempts, given, from_base)
     if method == "auto":
@@ -125,9 +123,7 @@ def _solve(
             vm, va = _first_guess(equations, held, flat, [part[cases] for part in given or ()])
             with np.errstate(all="ignore"):  # cases with no solution overflow
                 attempt = iterate(equations, vm, va, demand)
-                _record(flow, cases, attempt, equations.node_of_bus)
-                if isinstance(flow, Operation):
-                    _record_checks(flow, cases, equations, polar(attempt.vm, attempt.va), demand)
+                _record(flow, cases, attempt, equations, demand)
             if from_base:
                 normal[cases], settled = _same(flow, from_base, cases), from_base.normal[cases]
             else:
@@ -159,8 +155,10 @@ def _first_guess(
     return vm, va
 
 
-def _record(flow: PowerFlow, cases: np.ndarray, attempt: Attempt, nodes: np.ndarray) -> None:
-    solved = attempt.solved & (attempt.vm.min(0) > 0)
+def _record(
+    flow: PowerFlow, cases: np.ndarray, attempt: Attempt, equations: Equations, demand: np.ndarray
+) -> None:
+    solved, nodes = attempt.solved & (attempt.vm.min(0) > 0), equations.node_of_bus
     flow.converged[cases] = solved
     flow.iterations[cases] += attempt.steps
     degrees = wrapped(180 / np.pi * attempt.va)
@@ -168,19 +166,11 @@ def _record(flow: PowerFlow, cases: np.ndarray, attempt: Attempt, nodes: np.ndar
         by_bus = by_node[nodes]
         by_bus[nodes < 0] = by_bus[:, ~solved] = np.nan
         result[cases] = by_bus.T
-
-
-def _record_checks(
-    flow: Operation,
-    cases: np.ndarray,
-    equations: Equations,
-    voltage: np.ndarray,
-    demand: np.ndarray,
-) -> None:
-    solved, nodes = flow.converged[cases], equations.node_of_bus
-    flow.loading_percent[cases] = np.where(solved, equations.loading_percent(voltage), np.nan).T
-    limited = equations.at_q_limit(voltage, demand) & solved
-    flow.at_q_limit[cases] = limited[nodes].T & (nodes >= 0)
+    if isinstance(flow, Operation):
+        voltage = polar(attempt.vm, attempt.va)
+        flow.loading_percent[cases] = np.where(solved, equations.loading_percent(voltage), np.nan).T
+        limited = equations.at_q_limit(voltage, demand) & solved
+        flow.at_q_limit[cases] = limited[nodes].T & (nodes >= 0)
 
 
 def _through_pandapower(grid: Grid, inputs: Cases, guess: Guess | None, flow: PowerFlow) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 import pandas as pd
 
 from gridqml.choices import did_you_mean
-from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Tables
+from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Key, Tables
 from gridqml.io.columns import as_word
 
 POWERS = {"mw": 1, "kw": 1e-3, "w": 1e-6, "mvar": 1, "kvar": 1e-3, "var": 1e-6}
@@ -23,9 +23,6 @@ _SUFFIX = re.compile(rf"(.+?)[ ._:/-]+(?:[pq]_)?({UNITS})", re.IGNORECASE)
 
 Element = tuple[str, int]
 """An element's table, and its row there."""
-
-Key = tuple[str, int]
-"""A quantity's name, and an element's row."""
 
 
 def plain_name(name: str) -> str:

@@ -59,30 +59,22 @@ def regulated(grid: Grid, cases: Cases, most: int) -> Cases | None:
     return cases.take(rows)
 
 
-def tap_changers(grid: Grid) -> dict[str, np.ndarray]:
-    """For each quantity of tap positions, which transformers in service can move theirs."""
-    net = grid.net
-    found = {
-        name: takes_effect(net, QUANTITIES[name].table, QUANTITIES[name].base(net))
-        & net[QUANTITIES[name].table].in_service.to_numpy(bool)
-        for name in TAPS
-    }
-    return {name: movable for name, movable in found.items() if movable.any()}
-
-
 def with_tap_steps(grid: Grid, cases: Cases, steps: Sequence[int]) -> Cases:
     """The cases take these steps in turn, on all tap changers together and within their ranges.
 
     On a grid without one, the slack's voltage moves by ``SLACK_STEP_PU`` a step.
     """
     net, each, moved = grid.net, np.resize(steps, len(cases.p_mw))[:, None], {}
-    for name in tap_changers(grid):
+    for name in TAPS:
         table, now = QUANTITIES[name].table, cases.values(net, name)
+        in_service = net[table].in_service.to_numpy(bool)
+        if not (in_service & takes_effect(net, table, QUANTITIES[name].base(net))).any():
+            continue
         low, high = net[table][["tap_min", "tap_max"]].to_numpy(float).T
         wanted = np.fmin(np.fmax(now + each, low), high)
         distinct, inverse = np.unique(np.nan_to_num(wanted), axis=0, return_inverse=True)
         possible = np.array([takes_effect(net, table, each) for each in distinct])[inverse]
-        moved[name] = np.where(possible & net[table].in_service.to_numpy(bool), wanted, now)
+        moved[name] = np.where(possible & in_service, wanted, now)
     if not moved:
         slack, held = net.ext_grid.bus[net.ext_grid.in_service], SLACK_STEP_PU * each
         at_slack = (net.gen.bus.isin(slack) | net.gen.slack).to_numpy(bool)

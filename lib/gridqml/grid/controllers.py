@@ -7,6 +7,7 @@ import numpy as np
 from pandapower.auxiliary import pandapowerNet
 from pandapower.control import ConstControl, ContinuousTapControl, DiscreteTapControl
 
+from gridqml.grid.grids import Grid
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, listed_in
 from gridqml.grid.taps import refuse_ignored
 
@@ -49,17 +50,19 @@ class Controllers:
 
     Attributes:
         net: The copy. It keeps the controllers' state from case to case.
-        measured: For each of ``TAPS``, whether each transformer's position is given in the cases.
+        measured: By quantity, whether each element's value stands against any controller.
         rules: One for each transformer that is left to a tap controller.
         only_taps: Whether those rules tell of every case in which a controller acts.
         only_steps: Whether they also tell what it does: one step at a time, all together.
     """
 
-    def __init__(self, net: pandapowerNet, cases: Cases, run_control: bool) -> None:
-        self.net = net = copy.deepcopy(net)
+    def __init__(self, grid: Grid, cases: Cases, run_control: bool) -> None:
+        self.net = net = copy.deepcopy(grid.net)
         net.pop("profiles", None)
-        self.measured = {name: np.zeros(len(QUANTITIES[name].base(net)), bool) for name in TAPS}
-        self.measured |= {n: np.isfinite(a).any(0) for n, a in cases.given().items() if n in TAPS}
+        given: dict[str, Any] = {n: np.empty((0, len(QUANTITIES[n].base(net)))) for n in TAPS}
+        given |= cases.given()
+        self.measured = {n: listed_in(grid.measured, n, a.shape[1]) for n, a in given.items()}
+        self.measured |= {name: np.isfinite(given[name]).any(axis=0) for name in TAPS}
         self.rules: list[TapRule] = []
         running = {}
         for index, controller in active_controllers(net).items() if run_control else ():

@@ -31,13 +31,9 @@ class PowerFlow:
     @classmethod
     def unsolved(cls, net: pandapowerNet, count: int) -> Self:
         """Room for so many cases."""
-        return cls(*cls._empty(net, count))
-
-    @classmethod
-    def _empty(cls, net: pandapowerNet, count: int) -> list[np.ndarray]:
         vm_pu, va_degree = np.full((2, count, len(net.bus)), np.nan)
         converged, normal = np.zeros((2, count), bool)
-        return [vm_pu, va_degree, converged, np.zeros(count, int), normal]
+        return cls(vm_pu, va_degree, converged, np.zeros(count, int), normal)
 
     def put(self, cases: Any, other: Self, among: Any = slice(None)) -> None:
         """Overwrite some cases with those of another result, or with some ``among`` them."""
@@ -64,10 +60,14 @@ class Operation(PowerFlow):
     trafo3w_tap_pos: np.ndarray
 
     @classmethod
-    def _empty(cls, net: pandapowerNet, count: int) -> list[np.ndarray]:
-        loading = np.full((count, len(branch_tables(net))), np.nan, np.float32)
-        taps = (np.full((count, len(net[table])), np.nan) for table in ("trafo", "trafo3w"))
-        return [*super()._empty(net, count), loading, np.zeros((count, len(net.bus)), bool), *taps]
+    def unsolved(cls, net: pandapowerNet, count: int) -> Self:
+        return cls(
+            **vars(PowerFlow.unsolved(net, count)),
+            loading_percent=np.full((count, len(branch_tables(net))), np.nan, np.float32),
+            at_q_limit=np.zeros((count, len(net.bus)), bool),
+            trafo_tap_pos=np.full((count, len(net.trafo)), np.nan),
+            trafo3w_tap_pos=np.full((count, len(net.trafo3w)), np.nan),
+        )
 
 
 def outside_band(vm_pu: np.ndarray, limits: Sequence[float]) -> np.ndarray:

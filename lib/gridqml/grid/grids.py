@@ -20,7 +20,7 @@ from gridqml.grid import pandapower_internals as internals
 from gridqml.grid import simbench, taps
 from gridqml.grid.equations import Equations, polar, read_equations
 from gridqml.grid.iterations import newton
-from gridqml.grid.quantities import QUANTITIES, Cases
+from gridqml.grid.quantities import QUANTITIES, Cases, Key
 from gridqml.io.grid_files import read_net
 from gridqml.runtime.quiet import ignoring_warnings
 
@@ -51,6 +51,8 @@ class Grid:
         numbered_from: What a reader calls the bus whose id is 0. The paper's grids count from 1.
         test_case: Whether it was loaded by name. The literature solves such a grid with no
             controllers and no reactive limits.
+        measured: In the grid of some ``Profiles``, each quantity and element that has a column.
+            No controller changes those.
     """
 
     name: str
@@ -59,6 +61,7 @@ class Grid:
     scales: Scales | None = None
     numbered_from: int = 0
     test_case: bool = False
+    measured: tuple[Key, ...] = field(default=(), repr=False)
     _as_loaded: dict[str, Any] = field(default_factory=dict, repr=False)
     _variants: dict[tuple, "Grid"] = field(default_factory=dict, repr=False)  # other topologies
 
@@ -199,9 +202,12 @@ def open_net(source: str | os.PathLike | pandapowerNet) -> tuple[str, pandapower
     return name, net
 
 
-def reloaded(grid: Grid, net: pandapowerNet) -> Grid:
-    """The same grid, from a changed net."""
-    return replace(load_grid(net), name=grid.name, test_case=grid.test_case)
+def up_to_date(grid: Grid) -> Grid:
+    """The grid itself, or after an edit to its net, that net loaded again."""
+    if not grid.edited:
+        return grid
+    loaded = load_grid(grid.net)
+    return replace(loaded, name=grid.name, test_case=grid.test_case, measured=grid.measured)
 
 
 def _prepare(net: pandapowerNet) -> None:
@@ -282,10 +288,8 @@ def _agrees_with_pandapower(net: pandapowerNet, equations: Equations) -> bool:
         except (RuntimeError, ValueError):  # a singular Jacobian, or set points that disagree
             return False
         vm, va = case.res_bus.loc[net.bus.index[supplied], ["vm_pu", "va_degree"]].to_numpy(float).T
-        error = polar(ours.vm, ours.va)[equations.node_of_bus[supplied], 0] - polar(
-            vm, np.radians(va)
-        )
-        if not (ours.solved.all() and (abs(error) < 1e-6).all()):
+        found = polar(ours.vm, ours.va)[equations.node_of_bus[supplied], 0]
+        if not (ours.solved.all() and (abs(found - polar(vm, np.radians(va))) < 1e-6).all()):
             return False
     return True
 

@@ -55,7 +55,7 @@ def newton(
     next_step: Callable[..., np.ndarray] = _newton_step
     most = _MAX_ITERATIONS
     if linear_solver is not None:
-        next_step, most = partial(_own_step, linear_solver), _MAX_INEXACT_ITERATIONS
+        next_step, most = partial(_step_by, linear_solver), _MAX_INEXACT_ITERATIONS
     vm, va = (np.broadcast_to(part, demand.shape[1:]).copy() for part in (vm, va))
     solved, steps = np.zeros(vm.shape[1], bool), np.zeros(vm.shape[1], int)
     cases = np.arange(vm.shape[1])
@@ -74,7 +74,7 @@ def newton(
     return Attempt(vm, va, solved, steps)
 
 
-def _own_step(linear_solver: LinearSolver, jacobian: Callable, *arrays: np.ndarray) -> np.ndarray:
+def _step_by(linear_solver: LinearSolver, jacobian: Callable, *arrays: np.ndarray) -> np.ndarray:
     """A call for each case, so that the solver sees one grid's matrix at a time."""
     *state, mismatch = arrays
     steps = np.empty_like(mismatch)

@@ -8,9 +8,8 @@ from scipy import sparse
 
 from gridqml.grid.equations import wrapped
 from gridqml.grid.grids import Grid
-from gridqml.grid.profile_files import Key
 from gridqml.grid.profiles import varying
-from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, at_base
+from gridqml.grid.quantities import DRAWS, NAMES, QUANTITIES, Cases, Key, at_base
 
 _DESCRIBING = ["name", "bus", "in_service", "scaling", "tap_min", "tap_max"]
 
@@ -51,15 +50,13 @@ class Layout:
         settings = [
             (name, row)
             for name, array in cases.given("set point", "topology").items()
-            for row in np.flatnonzero(
-                np.nan_to_num(array - QUANTITIES[name].base(net)).any(0)
-            ).tolist()
+            for row in np.flatnonzero(QUANTITIES[name].differs(net, array).any(0)).tolist()
         ]
         changing = set(moving)
         held = [
             (name, row, float(array[0, row]))
             for name, array in trained.given().items()
-            for row in np.flatnonzero(np.nan_to_num(array[0] - QUANTITIES[name].base(net))).tolist()
+            for row in np.flatnonzero(QUANTITIES[name].differs(net, array[0])).tolist()
             if (name, row) not in changing
         ]
         buses = net.bus.index[grid.state_buses].tolist()

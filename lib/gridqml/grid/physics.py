@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.linalg import splu
 
+from gridqml.choices import check_choice
 from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar, wrapped
 from gridqml.grid.grids import Grid
@@ -81,8 +82,8 @@ class Physics:
                 ``switch``.
         """
         net = self._grid.net
-        if unknown := set(tables) - set(BRANCHES):
-            raise ValueError(f"The tables of branches are {', '.join(BRANCHES)}, not {unknown}.")
+        for table in tables:
+            check_choice("A table of branches", table, BRANCHES)
         live = internals.solved_case(net)["branch_is"][read_ratings(net).rows[0]]
         wanted = live & np.isin(branch_tables(net), tables)
         return self._equations.loading_percent(self.voltage(y))[wanted].T

@@ -5,12 +5,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridqml.choices import check_choice
 from gridqml.grid.batch import solve_batch
 from gridqml.grid.flows import PowerFlow
-from gridqml.grid.grids import Grid, reloaded
+from gridqml.grid.grids import Grid, up_to_date
 from gridqml.grid.iterations import LinearSolver
 from gridqml.grid.quantities import QUANTITIES, checked
-from gridqml.grid.regulation import regulate
+from gridqml.grid.regulation import Regulation
 from gridqml.grid.taps import check_positions
 
 Start = PowerFlow | tuple[ArrayLike, ArrayLike]
@@ -57,9 +58,9 @@ def solve(
             solution, it starts again from the base case.
         enforce_q_lims: Whether a generator at its reactive limit lets go of its voltage.
         run_control: Whether the net's controllers act. The cases then follow each other in time,
-            and each starts from the taps that the last one left. A tap position that is given
-            beats its controller, and a column of NaN leaves that transformer to it. A case in
-            which the controllers never settle has no solution.
+            and each starts from the taps that the last one left. What ``grid.measured`` lists
+            beats its controller. So does a given tap position, and a column of NaN leaves that
+            transformer to it. A case in which the controllers never settle has no solution.
         linear_solver: With ``newton``, it takes the place of sparse LU. For each step of each
             case it gets the sparse Jacobian A and the mismatch b, and returns x with A x = b. It
             may be inexact, and has 100 steps. No other solver finishes a case that it fails.
@@ -74,22 +75,19 @@ def solve(
         has the tap positions, the branches' loadings, and the generators that are at a limit.
     """
     arguments = locals()
-    if method not in ("auto", "newton"):
-        raise ValueError(f"Unknown method {method!r}. The methods are: auto, newton.")
+    check_choice("method", method, ["auto", "newton"])
     if linear_solver is not None and not (method == "newton" and callable(linear_solver)):
         raise ValueError('linear_solver must be a function f(matrix, b), with method="newton".')
     for name, flag in {"enforce_q_lims": enforce_q_lims, "run_control": run_control}.items():
-        if not isinstance(flag, bool | np.bool_):
-            raise ValueError(f"{name} must be True or False, not {flag!r}.")
+        check_choice(name, flag, [True, False])
         if flag and linear_solver is not None:
             raise ValueError(f"{name} hands some cases to pandapower, which has no linear_solver.")
-    if grid.edited:
-        grid = reloaded(grid, grid.net)
+    grid = up_to_date(grid)
     cases = checked(grid.net, {name: arguments[name] for name in QUANTITIES})
     check_positions(grid.net, cases.given())
     guess = None if start is None else _start(start, (len(cases.p_mw), len(grid.net.bus)))
     if enforce_q_lims or run_control:
-        return regulate(grid, cases, enforce_q_lims, run_control, method, guess)
+        return Regulation(grid, cases, enforce_q_lims, run_control, method, guess).solve()
     return solve_batch(PowerFlow, grid, cases, method, guess, linear_solver)
 
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from gridqml.grid.column_names import POWERS, SETTINGS, ElementNames, Key
+from gridqml.grid.column_names import POWERS, SETTINGS, ElementNames
 from gridqml.grid.long_format import meter_column, widen
-from gridqml.grid.quantities import QUANTITIES, Tables, first_fault
+from gridqml.grid.quantities import QUANTITIES, Key, Tables, first_fault
 from gridqml.io import meters
 from gridqml.io.cells import METER_NAME, SECONDS, TIME_NAME
 from gridqml.io.columns import Column, Table

@@ -2,16 +2,16 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gridqml.grid import simbench
-from gridqml.grid.grids import Grid, reloaded
-from gridqml.grid.profile_files import Key, read_columns
-from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Tables, at_base, listed_in
+from gridqml.grid.grids import Grid, up_to_date
+from gridqml.grid.profile_files import read_columns
+from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, Cases, Key, Tables, at_base, listed_in
 from gridqml.grid.taps import check_positions
 from gridqml.io.tables import Source, read_table
 
@@ -60,19 +60,14 @@ class Series(NamedTuple):
         return np.isfinite(sum(self.columns.values(), np.zeros(len(self.times))))
 
     @property
-    def elements(self) -> set[tuple[str, int]]:
-        return {(QUANTITIES[name].table, row) for name, row in self.columns}
+    def lacking_reactive(self) -> dict[Key, np.ndarray]:
+        """For each reactive power that has no column, the values of its element's active power."""
+        pairs = {NAMES[t, "p_mw"]: NAMES[t, "q_mvar"] for t in ("load", "sgen", "storage")}
+        active = {(pairs[n], row): p_mw for (n, row), p_mw in self.columns.items() if n in pairs}
+        return {key: p_mw for key, p_mw in active.items() if key not in self.columns}
 
-    def measured(self, name: str, net: Tables) -> np.ndarray:
-        """For each element, whether this quantity of it has a column."""
-        return listed_in(self.columns, name, len(net[QUANTITIES[name].table]))
-
-    def unscale(self, net: Tables) -> bool:
-        """Move each measured element's ``scaling`` into its base power.
-
-        Returns:
-            Whether any element's scaling differed from 1.
-        """
+    def unscale(self, net: Tables) -> None:
+        """Move each measured element's ``scaling`` into its base power."""
         powers = {
             (QUANTITIES[n].table, row) for n, row in self.columns if n.endswith(("mw", "mvar"))
         }
@@ -81,18 +76,15 @@ class Series(NamedTuple):
             label, columns = table.index[row], table.columns.intersection(["p_mw", "q_mvar"])
             table.loc[label, columns] *= table.scaling[label]
             table.loc[label, "scaling"] = 1.0
-        return bool(scaled)
 
     def cases(self, net: Tables) -> Cases:
         """The complete rows. Without a reactive column, an element keeps its power factor."""
         rows = self.complete
         arrays, columns = at_base(net, rows.sum()).given(), dict(self.columns)
-        for (name, row), values in self.columns.items():
-            table, column, _ = QUANTITIES[name]
-            if column == "p_mw" and (reactive := NAMES.get((table, "q_mvar"))):
-                p, q = (net[table][each].iloc[row] for each in ("p_mw", "q_mvar"))
-                if p and q and (reactive, row) not in columns:
-                    columns[reactive, row] = q / p * values
+        for (name, row), p_mw in self.lacking_reactive.items():
+            p, q = (net[QUANTITIES[name].table][each].iloc[row] for each in ("p_mw", "q_mvar"))
+            if p and q:
+                columns[name, row] = q / p * p_mw
         for name in {name for name, _ in columns}:
             by_element = np.repeat(QUANTITIES[name].base(net)[:, None], rows.sum(), 1)
             for (quantity, row), values in columns.items():
@@ -116,21 +108,23 @@ def read_series(net: Tables, path: Source | None, encoding: str | None = None) -
 
 
 def as_profiles(grid: Grid, series: Series) -> Profiles:
-    """What was measured stands: no ``scaling``, reactive limit or tap controller changes it."""
-    net, rows = copy.deepcopy(grid.net), series.complete
-    measured_q = series.measured("sgen_q_mvar", net)
+    """What was measured stands: no ``scaling``, reactive limit or controller changes it."""
+    net, rows, measured = copy.deepcopy(grid.net), series.complete, tuple(series.columns)
+    measured_q = listed_in(measured, "sgen_q_mvar", len(net.sgen))
     unlimited = {"min_q_mvar": np.nan, "max_q_mvar": np.nan, "reactive_capability_curve": False}
     for column in net.sgen.columns.intersection(list(unlimited)) if measured_q.any() else ():
         net.sgen[column] = net.sgen[column].mask(measured_q, unlimited[column])
-    if series.unscale(net) or not net.sgen.equals(grid.net.sgen) or grid.edited:
-        grid = reloaded(grid, net)
+    series.unscale(net)
+    grid = up_to_date(replace(grid, net=net, measured=measured))
     cases = series.cases(grid.net)
     check_positions(grid.net, cases.given())
     if net.controller.in_service.any():
         for name in cases.given().keys() & TAPS:
-            getattr(cases, name)[:, ~series.measured(name, net)] = np.nan
+            positions = getattr(cases, name)
+            positions[:, ~listed_in(measured, name, positions.shape[1])] = np.nan
     times = series.times[rows].reset_index(drop=True)
-    return Profiles(grid, cases, int((~rows).sum()), len(series.elements), times)
+    elements = {(QUANTITIES[name].table, row) for name, row in measured}
+    return Profiles(grid, cases, int((~rows).sum()), len(elements), times)
 
 
 def read_profiles(grid: Grid, path: Source | None = None, encoding: str | None = None) -> Profiles:

@@ -1,6 +1,6 @@
 """All that may change from case to case, and where a pandapower net holds it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 
 Tables: TypeAlias = Mapping[str, Any]
 """A net, or just its tables of elements."""
+
+Key = tuple[str, int]
+"""A quantity's name, and an element's row."""
 
 
 class Quantity(NamedTuple):
@@ -20,6 +23,10 @@ class Quantity(NamedTuple):
 
     def base(self, net: Tables) -> np.ndarray:
         return net[self.table][self.column].to_numpy(float, na_value=np.nan)
+
+    def differs(self, net: Tables, values: np.ndarray) -> np.ndarray:
+        """Whether each value is another than the net's. A NaN on either side is not."""
+        return abs(values - self.base(net)) > 0
 
 
 QUANTITIES = {
@@ -147,9 +154,9 @@ def first_fault(net: Tables, name: str, array: np.ndarray) -> tuple[int, int, st
     return None
 
 
-def listed_in(keys: Collection[tuple[str, int]], name: str, count: int) -> np.ndarray:
+def listed_in(keys: Iterable[Key], name: str, count: int) -> np.ndarray:
     """For each of ``count`` elements, whether the pair of this quantity and its row is a key."""
-    return np.array([(name, row) in keys for row in range(count)], bool)
+    return np.isin(np.arange(count), [row for quantity, row in keys if quantity == name])
 
 
 def label(net: Tables, table: str, row: int) -> str:

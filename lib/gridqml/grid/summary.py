@@ -58,15 +58,8 @@ def describe_input(series: Series, profiles: Profiles) -> list[str]:
     driven += [_count(others["q_mvar"], "reactive powers")] * ("q_mvar" in others)
     driven += [_count(others[column], kind) for column, kind in _SETTINGS.items() if others[column]]
     lines.append(f"Driven by the profiles: {', '.join(driven)}.")
-    reactive = {
-        NAMES[table, "p_mw"]: NAMES[table, "q_mvar"] for table in ("load", "sgen", "storage")
-    }
-    follow = [
-        name in reactive and (reactive[name], row) not in series.columns
-        for name, row in series.columns
-    ]
-    if any(follow):
-        lines.append(f"At their base power factor, for lack of a reactive column: {sum(follow):,}.")
+    if lacking := len(series.lacking_reactive):
+        lines.append(f"At their base power factor, for lack of a reactive column: {lacking:,}.")
     if not held:
         return [*lines, "Held at their base power: none."]
     held.sort(key=lambda each: -abs(np.nan_to_num(each[0])))

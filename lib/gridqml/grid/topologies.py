@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gridqml.grid.grids import Grid, solved_grid
-from gridqml.grid.quantities import QUANTITIES, Cases, put
+from gridqml.grid.quantities import QUANTITIES, Cases, label, put
 
 _BUSES_KEPT = 20_000  # over all the topologies that a grid remembers
 
@@ -24,10 +24,8 @@ def by_topology(grid: Grid, cases: Cases) -> Iterator[tuple[np.ndarray, Grid]]:
     _, firsts, groups = np.unique(changes, axis=0, return_index=True, return_inverse=True)
     for group, first in enumerate(firsts):
         settings = {name: array[first] for name, array in given.items()}
-        yield (
-            np.flatnonzero(groups == group),
-            _variant(grid, settings) if changes[first].any() else grid,
-        )
+        variant = _variant(grid, settings) if changes[first].any() else grid
+        yield np.flatnonzero(groups == group), variant
 
 
 def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:
@@ -43,11 +41,9 @@ def _variant(grid: Grid, settings: dict[str, np.ndarray]) -> Grid:
             kept[key] = solved_grid(grid.name, net)
         except ValueError as error:
             changes = (
-                f"{QUANTITIES[name].table} {label}"
+                label(net, QUANTITIES[name].table, row)
                 for name, values in settings.items()
-                for label in net[QUANTITIES[name].table].index[
-                    np.nan_to_num(values - QUANTITIES[name].base(grid.net)) != 0
-                ]
+                for row in np.flatnonzero(QUANTITIES[name].differs(grid.net, values)).tolist()
             )
             raise ValueError(f"With a change to {', '.join(changes)}, {error}") from None
     return kept[key]
