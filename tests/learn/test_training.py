@@ -105,7 +105,7 @@ def test_training_equals_torchs_adam(model, datasets):
 def test_a_member_of_a_stack_gives_the_same_result_as_alone(model, datasets):
     runs = sweep(model, datasets, learning_rate=[1e-3, 3e-2], dropout=[0, 0.01, 0.3])
     together = train(runs, 15)
-    for k in (0, 10, 17):
+    for k in (0, len(runs) // 2 + 1, -1):
         (alone,) = train([runs[k]], 15)
         np.testing.assert_array_equal(alone.history, together[k].history)
         x = datasets[0].test.x
@@ -121,7 +121,7 @@ def test_readings_that_share_a_stack_give_the_same_result_as_alone(datasets):
     together = train(runs, 3)
     for run, fit in zip(runs, together, strict=True):
         np.testing.assert_array_equal(train([run], 3)[0].history, fit.history)
-    assert len({fit.history[-1] for fit in together}) == 10  # a QNN has no dense layer to start
+    assert len({fit.history[-1] for fit in together}) == len(together) == 10
 
 
 def test_hes_start_is_torchs_kaiming_uniform():

@@ -19,6 +19,7 @@ from gridqml.learn import (
     MEAN,
     NN,
     QNN,
+    CircuitRegressor,
     Preprocessed,
     Regressor,
     Split,
@@ -30,6 +31,7 @@ from gridqml.learn import (
     tune,
 )
 from gridqml.learn.stacks import stacks
+from gridqml.quantum import power_flow_circuit
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +99,14 @@ def test_a_model_is_not_repeated_for_a_setting_that_it_ignores(datasets):
     scores = score(train(runs, 1))
     assert scores.groupby("model", sort=False).size().tolist() == [2, 2, 8, 4, 2]
     assert scores.test_mse.is_unique
+
+
+def test_a_network_is_not_repeated_for_a_setting_that_none_of_its_layers_uses(datasets):
+    models = [NN(), QNN(), CircuitRegressor(*power_flow_circuit(2)), Regressor("Named", QNN())]
+    runs = sweep(models, datasets[:1], dropout=[0, 0.3], initialisation=["torch", "He"])
+    scores = score(train(runs, 1))
+    assert scores.groupby("model", sort=False).size().tolist() == [4, 1, 2, 1]
+    assert not scores.duplicated(["model", "test_mse"]).any()
 
 
 @pytest.mark.parametrize("name", ["4-bus", "4-bus-generator", "33-bus"])

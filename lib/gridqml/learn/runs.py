@@ -10,12 +10,14 @@ from sklearn.base import BaseEstimator
 
 from gridqml.choices import did_you_mean
 from gridqml.grid import Dataset
-from gridqml.learn.adam_models import AdamModel
+from gridqml.learn.adam_models import AdamModel, CircuitRegressor
+from gridqml.learn.models import QNN
 from gridqml.learn.stacks import fit_all
 from gridqml.learn.tuning import configured, learner, parameter_path, parameters_of, random_parts
 
 _NETWORK_SETTINGS = ("learning_rate", "weight_decay", "dropout", "start", "initialisation")
 _SET_BY_TRAIN = ("epochs", "batch_size", "device")
+_NO_EFFECT = {QNN: ["dropout", "initialisation"], CircuitRegressor: ["dropout"]}
 
 
 def name_of(model: object) -> str:
@@ -79,6 +81,8 @@ def sweep(
     runs = []
     for model in unfitted:
         grid = {name: _values(name, settings[name]) for name in order if _takes(model, name)}
+        for name in grid.keys() & _NO_EFFECT.get(type(learner(model)), []):
+            grid[name] = grid[name][:1]  # it has no layer for this setting to act on
         variants = []
         for values in product(*grid.values()):
             chosen = dict(zip(grid, values, strict=True))
