@@ -2,6 +2,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandapower as pp
 import pytest
 import torch
 from qiskit.circuit.library import zz_feature_map
@@ -133,6 +134,18 @@ def test_a_trial_scores_models_whose_truth_is_known(trial):
     assert ridge.knob < 1 and kernel.test_error < ridge.test_error / 3
     assert circuit.circuits_to_train == 30 * 16 * (1 + 2 * (4 + 2))
     assert set(outcome.curves.n_train) == {16, 48, 64} and len(outcome.curves) == 6 * 3 * 3
+
+
+def test_the_trial_counts_an_overload_from_a_lines_own_lower_limit():
+    net = load_grid("4-bus").net
+    net.line["max_i_ka"] = 10.0
+    pp.runpp(net, numba=False, lightsim2grid=False)
+    net.line["max_loading_percent"] = net.res_line.loading_percent * [0.5, 2, np.nan, 2]
+    grid = load_grid(net)
+    rows = state_rows(grid, base_cases(grid, 8))
+    mean = Contender("mean", "classical", formula=lambda x: rows.y[[0] * len(x)])
+    scores = run_trial([mean], Rules(), Dataset(grid, 0, rows, rows, rows, 0), rows).scores
+    assert net.res_line.loading_percent.max() < 100 and scores.loading_real[0] == 16
 
 
 def test_test_rows_have_no_say_in_the_choice(trial):

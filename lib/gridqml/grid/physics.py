@@ -1,18 +1,16 @@
 """What the grid's own equations say about rows of features and voltages."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse.linalg import splu
 
-from gridqml.choices import check_choice
 from gridqml.grid import pandapower_internals as internals
 from gridqml.grid.equations import Equations, polar, wrapped
 from gridqml.grid.grids import Grid
 from gridqml.grid.layout import Layout
 from gridqml.grid.quantities import Cases, at_base
-from gridqml.grid.ratings import BRANCHES, branch_tables, read_ratings
+from gridqml.grid.ratings import branch_tables, is_overloaded, read_ratings
 from gridqml.grid.topologies import by_topology
 
 
@@ -74,19 +72,16 @@ class Physics:
         error.imag[self._equations.n_pq :] = 0  # a generator supplies whatever q it takes
         return self._base_mva * abs(error[: self._equations.n_free]).max(0)
 
-    def loading_percent(self, y: np.ndarray, tables: Sequence[str] = ("line",)) -> np.ndarray:
-        """The current in each branch in service, as a share of its rating: (rows, branches).
-
-        Args:
-            tables: Those of the branches: ``line``, ``trafo``, ``trafo3w``, ``impedance`` or
-                ``switch``.
-        """
+    def loading_percent(self, y: np.ndarray) -> np.ndarray:
+        """The current in each line in service, as a share of its rating: (rows, lines)."""
         net = self._grid.net
-        for table in tables:
-            check_choice("A table of branches", table, BRANCHES)
         live = internals.solved_case(net)["branch_is"][read_ratings(net).rows[0]]
-        wanted = live & np.isin(branch_tables(net), tables)
+        wanted = live & (branch_tables(net) == "line")
         return self._equations.loading_percent(self.voltage(y))[wanted].T
+
+    def overloads(self, y: np.ndarray) -> np.ndarray:
+        """Whether each branch is overloaded, as ``gridqml solve`` counts it: (rows, branches)."""
+        return is_overloaded(self._grid.net, self._equations.loading_percent(self.voltage(y)).T)
 
 
 class Linearised:

@@ -48,6 +48,14 @@ def is_checked(net: pandapowerNet) -> np.ndarray:
     return np.isfinite(read_ratings(net).ka).any(axis=0) & (np.concatenate(given) != _NO_RATING)
 
 
+def is_overloaded(net: pandapowerNet, loading_percent: np.ndarray) -> np.ndarray:
+    """Whether each loading (cases, branches) passes 100%, or a lower ``max_loading_percent``."""
+    limits = [
+        net[table].reindex(columns=["max_loading_percent"]).astype(float) for table in BRANCHES
+    ]
+    return loading_percent > np.fmin(100, np.concatenate(limits).T)
+
+
 def read_ratings(net: pandapowerNet) -> Ratings:
     """Those of a net that was just solved."""
 

@@ -10,7 +10,7 @@ from gridqml.grid.controllers import active_controllers
 from gridqml.grid.flows import Operation, outside_band
 from gridqml.grid.profiles import POWERS, Profiles, Series, active_power
 from gridqml.grid.quantities import NAMES, QUANTITIES, TAPS, label, listed_in
-from gridqml.grid.ratings import BRANCHES, branch_tables, end_buses, is_checked
+from gridqml.grid.ratings import BRANCHES, branch_tables, end_buses, is_checked, is_overloaded
 from gridqml.grid.regulation import within_q_limits
 
 _MOST_NAMED = 10
@@ -157,9 +157,9 @@ def describe_loadings(profiles: Profiles, flow: Operation) -> list[str]:
     net, tables = profiles.grid.net, branch_tables(profiles.grid.net)
     if not (checked := is_checked(net)).any() or not flow.converged.any():
         return ["Branches: none has a rating, so none is checked."] * (not checked.any())
-    wanted = ["in_service", "closed", "in_ka", "max_loading_percent"]
+    wanted = ["in_service", "closed", "in_ka"]
     branches = pd.concat([net[table].reindex(columns=wanted).astype(float) for table in BRANCHES])
-    over = flow.loading_percent > np.fmin(100, branches.max_loading_percent.to_numpy())
+    over = is_overloaded(net, flow.loading_percent)
     lines = [f"Branches: no overloads{_but(profiles.incomplete + (~flow.converged).sum())}."]
     if over.any():
         lines = [

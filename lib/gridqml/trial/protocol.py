@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator
 
 from gridqml.grid import Dataset, Physics, Rows, corrupt, evenly
 from gridqml.grid.flows import outside_band
-from gridqml.grid.ratings import BRANCHES
 from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import as_function
 from gridqml.learn.circuit_walk import on_backend, parts_of
@@ -246,7 +245,7 @@ def _engineers_checks(
     def violations(state: np.ndarray) -> dict[str, np.ndarray]:
         found = {"voltage": outside_band(state[:, :n], limits)}
         if physics:
-            found["loading"] = physics.loading_percent(state, list(BRANCHES)) > 100
+            found["loading"] = physics.overloads(state)
         return found
 
     real = violations(y)
