@@ -79,6 +79,73 @@ smoke:
     shot_counts: [16]
     attack_sizes: [8]
 
+# For `gridqml lab --quick`, and for the exercises. A chapter names its input here too, so that an
+# exercise has the same answer whatever grid or file the reader has chosen.
+quick:
+  01_power_flow:
+    seed: 0
+
+  02_datasets:
+    seed: 0
+
+  03_nn_sensitivity:
+    seed: 0
+
+  04_qnn:
+    network: 4-bus
+    engine: exact
+    shots: null
+    n_seeds: 3
+    epochs: 200
+    learning_rate: 1.0e-2
+    learning_rates: [1.0e-2]
+    reference_steps: 1
+
+  05_shots_and_noise:
+    seed: 0
+
+  06_qcnn:
+    seed: 0
+
+  07_comparison:
+    seed: 0
+
+  08_feeder_33:
+    seed: 0
+
+  09_quantum_data:
+    seed: 0
+
+  10_kernel_labelling:
+    seed: 0
+
+  11_waveform_evolution:
+    seed: 0
+
+  12_detection:
+    seed: 0
+
+  13_fair_trial:
+    seed: 0
+
+  14_recordings:
+    seed: 0
+
+  15_stealthy_attacks:
+    seed: 0
+
+  16_devices:
+    seed: 0
+
+  17_linear_solvers:
+    seed: 0
+
+  18_classical_copies:
+    seed: 0
+
+  19_grid_circuits:
+    seed: 0
+
 full:
   all:
     seed: 2027 # the rules and the readings were fixed on other seeds

@@ -29,7 +29,7 @@ from gridqml.publish.readings import UNLISTED
 ROOT = Path(__file__).parents[1]
 CHAPTERS = read_chapters(ROOT)
 NAMES = [chapter.name for chapter in CHAPTERS]
-PACKAGES = ["grid", "quantum", "learn", "trial", "fdi", "report", "runtime"]
+PACKAGES = ["grid", "quantum", "learn", "trial", "fdi", "report", "notebook", "runtime"]
 REFERENCE = ROOT / "book" / "reference-claims.json"
 RELEASED = ROOT / "tests" / "data" / "released-claims.json"
 

@@ -17,6 +17,7 @@ LAYERS = [
     ["learn"],
     ["trial"],
     ["parameters"],
+    ["notebook"],
     ["publish"],
     ["cli"],
 ]

@@ -4,17 +4,23 @@ A parameters cell names an alias from here (``epochs: Epochs = 1000``), because 
 a line whose annotation holds ``|`` or a ``Literal``.
 """
 
+import re
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo
 
+from gridqml.choices import did_you_mean
 from gridqml.io.text import check_size, decode, load_yaml
 from gridqml.runtime.cluster import connect
 from gridqml.runtime.quiet import ignoring_warnings
+
+CHECKED = "_checked_parameters"
+"""Under this name a notebook keeps the values that passed, since a check may read a large file."""
 
 
 class ParameterError(ValueError):
@@ -224,14 +230,28 @@ def _describe(schema: Mapping[str, Any]) -> str:
 def check(namespace: MutableMapping[str, Any]) -> dict[str, Any]:
     """Check and convert a notebook's annotated parameters in place, and return them.
 
-    Plain papermill passes lists and ``false`` as text, and checks no range.
+    Plain papermill passes lists and ``false`` as text, checks no range, and only warns of a name
+    that the notebook lacks.
     """
-    annotations = namespace["__annotations__"]
+    annotations = namespace.get("__annotations__", {})
+    for name in _injected_only(namespace.get("In", [])):
+        hint = did_you_mean(name, annotations)
+        raise ParameterError(f"There is no parameter {name!r} in this notebook. {hint}")
     values = {
         name: convert(name, kind, namespace[name], namespace) for name, kind in annotations.items()
     }
-    namespace.update(values)
+    namespace.update(values | {CHECKED: deepcopy(values)})
     return values
+
+
+def _injected_only(cells: list[str]) -> list[str]:
+    """The names that papermill's cell sets and no cell before it does, from a kernel's history."""
+    for k, cell in enumerate(cells):
+        if cell.startswith("# Parameters\n") and not re.search(r"^\w+ *:", cell, re.M):
+            declared = re.findall(r"^(\w+) *[:=]", "\n".join(cells[:k]), re.M)
+            injected = re.findall(r"^(.+?) = ", cell, re.M)
+            return [name for name in injected if declared and name not in declared]
+    return []
 
 
 def draw_seeds(seed: int, n_seeds: int) -> list[int]:

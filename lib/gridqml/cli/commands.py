@@ -15,12 +15,11 @@ from gridqml.publish import BookError
 from gridqml.publish.chapters import (
     PROFILES,
     find_chapter,
-    find_sources,
-    installed_sources,
     read_chapters,
     read_mapping,
 )
 from gridqml.publish.sources import copy_sources
+from gridqml.runtime.books import find_book, installed_book
 
 Overrides = tuple[tuple[str, str], ...]
 
@@ -89,7 +88,7 @@ def build_book(profile: str, overrides: Overrides, file: Path | None, out: Path 
     """Execute every chapter and render the book."""
     from gridqml.publish.build import build
 
-    sources, given = find_sources(), _given(file, overrides)
+    sources, given = find_book(), _given(file, overrides)
     page = build(sources, read_chapters(sources), profile, given, out or Path("_build"))
     click.echo(f"The book: {page}")
 
@@ -104,7 +103,7 @@ def run_chapter(
     name: str, profile: str, overrides: Overrides, file: Path | None, out: Path | None
 ) -> None:
     """Execute one chapter, such as qnn or 04_qnn, and render its page."""
-    sources = find_sources()
+    sources = find_book()
     chapter = find_chapter(read_chapters(sources), name)
     from gridqml.publish.build import build
 
@@ -117,7 +116,7 @@ def run_chapter(
 @click.argument("name", metavar="[CHAPTER]", required=False)
 def list_chapters(name: str | None) -> None:
     """List the chapters, or one chapter's parameters."""
-    chapters = read_chapters(find_sources())
+    chapters = read_chapters(find_book())
     if name is None:
         for chapter in chapters:
             click.echo(f"{chapter.name:24}{chapter.title}")
@@ -213,5 +212,5 @@ def predict_voltages(
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def init_copy(folder: Path) -> None:
     """Make an editable copy of the book. It never overwrites a file."""
-    copy_sources(installed_sources(), folder)
+    copy_sources(installed_book(), folder)
     click.echo(f"The book's sources are in {folder}. Edit them, and run `gridqml build` there.")

@@ -16,6 +16,7 @@ from gridqml.quantum import QuantumFeatures
 from gridqml.runtime import Stream
 from gridqml.runtime.arrays import check_device, to_numpy, to_tensor
 from gridqml.runtime.cache import remembered
+from gridqml.runtime.progress import progress
 
 GRADIENT_COST = 3
 """How many evaluations one g with its gradient counts as."""
@@ -68,9 +69,9 @@ class Fitness:
 class _Budget:
     """Counts a search's evaluations, keeps its best waveform, and stops it."""
 
-    def __init__(self, evaluations: int, progress: tqdm) -> None:
+    def __init__(self, evaluations: int, bar: tqdm) -> None:
         self.history: list[float] = []
-        self.theta, self._evaluations, self._progress = np.empty(0), evaluations, progress
+        self.theta, self._evaluations, self._progress = np.empty(0), evaluations, bar
 
     def record(self, theta: np.ndarray, g: float, cost: int = 1) -> float:
         best = self.history[-1] if self.history else -np.inf
@@ -154,9 +155,9 @@ def search(
         raise ValueError(f"A search takes {MAX_POINTS:,} points at most, not {family.points:,}.")
     fitness = Fitness(family, QuantumFeatures(2, seed, time, device=device), ridge, gamma)
     rng = Stream.SEARCH.rng(seed, family.harmonics)
-    progress = tqdm(desc=method, total=evaluations, leave=False, delay=2)
-    budget = _Budget(evaluations, progress)
-    with progress, threadpool_limits(1), suppress(_BudgetSpent):
+    bar = progress(desc=method, total=evaluations)
+    budget = _Budget(evaluations, bar)
+    with bar, threadpool_limits(1), suppress(_BudgetSpent):
         while True:
             METHODS[method](fitness, budget, rng)
     return Search(budget.theta, family.rows(budget.theta), np.array(budget.history))

@@ -7,7 +7,6 @@ limit would bind is solved again by itself.
 import numpy as np
 from pandapower import LoadflowNotConverged
 from pandapower.auxiliary import pandapowerNet
-from tqdm import tqdm
 
 from gridqml.grid.batch import Guess, solve_batch, solve_in_pandapower, take_guess
 from gridqml.grid.controllers import Controllers
@@ -15,6 +14,7 @@ from gridqml.grid.flows import Operation
 from gridqml.grid.grids import Grid, run_pandapower
 from gridqml.grid.quantities import QUANTITIES, TAPS, Cases, put
 from gridqml.grid.taps import check_positions
+from gridqml.runtime.progress import progress
 
 _MOST_STEPS = 30  # of the controllers in one case, as in pandapower
 _FIRST_BATCH = 64  # cases that are tried together after a tap has moved; it then doubles
@@ -57,7 +57,7 @@ class Regulation:
         """Solve all the cases, with a progress bar."""
         count, case, moved = len(self.cases.p_mw), 0, False
         size = _FIRST_BATCH if self.controllers.rules else count
-        with tqdm(total=count, unit="row", leave=False, delay=2, mininterval=1) as progress:
+        with progress(total=count, unit="row") as bar:
             while case < count:
                 # While a continuous tap moves, each of its positions would be a new topology.
                 if not self.predictable or (moved and not self.controllers.only_steps):
@@ -66,11 +66,11 @@ class Regulation:
                     first, case, size = case, min(count, case + size), 2 * size
                     unsettled = first + np.flatnonzero(self.unsettled(slice(first, case)))
                     for each in unsettled.tolist():
-                        progress.update(each - progress.n)
+                        bar.update(each - bar.n)
                         if moved := self._single(each):  # so the rest had the wrong taps
                             case, size = each + 1, _FIRST_BATCH
                             break
-                progress.update(case - progress.n)
+                bar.update(case - bar.n)
         return self.result
 
     def unsettled(self, rows: slice) -> np.ndarray:

@@ -17,7 +17,7 @@ from gridqml.io.text import load_yaml
 from gridqml.parameters import ParameterError, convert
 from gridqml.publish import BookError
 
-PROFILES = ("smoke", "standard", "full")
+PROFILES = ("smoke", "quick", "standard", "full")
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,18 @@ class Chapter:
     name: str
     notebook: NotebookNode
     parameters: dict[str, Parameter]
+    book: Path
 
     @property
     def title(self) -> str:
         first = self.notebook.cells[0].source
         return first.partition("\n")[0].removeprefix("# ") if first.startswith("# ") else self.name
+
+    @property
+    def page(self) -> Path | None:
+        """Its page module, if its book holds one."""
+        path = self.book / "book" / "pages" / f"{self.name.partition('_')[2]}.py"
+        return path if path.exists() else None
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -50,17 +57,6 @@ class Chapter:
     def cost(self) -> float:
         """Its rough share of a build's time, from its metadata. The costliest start first."""
         return self.notebook.metadata.get("gridqml", {}).get("cost", 0)
-
-
-def find_sources() -> Path:
-    """The current folder if it holds ``_toc.yml``, and otherwise the book that was installed."""
-    return Path.cwd() if Path("_toc.yml").exists() else installed_sources()
-
-
-def installed_sources() -> Path:
-    """The copy that the wheel carries or, in an editable install, the checkout."""
-    package = Path(__file__).parents[1]
-    return package / "sources" if (package / "sources/_toc.yml").exists() else package.parents[1]
 
 
 def read_chapters(sources: Path) -> list[Chapter]:
@@ -75,12 +71,13 @@ def _read_chapter(path: Path) -> Chapter:
     notebook = jupytext.reads(path.read_text("utf-8-sig"), "py:percent")
     cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     try:
-        return Chapter(path.stem, notebook, _read_parameters(cells[0].source) if cells else {})
+        parameters = _read_parameters(cells[0].source) if cells else {}
     except (SyntaxError, ValueError, NameError) as error:
         raise BookError(
             f"The parameters cell of {path.stem} must hold lines such as "
             f"`epochs: Epochs = 1000  # meaning`, with plain values: {error}"
         ) from None
+    return Chapter(path.stem, notebook, parameters, path.parents[1])
 
 
 def _read_parameters(source: str) -> dict[str, Parameter]:

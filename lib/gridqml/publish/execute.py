@@ -24,6 +24,7 @@ from gridqml.publish.chapters import Chapter
 from gridqml.publish.inputs import logging_imports
 from gridqml.publish.watchdog import Watchdog, watched
 from gridqml.runtime import OFFLINE
+from gridqml.runtime.books import BOOK
 
 # One thread for each kernel: the chapters share the cores, and threads would change the rounding.
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -92,7 +93,8 @@ def execute(
                 request_save_on_cell_execute=False,  # outputs may carry hundreds of megabytes
                 iopub_timeout=300,  # which a busy machine does not deliver in the default 4 s
                 kernel_manager_class=_kernel_manager(
-                    watchdogs[chapter.name], environment | logging_imports(log)
+                    watchdogs[chapter.name],
+                    environment | logging_imports(log) | {BOOK: str(chapter.book)},
                 ),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 on_cell_execute=lambda cell, **_: begun.append(cell.source),

@@ -31,7 +31,7 @@ class Imported(NamedTuple):
 
 
 class Inputs:
-    """A chapter's cells and parameters, the files that they name, and the library's fingerprint.
+    """A chapter's cells, page module, parameters and named files, and the library's fingerprint.
 
     Attributes:
         watch: On the files that its parameters name.
@@ -46,7 +46,7 @@ class Inputs:
         settings = chapter.defaults | dict(values)
         files = list(_named(list(settings.values())))
         self.watch = Watch(files)
-        self._key = digest(library, smoke, header, cells, settings, *files)
+        self._key = digest(library, smoke, header, cells, chapter.page, settings, *files)
 
     def key(self, imported: Imported) -> str:
         """A hash of them all, and of these modules and packages as they are now."""

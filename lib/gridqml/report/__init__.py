@@ -30,7 +30,15 @@ from gridqml.report.output import (
     show_table,
     showing_warnings,
 )
-from gridqml.report.plots import bloch_sphere, dots, labelled, lines, literal
+from gridqml.report.plots import (
+    bloch_sphere,
+    dot_figure,
+    dots,
+    labelled,
+    line_figure,
+    lines,
+    literal,
+)
 from gridqml.report.style import COLOURS, palette, use_style
 from gridqml.report.verdicts import declare, draw_readings, show_verdict
 
@@ -47,6 +55,7 @@ __all__ = [
     "compared",
     "declare",
     "describe_best",
+    "dot_figure",
     "dots",
     "draw_readings",
     "duration",
@@ -55,6 +64,7 @@ __all__ = [
     "judge",
     "labelled",
     "leaders",
+    "line_figure",
     "lines",
     "listed",
     "literal",

@@ -51,8 +51,9 @@ def show_explorer(
         frames.append("data:image/webp;base64," + base64.b64encode(frame.getvalue()).decode())
         plt.close(figure)
     controls = "".join(
-        f'<label>{escape(title)} <input type="range" max="{len(labels) - 1}" value="{at}" '
-        f'autocomplete="off" data-labels="{escape(json.dumps([*labels]))}">'
+        f'<label style="display: block">{escape(title)} '
+        f'<input type="range" max="{len(labels) - 1}" value="{at}" autocomplete="off" '
+        f'data-labels="{escape(json.dumps([*labels]))}">'
         f"<output>{escape([*labels][at])}</output></label>"
         for (title, labels), at in zip(sliders.items(), first, strict=True)
     )

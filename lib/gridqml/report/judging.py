@@ -66,6 +66,7 @@ def judge(
     note: str = "",
     controls: Mapping[str, Interval] | None = None,
     smoke: bool = False,
+    changed: str = "",
 ) -> Record:
     """Judge a claim on one sample per seed, under our default reading and under others.
 
@@ -75,6 +76,7 @@ def judge(
         note: What a reader must know beside the verdict.
         controls: Further measurements that bear on the claim, by name. They get no verdict.
         smoke: Whether the run only tests the code. Then no claim is judged.
+        changed: What in the method is no longer the paper's, such as "the circuit". Likewise.
 
     Returns:
         A dict with the fields of an entry in ``claims.json``.
@@ -84,11 +86,14 @@ def judge(
         raise ValueError(f"{claim.id} requires {name!r}, which is no parameter. {hint}".rstrip())
     unmet = [name for name, value in claim.requires.items() if parameters[name] != value]
 
+    if changed:
+        note = f"This run does not test the paper, since it changes {changed}. {note}".rstrip()
+
     def outcome(values: ArrayLike) -> dict[str, Any]:
         ours = claim.summarise(values)
         too_few = claim.summary == "median" and np.size(values) < MEDIAN_SEEDS
         verdict = "inconclusive" if too_few else claim.verdict(ours)
-        verdict = "not judged" if unmet or smoke else verdict
+        verdict = "not judged" if unmet or smoke or changed else verdict
         size = claim.size(ours) if verdict == "direction only" else None
         marks = {"hypothesis": True} if claim.hypothesis else {}
         return ours._asdict() | {"verdict": verdict, "size": size} | marks

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.markers import MarkerStyle
 from mpl_toolkits.mplot3d import Axes3D
 
@@ -67,6 +69,35 @@ def lines(
         ax.plot(list(means), value, marker=marker, color=colours[name], label=literal(name))
         ax.fill_between(list(means), low, high, color=colours[name], alpha=0.18, linewidth=0)
     ax.set_yscale("log" if log else "linear")
+
+
+def dot_figure(data: pd.DataFrame, x: str, label: str, y: str = "model", **options: Any) -> Figure:
+    """A figure of ``dots``, as high as its rows need. ``label`` names the axis, with its unit."""
+    figure, ax = plt.subplots(figsize=(6.8, 0.9 + 0.32 * data[y].nunique()))
+    dots(ax, data, x, y, **options)
+    ax.set_xlabel(label)
+    return figure
+
+
+def line_figure(
+    data: pd.DataFrame, x: str, y: str, labels: tuple[str, str], panels: str = "", **options: Any
+) -> Figure:
+    """A figure of ``lines``, with one legend, and a panel for each value of the column ``panels``.
+
+    ``labels`` name the two axes, with their units. The panels share both.
+    """
+    groups = list(data.groupby(panels, sort=False)) if panels else [("", data)]
+    size = (7.6 if panels else 6.8, 3.2)
+    figure, axes = plt.subplots(1, len(groups), figsize=size, sharex=True, sharey=True)
+    keys: dict[object, Any] = {}
+    for ax, (title, group) in zip(np.ravel(axes), groups, strict=True):
+        lines(ax, group, x, y, **options)
+        ax.set(xlabel=labels[0], title=literal(title))
+        keys |= {line.get_label(): line for line in ax.lines}
+    figure.axes[0].set_ylabel(labels[1])
+    place: Any = "outside lower center" if panels else "outside right center"
+    figure.legend(handles=list(keys.values()), loc=place, ncols=4 if panels else 1)
+    return figure
 
 
 def labelled(ax: plt.Axes, points: np.ndarray, labels: np.ndarray, size: float = 22) -> None:

@@ -3,6 +3,7 @@
 import os
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -39,19 +40,20 @@ def show_verdict(
     readings: Mapping[str, ArrayLike] | None = None,
     note: str = "",
     controls: Mapping[str, Interval] | None = None,
+    changed: str = "",
 ) -> Record:
     """Judge a claim, show the verdict, and attach it for the build. See ``judge``.
 
     Of the other readings, it shows the most favourable and all that change the verdict.
     """
     smoke = bool(os.environ.get("GRIDQML_SMOKE"))  # which a build sets
-    record = judge(claim, samples, parameters, readings, note, controls, smoke)
+    record = judge(claim, samples, parameters, readings, note, controls, smoke, changed)
     seeds = len(record["samples"])
     lines = [
         f"**{('hypothesis ' * claim.hypothesis + in_words(record)).capitalize()}:** "
         f"{escape(claim.claim)} (`{claim.id}`{'; ' * bool(claim.source)}{escape(claim.source)}).",
         f"{escape(claim.statistic)}: **{interval_of(record)}**, "
-        f"the {claim.summary} of {seeds} seeds. {target(record)} {escape(note)}",
+        f"the {claim.summary} of {seeds} seeds. {target(record)} {escape(record['note'])}",
     ]
     if claim.uninformative:
         lines.append(f"**Not informative,** and counted apart. {escape(claim.uninformative)}")
@@ -59,7 +61,8 @@ def show_verdict(
         lines.append(f"A verdict on a median needs {MEDIAN_SEEDS} seeds or more.")
     if record["unmet"]:
         needs = ", ".join(f"`{name} = {claim.requires[name]!r}`" for name in record["unmet"])
-        lines.append(f"A verdict needs {needs}.")
+        had = ", ".join(f"`{name} = {_public(parameters[name])!r}`" for name in record["unmet"])
+        lines.append(f"A verdict needs {needs}. The experiment last ran with {had}.")
     favourite = record["most_favourable"]
     others = [
         f"- {'Most favourable' if best else 'Other'} reading, {escape(reading['name'])}: "
@@ -73,6 +76,11 @@ def show_verdict(
     style = record["verdict"].replace(" ", "-")
     say(f'<div id="{claim.id}" class="verdict {style}">\n\n{body}\n\n</div>', claim=record)
     return record
+
+
+def _public(value: Any) -> Any:
+    """A page names a file without its folder."""
+    return PureWindowsPath(value).name.replace("`", "'") if isinstance(value, str) else value
 
 
 def in_words(reading: Reading) -> str:

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from gridqml.runtime.cluster import on_cluster
+from gridqml.runtime.progress import progress
 
 R = TypeVar("R")
 
@@ -34,15 +34,14 @@ def in_parallel(
     process for each core, up to 4. After ``use_cluster``, all the cluster's workers run them.
     """
     calls = [partial(_on_one_thread, partial(function, *job)) for job in jobs]
-    progress = partial(tqdm, total=len(jobs), leave=False, delay=2)
     if _scheduler:
-        return list(progress(on_cluster(_scheduler, calls)))
+        return list(progress(on_cluster(_scheduler, calls), total=len(jobs)))
     n_jobs = n_jobs or (min(cpu_count(), _MOST_PROCESSES) if len(jobs) > 1 else 1)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # none is lost
         options = {"return_as": "generator", "pre_dispatch": "all"}
         parallel = Parallel(n_jobs, "loky", idle_worker_timeout=_IDLE_SECONDS, **options)
-        return list(progress(parallel(delayed(call)() for call in calls)))
+        return list(progress(parallel(delayed(call)() for call in calls), total=len(jobs)))
 
 
 @cache
