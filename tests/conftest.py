@@ -10,6 +10,8 @@ import nbformat
 import pytest
 from filelock import FileLock
 
+ROOT = Path(__file__).parents[1]
+
 # The tests run one to a core, and their arrays are too small to gain from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -23,6 +25,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--built", type=Path, help="Test this output folder, not a new smoke build.")
+    parser.addoption("--chapters", default="4", help="Those that test_reruns.py runs.")
 
 
 @pytest.fixture(scope="session")
@@ -68,3 +71,52 @@ def _chapter(number, *cells, **given):
 @pytest.fixture(scope="session")
 def chapter():
     return _chapter
+
+
+@pytest.fixture(scope="session")
+def page():
+    """``page("qnn")`` is that page module, with its colours set."""
+    from gridqml.notebook.opening import load_page
+    from gridqml.report import use_style
+
+    def load(name):
+        module = load_page(ROOT / "book" / "pages" / f"{name}.py")
+        use_style(module.PALETTE)
+        return module
+
+    return load
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """The Markdown that the test's code shows, as a list that grows."""
+    texts = []
+
+    def display(bundle, **_):
+        texts.extend([bundle["text/markdown"]] if "text/markdown" in bundle else [])
+
+    monkeypatch.setattr("gridqml.report.output.display", display)
+    return texts
+
+
+@pytest.fixture(scope="session")
+def method():
+    """``method(4)`` holds a notebook's imports, its functions and its constants in capitals.
+
+    No experiment runs. A function that needs any other variable of the notebook fails.
+    """
+
+    def is_definition(node):
+        if isinstance(node, ast.Assign):
+            names = [n for target in node.targets for n in ast.walk(target) if hasattr(n, "id")]
+            return all(name.id.isupper() for name in names)
+        return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+    def load(number):
+        (path,) = ROOT.glob(f"notebooks/{number:02}_*.py")
+        tree, names = ast.parse(path.read_bytes()), {"__name__": "__main__"}
+        tree.body = list(filter(is_definition, tree.body))
+        exec(compile(tree, path, "exec"), names)
+        return SimpleNamespace(**names)
+
+    return load

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from gridqml.report import Interval
+from gridqml.report import Claim, Interval
 
 BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.6), Interval(2, 0.5, 8), Interval(10, 5, 20)
 
@@ -32,3 +34,15 @@ def test_the_papers_error_is_left_out_on_another_grid(chapter):
 def test_a_network_that_diverged_is_not_ranked(chapter):
     missing = Interval(math.nan, math.nan, math.nan)
     assert "cannot be ranked" in chapter(3).answer(missing, missing, missing)
+
+
+def test_the_best_candidate_passes_and_a_worse_one_fails(chapter):
+    ours = chapter(3, is_best=Claim("", "", "", "", paper_value=1, tolerance=0.1))
+    rng = np.random.default_rng(0)
+    best, worse = (
+        pd.DataFrame([ours.verdicts_when(error, rng, 20) for _ in range(20)])
+        for error in (3 / 4, 4 / 3)
+    )
+    assert (best["One choice"] == "reproduced").mean() >= 0.9
+    assert (best["A choice for each seed"] == "reproduced").mean() <= 0.3
+    assert not (worse == "reproduced").any(axis=None)

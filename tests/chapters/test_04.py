@@ -1,10 +1,20 @@
-"""The wording of chapter 4's answer, and the path that its sliders draw."""
+"""Chapter 4's answer, its sliders' path, its exercises and its test of the circuit."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from qiskit.circuit import ParameterVector
 
-SPREAD = pd.Series([0.9, 1, 1 / 0.9])
+from gridqml.notebook import Results
+
+SPREAD = np.array([0.9, 1, 1 / 0.9])
+
+
+def results(tuned, is_papers=True, **more):
+    mse = pd.DataFrame({"QNN": 40 * SPREAD, "Mean": 10, "Linear regression": 1, "seed": range(3)})
+    scores = mse.melt("seed", var_name="model", value_name="test_mse")
+    best = pd.DataFrame({"seed": range(3), "test_mse": tuned * SPREAD})
+    return Results(scores=scores, best=best, is_papers=is_papers, **more)
 
 
 @pytest.mark.parametrize(
@@ -16,22 +26,36 @@ SPREAD = pd.Series([0.9, 1, 1 / 0.9])
         (10, "voltages worse than linear", "is 10 times", "not clearly better or worse"),
     ],
 )
-def test_the_answer_follows_the_errors(chapter, tuned, finding, size, against_mean):
-    mse = pd.DataFrame({"QNN": 40 * SPREAD, "Mean": 10, "Linear regression": 1})
-    text = chapter(4).answer(tuned * SPREAD, mse)
-    assert finding in text.split("**")[1] and size in text
+def test_the_answer_follows_the_errors(page, shown, tuned, finding, size, against_mean):
+    page("qnn").answer(results(tuned))
+    (text,) = shown
+    assert finding in text.split("**")[1] and size in text and "no quantum speed-up" in text
     assert f"it is worse without tuning, and {against_mean} with it" in text
 
 
-def test_the_sliders_path_ends_where_qiskit_puts_the_qubit(chapter):
-    ours = chapter(4)
-    turn, tilt = ours.way(35, -45)
-    np.testing.assert_allclose(turn[:, -1], ours.bloch(np.radians(35), 0), atol=1e-12)
-    np.testing.assert_allclose(tilt[:, -1], ours.bloch(*np.radians([35, -45])))
+def test_the_answer_claims_no_formula_for_another_circuit(page, shown):
+    page("qnn").answer(results(4, is_papers=False))
+    assert "your own circuit" in shown[0] and "formula" not in shown[0]
 
 
-def test_qubit_2_reaches_four_outputs_and_its_inputs_sign_reaches_none(chapter):
-    ours = chapter(4, "circuit = QuantumCircuit(6)")
-    moved = ~np.isclose(ours.response(35, -45), ours.response(0, 0))
-    assert moved.tolist() == [True] * 4 + [False] * 2
-    np.testing.assert_allclose(ours.response(35, -45), ours.response(-35, -45))
+def test_the_sliders_path_ends_where_qiskit_puts_the_qubit(page, method):
+    turn, tilt = page("qnn").way(35, -45)
+    np.testing.assert_allclose(turn[:, -1], method(4).bloch(np.radians(35), 0), atol=1e-12)
+    np.testing.assert_allclose(tilt[:, -1], method(4).bloch(*np.radians([35, -45])))
+
+
+@pytest.mark.parametrize("width", [2, 6, 24])
+def test_one_more_gate_makes_a_circuit_no_longer_the_papers(method, width):
+    ours = method(4)
+    circuit = ours.build_circuit(ParameterVector("a", width), ParameterVector("w", 2 * width))
+    assert ours.is_papers(circuit)
+    circuit.cx(1, 0)
+    assert not ours.is_papers(circuit)
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    qnn = page("qnn")
+    qnn.check_centring(0.1)
+    qnn.check_circuit_count(128_000 * 24)
+    qnn.check_without_cnots(results(1, joining_gates=2), results(1))
+    assert len(shown) == 3 and all("Not yet" in text for text in shown)

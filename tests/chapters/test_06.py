@@ -49,3 +49,18 @@ def test_the_diagram_has_every_weight(chapter, width):
     assert layers.weights.sum() == count_weights(QCNN(), width)
     if width == 6:
         assert layers.weights.tolist() == [0, 42, 84, 78, 12, 42, 84, 78, 42]
+
+
+def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils(chapter):
+    ours, before = chapter(6), pd.Series([True] * 10 + [False] * 10)
+    after = {
+        "cure": before & False,
+        "poison": before | True,
+        "shuffle": ~before,
+        "nothing": before,
+    }
+    effects = {name: ours.rescued(before, stalls) for name, stalls in after.items()}
+    assert ours.what_helps(effects) == (
+        "**Fewer stalls:** cure. **More stalls:** poison. "
+        "**No clear change in stalls:** shuffle; nothing."
+    )

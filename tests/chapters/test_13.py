@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,3 +39,28 @@ def test_where_a_model_holds_and_fails(chapter):
 def test_the_cost_on_hardware(chapter):
     ours = chapter(13, shots=1000, shot_seconds=1e-3, price_per_hour=50)
     assert ours.on_hardware(7200) == "7.2 million shots, 2 hours and 100 in money"
+
+
+@pytest.mark.parametrize(
+    ("validation", "test", "answer"),
+    [
+        ([3, 2, 1], [3, 2, 1], "a quantum model beats the best classical one"),
+        ([1, 2, 3], [1, 2, 3], "the best classical model beats every quantum one"),
+        ([1, 2, 1.001], [1, 2, 1.001], "neither side wins"),
+        ([3, 2, 1], [0.5, 2, 1], "neither side wins"),  # validation picked the wrong rival
+    ],
+)
+def test_the_fair_trials_answer(chapter, validation, test, answer):
+    sides = {"A": "classical", "B": "classical", "Q": "quantum", "Twin": "ablation"}
+    noise = np.exp(np.random.default_rng(0).normal(0, 0.05, (8, 4)))
+    error = pd.DataFrame(noise * [*test, 0.1], columns=list(sides))
+    scores = pd.DataFrame({"model": list(sides), "side": sides.values()})
+    ours = chapter(
+        13,
+        "duel = interval(",
+        "neither side wins",
+        scores=scores.assign(validation_error=[*validation, 0.1]),
+        error=error,
+        profiles=None,
+    )
+    assert f"**On this grid {answer}.**" in ours.said[0]

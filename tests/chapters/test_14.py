@@ -41,3 +41,19 @@ def test_the_answer_on_a_readers_labels(chapter):
     text = chapter(14).answer({"Your labels": scores(40, 50)}, {}, 0.02)
     assert text.startswith("**Quantum features trail *RBF SVM* on your labels.** At 2% false")
     assert "a clear loss" in text and "recipe" not in text
+
+
+def test_the_grids_frequency_is_found_across_a_dropout_and_never_where_there_is_no_wave(chapter):
+    fit_wave, rng = chapter(14).fit_wave, np.random.default_rng(0)
+    time = np.arange(1328) / 3200
+    for kept in [
+        time,
+        np.delete(time, np.s_[500:628]),
+        time[np.r_[0, 1 + np.sort(rng.permutation(1300)[:900])]],
+    ]:
+        frequency, share, is_wave = fit_wave(kept, np.sin(2 * np.pi * 50 * kept + 1))
+        assert frequency == pytest.approx(50, abs=0.005) and share > 0.999 and is_wave
+    assert not fit_wave(time, 400 + rng.normal(size=len(time)))[2]  # a DC channel
+    slow = np.arange(1200) / 30  # a phasor's magnitude, which swings
+    assert not fit_wave(slow, 1 + 0.01 * np.sin(2 * np.pi * 0.3 * slow))[2]
+    assert not fit_wave(time, time)[2]

@@ -1,0 +1,1 @@
+"""Each chapter's figures, tables and wording, as functions of its results."""
