@@ -98,3 +98,11 @@ def test_refusals(four):
         make_dataset(four, 0, n_train=5000)
     with pytest.raises(ValueError, match="0 to 1"):
         corrupt(make_dataset(four, 0), 10)
+
+
+def test_a_dataset_takes_its_loads_from_the_given_recipe(four):
+    def halved(grid, cases, rng):
+        return np.multiply(0.5, sample_loads(grid, cases, rng))
+
+    light, usual = make_dataset(four, 0, draw_loads=halved), make_dataset(four, 0)
+    np.testing.assert_allclose(light.train.x, usual.train.x / 2)

@@ -1,5 +1,6 @@
 """Load scenarios and the datasets made from them, as in section V of Kaseb et al."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -112,17 +113,19 @@ def state_rows(grid: Grid, cases: Cases) -> Rows:
     return Rows(Layout.of(grid).features(cases), outputs(grid, flow)).take(flow.converged)
 
 
-def make_dataset(grid: Grid, seed: int, n_train: int = 128) -> Dataset:
+def make_dataset(
+    grid: Grid, seed: int, n_train: int = 128, draw_loads: Callable = sample_loads
+) -> Dataset:
     """Draw clean rows from a pool of 5,000 scenarios: 256 to test, 128 to validate, and the rest.
 
     With one seed, every ``n_train`` has the same validation and test rows, and a larger training
-    set holds the smaller ones.
+    set holds the smaller ones. ``draw_loads(grid, cases, rng)`` gives the pool's p and q.
     """
     needed = n_train + sum(_SPLIT.values())
     if n_train < 1 or needed > POOL:
         raise ValueError(f"n_train must be from 1 to {POOL - sum(_SPLIT.values())}, not {n_train}.")
     rng = Stream.LOADS.rng(seed)
-    p_mw, q_mvar = sample_loads(grid, POOL, rng)
+    p_mw, q_mvar = draw_loads(grid, POOL, rng)
     order = rng.permutation(POOL)
 
     parts: list[Rows] = []
