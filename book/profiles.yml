@@ -144,7 +144,17 @@ quick:
     seed: 0
 
   19_grid_circuits:
-    seed: 0
+    network: case14
+    backend: fake_boston
+    n_seeds: 3
+    buses: [6]
+    meters: [1, 3]
+    durations: [1, 8]
+    steps_per_time: 4
+    n_rows: 300
+    epochs: 100
+    shot_counts: [32]
+    attack_sizes: [16]
 
 full:
   all:

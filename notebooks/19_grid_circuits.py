@@ -24,63 +24,23 @@
 import timeit
 from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 import networkx as nx
 import numba
 import numpy as np
 import pandas as pd
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp, Statevector
-from scipy import linalg
-from scipy.sparse.linalg import expm_multiply
-from sklearn.base import BaseEstimator
-from sklearn.decomposition import PCA
-from sklearn.metrics import euclidean_distances
+from scipy import linalg, sparse
+from sklearn import base, decomposition, metrics
 
-from gridqml.fdi import geometric_difference, make_labels, projected_gram
-from gridqml.grid import Attacker, load_grid
-from gridqml.learn import Split, tune, use_cluster
-from gridqml.parameters import (
-    BusCounts,
-    ChannelCounts,
-    Count,
-    Epochs,
-    Jobs,
-    LocalBackend,
-    Network,
-    Ridge,
-    Scheduler,
-    Seed,
-    SeedCount,
-    ShotCounts,
-    Shots,
-    Snapshots,
-    Spans,
-    Times,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import Device, QuantumFeatures, with_measurements
-from gridqml.report import (
-    Interval,
-    about,
-    dots,
-    duration,
-    escape,
-    interval,
-    lines,
-    listed,
-    percent_interval,
-    say,
-    show_advice,
-    show_answer,
-    show_figure,
-    show_table,
-    use_style,
-)
+from gridqml import fdi, grid, learn, quantum, trial
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import BusCounts, ChannelCounts, Count, Epochs, Jobs, LocalBackend, Network
+from gridqml.parameters import Ridge, Scheduler, Seed, SeedCount, ShotCounts, Shots, Snapshots
+from gridqml.parameters import Spans, Times
 from gridqml.runtime import Stream, in_parallel
-from gridqml.trial import Task, train_detectors
 
 # %% tags=["parameters"]
 network: Network = "case14"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -102,13 +62,7 @@ n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_cluster(scheduler)
-use_style({"Quantum features": "vermilion", "RBF kernel": "green", "Graph kernel": "blue"})
-every_seed = draw_seeds(seed, 5 * n_seeds)
-seeds, fresh_seeds, attack_seeds = (
-    own.tolist() for own in np.split(np.array(every_seed), [n_seeds, 3 * n_seeds])
-)
+page, quick = open_chapter("19_grid_circuits", "0.4.0", globals())
 
 # %% [markdown]
 # ## A qubit for each bus
@@ -125,106 +79,87 @@ seeds, fresh_seeds, attack_seeds = (
 # $H$ is the *Hamiltonian*, which says how the state moves, and $X$, $Y$ and $Z$ are a needle's three axes. The first sum is the [paper's coupling](09_quantum_data.ipynb#the-device), by which two needles trade their directions. Its strength $J_{ij}$ is now the line's susceptance, as a share of the largest. The second sum turns each needle about an axis that its bus's readings set: active power $p$, reactive power $q$ and voltage $v$. We call that turning the *drive*, and those readings the *channels*. With one channel, only $p$ acts. The whole circuit is the *device*, and a *machine* is a quantum computer that runs it.
 #
 # As in the paper, the needles start in random directions, and evolve for a time $t$. Their mean directions at the end are the *quantum features*. The readings come from our power flow at random loads, through the [meters of the control room](15_stealthy_attacks.ipynb#state-estimation).
+#
+# A small device cannot cover a large grid. Its *site* is the best-connected load and the buses nearest to it. We make a site for each size in `buses`. Where one size is enough, we use the largest of up to eight buses, as the `main` one.
+#
+# A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names. Later experiments take this one's results, `wired`.
+
 
 # %%
-grid = load_grid(network)
-attacker = Attacker(grid)
-graph = nx.from_scipy_sparse_array(abs(grid.equations.susceptance))
-graph.remove_edges_from(list(nx.selfloop_edges(graph)))
-order = np.array(
-    nx.bfs_tree(graph, max(attacker.targets, key=graph.degree))
-)  # from the best-connected load
-buses = sorted({min(n, len(order)) for n in buses})
-train, validation, test = np.split(np.arange(n_rows), [n_rows // 2, 2 * n_rows // 3])
+class Site(NamedTuple):
+    attacker: grid.Attacker  # gives the meters' readings, with or without attacks
+    nodes: np.ndarray  # those that get a qubit
+    j: np.ndarray  # their couplings
+    n_rows: int
+    rate: int  # the circuit's steps in each unit of time
 
 
-def couplings(n: int) -> np.ndarray:
-    j = nx.to_numpy_array(graph, order[:n])
-    return j / j.max()
+@experiment
+def wire(network, buses, n_rows, steps_per_time):
+    whole_grid = grid.load_grid(network)
+    attacker = grid.Attacker(whole_grid)
+    graph = nx.from_scipy_sparse_array(abs(whole_grid.equations.susceptance))
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    order = np.array(nx.bfs_tree(graph, max(attacker.targets, key=graph.degree)))
+    sites = {}
+    for n in buses:
+        j = nx.to_numpy_array(graph, order[:n])
+        sites[len(j)] = Site(attacker, order[:n], j / j.max(), n_rows, steps_per_time)
+    main = sites[max((n for n in sites if n <= 8), default=min(sites))]
+    return {"sites": sites, "main": main, "grid": whole_grid, "graph": graph, "order": order}
 
 
-def drives(z: np.ndarray, n: int, channels: int) -> np.ndarray:
-    """(rows, buses, 3): p, q and v, standardised on the training rows. Unused channels are 0."""
-    first = attacker.meters.nodes
-    x = z[:, order[:n, None] + [first, (first + z.shape[1]) // 2, 0]]
-    return (x - x[train].mean(0)) / x[train].std(0) * (np.arange(3) < channels)
+wired = wire()
+page.wiring(wired)
+
+# %% [markdown]
+# Each seed draws its own starting directions and its own snapshots of the readings. Half of the snapshots train a learner, a sixth choose its settings, and a third test it. The drives are the readings, standardised on the training rows.
 
 
-def draw(each: int, n: int, channels: int, attack: float = 0) -> tuple:
-    """One seed's starting directions, its drives, and which rows are attacked."""
-    among = np.intersect1d(attacker.targets, order[:n])
-    z, attacked = attacker.history(n_rows + 50, attack, Stream.GRID_CIRCUITS.rng(each), among)
+# %%
+class Setup(NamedTuple):
+    """A device, and the snapshots that drive it."""
+
+    j: np.ndarray  # (buses, buses)
+    start: np.ndarray  # (buses, 2): each qubit's amplitudes
+    x: np.ndarray  # (rows, buses, 3): the drives p, q and v, with 0 for an unused channel
+    rate: int
+    seed: int
+
+
+def split(n_rows: int) -> learn.Split:
+    return learn.Split(*np.split(np.arange(n_rows), [n_rows // 2, 2 * n_rows // 3]))
+
+
+def random_start(n: int, rng: np.random.Generator) -> np.ndarray:
+    amplitudes = rng.normal(size=(n, 2, 2)) @ [1, 1j]
+    return amplitudes / np.linalg.norm(amplitudes, axis=1)[:, None]
+
+
+# %%
+def draw(site: Site, seed: int, channels: int, size: float = 0) -> tuple[Setup, np.ndarray]:
+    """One seed's setup, and which rows are attacked. An attack's `size` is 0 unless given."""
+    attacker, nodes, j, n_rows, rate = site
+    targets = np.intersect1d(attacker.targets, nodes)
+    z, is_attacked = attacker.history(n_rows + 50, size, Stream.GRID_CIRCUITS.rng(seed), targets)
     if len(z) < n_rows:
-        raise ValueError(f"Too many power flows of {grid.name!r} have no solution at random loads.")
-    start = Stream.GRID_CIRCUITS.rng(each, 1).normal(size=(n, 2, 2)) @ [1, 1j]
-    return (
-        start / np.linalg.norm(start, axis=1)[:, None],
-        drives(z[:n_rows], n, channels),
-        attacked[:n_rows],
-    )
+        raise ValueError("Too many of the grid's power flows have no solution at random loads.")
+    first_p = attacker.meters.nodes  # z holds the voltages, then all p, and then all q
+    x = z[:n_rows, nodes[:, None] + [first_p, (first_p + z.shape[1]) // 2, 0]]
+    training = x[split(n_rows).train]
+    x = (x - training.mean(0)) / training.std(0) * (np.arange(3) < channels)
+    start = random_start(len(j), Stream.GRID_CIRCUITS.rng(seed, 1))
+    return Setup(j, start, x, rate, seed), is_attacked[:n_rows]
 
-
-# %% tags=["hide-input"]
-main = max([n for n in buses if n <= 8] or [buses[0]])
-near = graph.subgraph(order[:20])
-places, used = nx.kamada_kawai_layout(near, weight=None), graph.subgraph(order[:main])
-numbers = dict(zip(grid.equations.node_of_bus, grid.bus_numbers, strict=True))
-strongest = max(w for *_, w in used.edges(data="weight"))
-wires = [(numbers.get(i), numbers.get(j), w / strongest) for i, j, w in used.edges(data="weight")]
-figure, ax = plt.subplots(figsize=(6, 3))
-nx.draw_networkx(
-    near,
-    places,
-    ax=ax,
-    labels={k: numbers.get(k, "") for k in near},
-    node_color="0.9",
-    edge_color="0.8",
-    font_size=8,
-)
-nx.draw_networkx(
-    used,
-    places,
-    ax=ax,
-    with_labels=False,
-    node_color="#F4B183",
-    edge_color="#D55E00",
-    width=[0.5 + 6 * w for *_, w in wires],
-)
-ax.set_axis_off()
-show_figure(
-    figure,
-    "wiring",
-    f"The {main} buses of **{escape(grid.name)}** that get a qubit, in orange, with their ids in the grid's file, which may count from 0. A thicker line is a stronger coupling.",
-    pd.DataFrame(wires, columns=["bus", "neighbour", "coupling"]),
-)
 
 # %% [markdown]
 # ### From the Hamiltonian to gates
 #
 # A machine cannot apply all the terms at once. It takes short *Trotter steps*: half of each drive, a gate on each line, and the other half. Taking the lines backwards in every second step cancels much of the error.
-#
-# We simulate those gates for all snapshots together. Noise needs more than a state vector: the mean of every product of $X$, $Y$ and $Z$, which is $4^n$ numbers in place of $2^n$. There, a gate's error just shrinks each mean that involves its qubits.
 
 # %%
-PAULI = np.array(
-    [[[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]]]
-)  # 1, Z, X, Y
-PAIRS = np.array([np.kron(a, b) for a in PAULI for b in PAULI])
-
-
-@numba.njit(fastmath=True)
-def apply(state: np.ndarray, places: np.ndarray, gate: np.ndarray, acts: np.ndarray) -> None:
-    """In place, ``gate`` (m, m, rows) mixes each group of m entries of ``state`` (entries, rows)."""
-    old = np.empty_like(gate[0])
-    for group in places:
-        for a, place in enumerate(group):
-            new, entry = state[place], old[a]
-            for row in range(len(new)):
-                entry[row], new[row] = new[row], 0
-        for a, b in acts:
-            new, factor, entry = state[group[a]], gate[a, b], old[b]
-            for row in range(len(new)):
-                new[row] += factor[row] * entry[row]
+# The matrices 1, Z, X and Y.
+PAULI = np.array([[[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]]])
 
 
 def turns(x: np.ndarray, time: float) -> np.ndarray:
@@ -239,77 +174,119 @@ def exchange(angle: float) -> np.ndarray:
     return np.cos(angle) * np.eye(4) - 1j * np.sin(angle) * np.eye(4)[[0, 2, 1, 3]]
 
 
+# %% [markdown]
+# We simulate those gates for all snapshots together. The state has an axis for each qubit, and a last one for the snapshots. A gate mixes small groups of its entries, in a loop that Numba compiles.
+
+
 # %%
-def evolve(
-    j: np.ndarray,
-    start: np.ndarray,
-    x: np.ndarray,
-    times: list,
-    rate: int,
-    noise: tuple | None = None,
-) -> list:
-    """The features (rows, 3 · buses) at each time, with ``rate`` steps to the unit.
+@numba.njit(fastmath=True)
+def apply(state: np.ndarray, places: np.ndarray, gate: np.ndarray, nonzero: np.ndarray) -> None:
+    """In place, `gate` (m, m, rows) mixes each group of m entries of `state` (entries, rows)."""
+    old = np.empty_like(gate[0])
+    for group in places:
+        for a, place in enumerate(group):
+            new, entry = state[place], old[a]
+            for row in range(len(new)):
+                entry[row], new[row] = new[row], 0
+        for a, b in nonzero:
+            new, factor, entry = state[group[a]], gate[a, b], old[b]
+            for row in range(len(new)):
+                new[row] += factor[row] * entry[row]
 
-    ``noise`` is the share of a mean that survives a line's gate, a step's wait and the reading.
-    """
-    n, size = len(j), 4 if noise else 2
-    index = np.arange(size**n).reshape([size] * n)
 
-    def placed(gate: np.ndarray, qubits: tuple, survives: float) -> tuple:
-        if noise:  # what the gate does to the means
-            basis = PAIRS if len(qubits) == 2 else PAULI
-            moved = gate[..., None, :, :] @ basis @ gate.conj().mT[..., None, :, :]
-            gate = np.einsum("aij,...bji->...ab", basis, moved).real / len(basis[0])
-            gate[..., 1:, :] *= survives
-        gate = np.broadcast_to(gate, (len(x), *gate.shape[-2:])).transpose(1, 2, 0)
-        places = np.moveaxis(index, qubits, range(-len(qubits), 0)).reshape(-1, len(gate))
-        return (
-            places.copy(),
-            gate.astype(state.dtype, "C"),
-            np.argwhere(abs(gate).max(2) > 1e-9).copy(),
-        )
+def placed(gate: np.ndarray, qubits: list[int], state: np.ndarray) -> tuple:
+    """The arguments with which `apply` runs a gate on these qubits of the state."""
+    entries = state.reshape(-1, state.shape[-1])
+    index = np.arange(len(entries)).reshape(state.shape[:-1])
+    gate = np.broadcast_to(gate, (state.shape[-1], *gate.shape[-2:])).transpose(1, 2, 0)
+    places = np.moveaxis(index, qubits, range(-len(qubits), 0)).reshape(-1, len(gate))
+    nonzero = np.argwhere(abs(gate).max(2) > 1e-9)
+    return entries, places.copy(), gate.astype(state.dtype, "C"), nonzero.copy()
 
-    def read() -> np.ndarray:
-        if noise:
-            return noise[2] * state[np.outer(4 ** np.arange(n)[::-1], [1, 2, 3]).ravel()].T.astype(
-                float
-            )
-        means = []
-        for k in range(n):
-            up, down = state.reshape(2**k, 2, -1, len(x)).swapaxes(0, 1)
-            across = 2 * (up.conj() * down).sum((0, 1))
-            means += [2 * (up.conj() * up).real.sum((0, 1)) - 1, across.real, across.imag]
-        return np.array(means, float).T
 
-    first = np.einsum("ia,kab,ib->ik", start.conj(), PAULI, start).real if noise else start
-    state = np.repeat(reduce(np.kron, first)[:, None].astype("f" if noise else "F"), len(x), 1)
+# %% [markdown]
+# Noise needs more than a state vector: the mean of every product of $X$, $Y$ and $Z$, which is $4^n$ numbers in place of $2^n$. There, a gate's error just shrinks each mean that involves its qubits.
+
+
+# %%
+class Noise(NamedTuple):
+    """The share of a mean that survives a line's gate, a step's wait, and the reading."""
+
+    gate: float
+    wait: float
+    reading: float
+
+
+def directions(start: np.ndarray) -> np.ndarray:
+    """Each qubit's means of 1, Z, X and Y."""
+    return np.einsum("ia,kab,ib->ik", start.conj(), PAULI, start).real
+
+
+def on_means(gate: np.ndarray, survives: float) -> np.ndarray:
+    """What a noisy gate on one or two qubits does to the means."""
+    basis = PAULI if gate.shape[-1] == 2 else np.kron(PAULI, PAULI)
+    moved = gate[..., None, :, :] @ basis @ gate.conj().mT[..., None, :, :]
+    matrix = np.einsum("aij,...bji->...ab", basis, moved).real / gate.shape[-1]
+    matrix[..., 1:, :] *= survives
+    return matrix
+
+
+# %% [markdown]
+# `evolve` is the device. It starts the state, takes the steps, and reads the features at each of the times that we ask for.
+
+
+# %%
+def read(state: np.ndarray, noise: Noise | None) -> np.ndarray:
+    """The features (rows, 3 · buses): each qubit's means of Z, X and Y."""
+    n, rows = state.ndim - 1, state.shape[-1]
+    if noise:  # they are among the state's own entries
+        singles = np.outer(4 ** np.arange(n)[::-1], [1, 2, 3]).ravel()
+        return noise.reading * state.reshape(-1, rows)[singles].T.astype(float)
+    means = []
+    for k in range(n):
+        up, down = state.reshape(2**k, 2, -1, rows).swapaxes(0, 1)
+        across = 2 * (up.conj() * down).sum((0, 1))
+        means += [2 * (up.conj() * up).real.sum((0, 1)) - 1, across.real, across.imag]
+    return np.array(means, float).T
+
+
+# %%
+def evolve(setup: Setup, times: list[float], noise: Noise | None = None) -> list[np.ndarray]:
+    """The features at each time."""
+    j, start, x, rate, _ = setup
+    first = reduce(np.multiply.outer, directions(start) if noise else start)
+    state = np.repeat(first[..., None].astype(np.float32 if noise else np.complex64), len(x), -1)
     of_gate, of_wait, _ = noise or (1, 1, 1)
-    half, whole = (
-        [placed(u, (k,), of_wait**share) for k, u in enumerate(turns(x, share / rate))]
-        for share in (0.5, 1)
-    )
-    bonds = [placed(exchange(j[a, b] / rate), (a, b), of_gate) for a, b in np.argwhere(np.triu(j))]
-    ends, found = [max(1, round(t * rate)) for t in times], {0: None}
+
+    def prepare(gate: np.ndarray, qubits: list[int], survives: float) -> tuple:
+        return placed(on_means(gate, survives) if noise else gate, qubits, state)
+
+    half = [prepare(gate, [k], of_wait**0.5) for k, gate in enumerate(turns(x, 0.5 / rate))]
+    whole = [prepare(gate, [k], of_wait) for k, gate in enumerate(turns(x, 1 / rate))]
+    lines = [prepare(exchange(j[a, b] / rate), [a, b], of_gate) for a, b in np.argwhere(np.triu(j))]
+    ends, found = [max(1, round(time * rate)) for time in times], {}
     for step in range(1, max(ends) + 1):
-        before = half if step - 1 in found else whole  # two halves in a row make a whole
-        for gate in before + bonds[:: 1 if step % 2 else -1] + half * (step in ends):
-            apply(state, *gate)
+        drives = half if step == 1 or step - 1 in ends else whole  # two halves make a whole
+        for gate in drives + lines[:: 1 if step % 2 else -1]:
+            apply(*gate)
         if step in ends:
-            found[step] = read()
+            for gate in half:
+                apply(*gate)
+            found[step] = read(state, noise)
     return [found[end] for end in ends]
 
 
 # %% [markdown]
-# We check that against the same gates in Qiskit. Then we compare it with the exact evolution $e^{-iHt}$, to see how many steps it needs.
+# We check that against the same gates in Qiskit, on a ring of four buses with random drives.
 
 
 # %%
-def in_qiskit(
-    j: np.ndarray, start: np.ndarray, x: np.ndarray, steps: int, rate: int
-) -> QuantumCircuit:
+def in_qiskit(setup: Setup, steps: int) -> QuantumCircuit:
+    """The circuit for the first snapshot."""
+    j, start, x, rate, _ = setup
     circuit, drive = QuantumCircuit(len(j)), QuantumCircuit(len(j))
-    for k, (needle, gate) in enumerate(zip(start, turns(x[None], 0.5 / rate)[:, 0], strict=True)):
-        circuit.prepare_state(needle, k)
+    for k, gate in enumerate(turns(x[:1], 0.5 / rate)[:, 0]):
+        circuit.prepare_state(start[k], k)
         drive.unitary(gate, k)
     for step in range(steps):
         circuit.compose(drive, inplace=True)
@@ -320,130 +297,57 @@ def in_qiskit(
     return circuit
 
 
-def means_of(state: Statevector) -> np.ndarray:
-    return np.array(
-        [
-            state.expectation_value(SparsePauliOp(axis), [k]).real
-            for k in range(state.num_qubits)
-            for axis in "ZXY"
-        ]
-    )
-
-
-def exactly(j: np.ndarray, start: np.ndarray, x: np.ndarray, time: float) -> np.ndarray:
-    terms = [(2 * axis, [a, b], j[a, b] / 2) for a, b in np.argwhere(np.triu(j)) for axis in "XYZ"]
-    terms += [(axis, [k], x[k, c] / 2) for k in range(len(j)) for c, axis in enumerate("ZXY")]
-    h = SparsePauliOp.from_sparse_list(terms, len(j)).to_matrix(sparse=True)
-    return means_of(Statevector(expm_multiply(-1j * time * h, reduce(np.kron, start[::-1]))))
-
-
-j, (start, x, _) = couplings(main), draw(seeds[0], main, max(meters))
-ours = evolve(j, start, x[:1], [2], 4)[0][0]
-assert np.allclose(ours, means_of(Statevector(in_qiskit(j, start, x[0], 8, 4))), atol=1e-5)
-
-# %% tags=["hide-input"]
-truth = np.array([[exactly(j, start, row, t) for row in x[:6]] for t in durations])
-rates = sorted({1, 2, 4, 8, 16, 32, steps_per_time})
-trotter = pd.DataFrame(
-    {
-        rate: 100
-        * (evolve(j, start, x[:6], durations, rate) - truth).std((1, 2))
-        / truth.std((1, 2))
-        for rate in rates
-    },
-    durations,
-)
-needed = [
-    next((round(t * rate) for rate in rates if trotter.loc[t, rate] < 5), None) for t in durations
-]
-table = {
-    "Time": durations,
-    "Steps for an error under 5%": needed,
-    "Our steps": [max(1, round(t * steps_per_time)) for t in durations],
-    "Our error (%)": trotter[steps_per_time].values,
-}
-show_table(
-    pd.DataFrame(table),
-    "trotter",
-    f"Trotter steps on {main} buses. The error is that of the features, as a share of their size, on six snapshots. "
-    "Labels and learners all use the circuit of gates, so this error only limits how closely that circuit follows $H$.",
-    trotter.rename_axis("time").reset_index(),
-    formats={"Steps for an error under 5%": "{:,.0f}".format},
-)
-
-# %% [markdown]
-# ## Labels, learners and rivals
-#
-# The paper's [recipe](10_kernel_labelling.ipynb#the-hardest-labels) picks the labels that are easiest for the quantum features, relative to a classical kernel. The *geometric difference* $g$ measures how far apart the two kernels are. We build the labels against the nearest of four classical kernels, and flip 5% of them. So 95% is the best possible accuracy, and 50% is a guess.
-#
-# Every learner is the same kernel ridge classifier. Only its *kernel*, the measure of likeness between two snapshots, differs, and validation rows choose the width and the ridge. The classical rivals are of three kinds, which we keep apart:
-#
-# - **Those that see only data.** The *RBF kernel* compares whole snapshots by their distance. The *graph kernel* also knows the grid's lines. It compares two snapshots line by line, by the readings at both ends or by their difference.
-# - **Those that know the device, and imitate it cheaply.** They have its start, couplings and time, and their cost grows only in step with the grid, so they would stay cheap on a large one. One treats each qubit as a real compass needle. Another averages 32 such runs from jittered starts, which imitates quantum uncertainty (the *truncated Wigner* method). The others simulate each bus exactly, but within a *cluster* of one, three or four strongly coupled buses. On four buses, the last is the device itself.
-# - **One that simulates the device exactly.** That is `evolve` itself, so it ties with a perfect quantum machine by construction. Its cost doubles with every qubit.
+def means_of(state: Statevector) -> list[float]:
+    pairs = product(range(state.num_qubits), "ZXY")
+    return [state.expectation_value(SparsePauliOp(axis), [k]).real for k, axis in pairs]
 
 
 # %%
-def rbf_kernels(features: np.ndarray) -> list[np.ndarray]:
-    apart = euclidean_distances(features.reshape(len(features), -1), squared=True).astype("f")
-    return [
-        np.exp(apart * (-width / apart[: len(train), : len(train)].mean()))
-        for width in (0.2, 0.6, 2, 6)
-    ]
+rng = np.random.default_rng(0)
+ring_j = np.array([[0, 1, 0, 0.3], [1, 0, 0.6, 0], [0, 0.6, 0, 0.2], [0.3, 0, 0.2, 0]])
+ring = Setup(ring_j, random_start(4, rng), rng.normal(size=(50, 4, 3)), rate=4, seed=0)
+
+(ours,) = evolve(ring, [2])
+by_qiskit = means_of(Statevector(in_qiskit(ring, steps=2 * ring.rate)))
+confirm(np.allclose(ours[0], by_qiskit, atol=1e-5), "Our features are those of Qiskit's circuit.")
+
+# %% [markdown]
+# Then we compare the grid's device with the exact evolution $e^{-iHt}$, to see how many steps it needs.
 
 
-def graph_kernels(j: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
-    ends = [x[:, line] for line in np.argwhere(np.triu(j))]
-    views = ends, [np.diff(pair, axis=1) for pair in ends]
-    return [
-        kernel for view in views for kernel in np.mean([rbf_kernels(each)[1:] for each in view], 0)
-    ]
+# %%
+def exactly(setup: Setup, row: int, time: float) -> list[float]:
+    j, start, x, *_ = setup
+    terms = [(2 * axis, [a, b], j[a, b] / 2) for a, b in np.argwhere(np.triu(j)) for axis in "XYZ"]
+    for k, drive in enumerate(x[row]):
+        terms += [(axis, [k], size / 2) for axis, size in zip("ZXY", drive, strict=True)]
+    h = SparsePauliOp.from_sparse_list(terms, len(j)).to_matrix(sparse=True)
+    state = sparse.linalg.expm_multiply(-1j * time * h, reduce(np.kron, start[::-1]))
+    return means_of(Statevector(state))
 
 
-def needles(j: np.ndarray, start: np.ndarray, x: np.ndarray, times: list, runs: int) -> list:
-    """The mean directions of classical needles, each of which turns about its drive and its neighbours."""
-    s = np.einsum("ia,kab,ib->ki", start.conj(), PAULI[1:], start).real[..., None]
-    if runs > 1:  # jitter across each needle, by as much as a measurement would find
-        jitter = np.cross(
-            s, Stream.GRID_CIRCUITS.rng(0, 2).normal(size=(3, len(j), runs // 2)), axis=0
-        )
-        jitter *= 2**0.5 / np.linalg.norm(jitter, axis=0)
-        s = s + np.concatenate([jitter, -jitter], 2)
-    s, drive, j = (
-        np.repeat(s[..., None], len(x), 3).astype("f"),
-        x.T[:, :, None].astype("f", "C"),
-        j.astype("f"),
-    )
-
-    def change(s: np.ndarray) -> np.ndarray:
-        field = drive + (j @ s.reshape(3, len(j), -1)).reshape(s.shape)
-        return np.array([field[k - 2] * s[k - 1] - field[k - 1] * s[k - 2] for k in range(3)])
-
-    found = []
-    for span in np.diff([0, *times]).tolist():
-        for step in [span / (count := int(4 * span) + 1)] * count:  # by Runge and Kutta's method
-            a = change(s)
-            b = change(s + step / 2 * a)
-            c = change(s + step / 2 * b)
-            s = s + step / 6 * (a + 2 * b + 2 * c + change(s + step * c))
-        found.append(s.mean(2).T.reshape(len(x), -1))
-    return found
+@experiment
+def vary_steps(wired, seed, meters, durations):
+    setup, _ = draw(wired.main, draw_seeds(seed, 1)[0], max(meters))
+    truth = np.array([[exactly(setup, row, time) for row in range(6)] for time in durations])
+    errors = {}
+    for rate in sorted({1, 2, 4, 8, 16, 32, setup.rate}):
+        stepped = evolve(setup._replace(x=setup.x[:6], rate=rate), durations)
+        errors[rate] = 100 * (stepped - truth).std((1, 2)) / truth.std((1, 2))
+    return {"errors": pd.DataFrame(errors, durations), "n_buses": len(setup.j)}
 
 
-def clusters(j: np.ndarray, start: np.ndarray, x: np.ndarray, times: list, size: int) -> list:
-    """Each bus's features, from a small device of it and its most strongly coupled neighbours."""
-    found = []
-    for bus in range(len(j)):
-        own = [bus]
-        while len(own) < min(size, len(j)):
-            own.append(np.where(np.isin(range(len(j)), own), -1, j[own].sum(0)).argmax())
-        own.sort()
-        features = np.array(evolve(j[own][:, own], start[own], x[:, own], times, steps_per_time))
-        found.append(features[..., 3 * own.index(bus) :][..., :3])
-    return list(np.concatenate(found, 2))
+trotter = vary_steps()
+page.trotter_steps(trotter)
+
+# %% [markdown]
+# ## Learners, rivals and labels
+#
+# Every learner is the same kernel ridge classifier. Only its *kernel*, the measure of likeness between two snapshots, differs, and validation rows choose the width and the ridge. One learner's *lead* over another is the difference in their test accuracy, in percentage points.
 
 
-class GramRidge(BaseEstimator):
+# %%
+class GramRidge(base.BaseEstimator):
     """Kernel ridge regression on one kernel of x, which is (rows, kernels, training rows)."""
 
     def __init__(self, kernel: int, ridge: float) -> None:
@@ -462,19 +366,131 @@ def squared_hinge(model: GramRidge, x: np.ndarray, signs: np.ndarray) -> float:
     return np.mean((1 - signs * model.predict(x)).clip(0) ** 2)
 
 
-def score(kernels: list[np.ndarray], labels: np.ndarray) -> tuple[float, float]:
-    """The validation error of the best kernel and ridge, and its test accuracy in percent."""
-    x, signs = np.stack([each[:, : len(train)] for each in kernels], 1), 2 * labels.astype("f") - 1
-    *learning, (x, signs) = Split(train, validation, test).rows(x, signs)
+# %%
+class Score(NamedTuple):
+    """The least of several scores is the one that the validation rows prefer."""
+
+    validation_error: float
+    accuracy: float  # on the test rows, in percent
+
+
+def score(kernels: list[np.ndarray], labels: np.ndarray) -> Score:
+    """That of the kernel and the ridge which do best on the validation rows."""
+    parts, signs = split(len(labels)), 2 * labels.astype(np.float32) - 1
+    x = np.stack([kernel[:, : len(parts.train)] for kernel in kernels], 1)
+    train, validation, (test_x, test_signs) = parts.rows(x, signs)
     candidates = [GramRidge(*each) for each in product(range(len(kernels)), (0.01, 0.1, 1))]
-    best = tune(candidates, *learning, squared_hinge)
-    return best.error, 100 * np.mean(signs * best.model.predict(x) > 0)
+    best = learn.tune(candidates, train, validation, squared_hinge)
+    return Score(best.error, 100 * np.mean(test_signs * best.model.predict(test_x) > 0))
 
 
-def built_labels(features: np.ndarray, x: np.ndarray, each: int) -> tuple[np.ndarray, float]:
-    quantum, classical = projected_gram(features), rbf_kernels(x)
-    g = [geometric_difference(kernel, quantum, label_ridge) for kernel in classical]
-    return make_labels(classical[np.argmin(g)], quantum, each, ridge=label_ridge), min(g)
+# %% [markdown]
+# The classical rivals are of three kinds, which we keep apart.
+#
+# **Those that see only data.** The *RBF kernel* compares whole snapshots by their distance. The *graph kernel* also knows the grid's lines. It compares two snapshots line by line, by the readings at both ends or by their difference.
+
+
+# %%
+def rbf_kernels(features: np.ndarray) -> list[np.ndarray]:
+    """One for each of four widths."""
+    flat, n_train = features.reshape(len(features), -1), len(split(len(features)).train)
+    apart = metrics.euclidean_distances(flat, squared=True).astype(np.float32)
+    usual = apart[:n_train, :n_train].mean()
+    return [np.exp(apart * (-width / usual)) for width in (0.2, 0.6, 2, 6)]
+
+
+def graph_kernels(j: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+    """Means over the lines, for three widths: of both ends, and then of their difference."""
+    ends, kernels = [x[:, line] for line in np.argwhere(np.triu(j))], []
+    for view in (ends, [np.diff(pair, axis=1) for pair in ends]):
+        kernels.extend(np.mean([rbf_kernels(line)[1:] for line in view], 0))
+    return kernels
+
+
+def data_kernels(setup: Setup) -> list[np.ndarray]:
+    return rbf_kernels(setup.x) + graph_kernels(setup.j, setup.x)
+
+
+# %% [markdown]
+# **Those that know the device, and imitate it cheaply.** They have its start, couplings and time, and their cost grows only in step with the grid, so they would stay cheap on a large one. One treats each qubit as a real compass needle. Another averages 32 such runs from jittered starts, which imitates quantum uncertainty (the *truncated Wigner* method).
+
+
+# %%
+def jittered(start: np.ndarray, runs: int) -> np.ndarray:
+    """(3, buses, runs): the needles, moved sideways by as much as a measurement would find."""
+    s = directions(start).T[1:, :, None]
+    if runs == 1:
+        return s
+    normal = Stream.GRID_CIRCUITS.rng(0, 2).normal(size=(3, len(start), runs // 2))
+    jitter = np.cross(s, normal, axis=0)
+    jitter *= 2**0.5 / np.linalg.norm(jitter, axis=0)
+    return s + np.concatenate([jitter, -jitter], 2)
+
+
+# %%
+def needles(setup: Setup, times: list[float], runs: int) -> list[np.ndarray]:
+    """The mean directions of needles that turn about their drives and their neighbours."""
+    s = np.repeat(jittered(setup.start, runs)[..., None], len(setup.x), 3).astype(np.float32)
+    drive, j = setup.x.T[:, :, None].astype(np.float32, "C"), setup.j.astype(np.float32)
+
+    def change(s: np.ndarray) -> np.ndarray:
+        field = drive + (j @ s.reshape(3, len(j), -1)).reshape(s.shape)
+        return np.array([field[k - 2] * s[k - 1] - field[k - 1] * s[k - 2] for k in range(3)])
+
+    found = []
+    for span in np.diff([0, *times]).tolist():
+        count = int(4 * span) + 1
+        step = span / count
+        for _ in range(count):  # by Runge and Kutta's method
+            a = change(s)
+            b = change(s + step / 2 * a)
+            c = change(s + step / 2 * b)
+            s = s + step / 6 * (a + 2 * b + 2 * c + change(s + step * c))
+        found.append(s.mean(2).T.reshape(len(setup.x), -1))
+    return found
+
+
+# %% [markdown]
+# The other imitations simulate each bus exactly, but within a *cluster* of one, three or four strongly coupled buses. On four buses, the last is the device itself.
+#
+# **One that simulates the device exactly.** That is `evolve` itself, so it ties with a perfect quantum machine by construction. Its cost doubles with every qubit.
+
+
+# %%
+def clusters(setup: Setup, times: list[float], size: int) -> list[np.ndarray]:
+    """Each bus's features, from a small device of it and its most strongly coupled neighbours."""
+    j, start, x, rate, seed = setup
+    found = []
+    for bus in range(len(j)):
+        members = [bus]
+        while len(members) < min(size, len(j)):
+            pull = j[members].sum(0)
+            pull[members] = -1
+            members.append(pull.argmax())
+        members.sort()
+        small = Setup(j[members][:, members], start[members], x[:, members], rate, seed)
+        first = 3 * members.index(bus)
+        found.append(np.array(evolve(small, times))[..., first : first + 3])
+    return list(np.concatenate(found, 2))
+
+
+def imitations(setup: Setup, times: list[float]) -> list:
+    """Each one's features at each time. The last joins those of two others."""
+    plain, wigner = (needles(setup, times, runs) for runs in (1, 32))
+    one, three, four = (clusters(setup, times, size) for size in (1, 3, 4))
+    return [plain, wigner, one, three, four, np.concatenate([wigner, four], axis=2)]
+
+
+# %% [markdown]
+# Now the labels. The paper's [recipe](10_kernel_labelling.ipynb#the-hardest-labels) picks the labels that are easiest for the quantum features, relative to a classical kernel. The *geometric difference* $g$ measures how far apart the two kernels are. We build the labels against the nearest of four classical kernels, and flip 5% of them. So 95% is the best possible accuracy, and 50% is a guess.
+
+
+# %%
+def built_labels(features: np.ndarray, setup: Setup, ridge: float) -> tuple[np.ndarray, float]:
+    """The labels that suit these features, and g."""
+    projected, classical = fdi.projected_gram(features), rbf_kernels(setup.x)
+    g = [fdi.geometric_difference(kernel, projected, ridge) for kernel in classical]
+    return fdi.make_labels(classical[np.argmin(g)], projected, setup.seed, ridge=ridge), min(g)
 
 
 # %% [markdown]
@@ -484,314 +500,232 @@ def built_labels(features: np.ndarray, x: np.ndarray, each: int) -> tuple[np.nda
 
 
 # %%
-def devices(each: int, start: np.ndarray, x: np.ndarray, times: list) -> dict[str, list]:
-    """The features of the grid's device and of the controls, at each time."""
-    j, n, flat = couplings(len(start)), len(start), x[..., x.any((0, 1))].reshape(len(x), -1)
-    shuffles = Stream.GRID_CIRCUITS.rng(each, 3).permuted(np.tile(range(n), (20, 1)), axis=1)
-    shuffled = next((own for own in shuffles if not np.allclose(j[own][:, own], j)), shuffles[0])
-    wirings = {"The grid's lines": j, "Rewired": j[shuffled][:, shuffled], "No couplings": 0 * j}
-    found = {
-        name: evolve(wiring, start, x, times, steps_per_time) for name, wiring in wirings.items()
-    }
-    flat = (
-        flat if flat.shape[1] <= 8 else PCA(8, svd_solver="full").fit(flat[train]).transform(flat)
-    )
-    # For the same input, the chain turns four times as fast as our drive.
-    chains = (QuantumFeatures(flat.shape[1], each, t / 4) for t in times)
-    return found | {"The paper's chain": [chain(flat) for chain in chains]}
+def other_wirings(setup: Setup) -> dict[str, Setup]:
+    j, n = setup.j, len(setup.j)
+    shuffles = Stream.GRID_CIRCUITS.rng(setup.seed, 3).permuted(np.tile(range(n), (20, 1)), axis=1)
+    shuffled = (j[order][:, order] for order in shuffles)
+    rewired = next((each for each in shuffled if not np.allclose(each, j)), j)
+    return {"Rewired": setup._replace(j=rewired), "No couplings": setup._replace(j=0 * j)}
 
 
-def pipeline(each: int, time: float) -> list[Task]:
-    start, x, _ = draw(each, main, 1)
-    tasks, data_only = [], rbf_kernels(x) + graph_kernels(couplings(main), x)
-    for name, (features,) in devices(each, start, x, [time]).items():
-        labels, g = built_labels(features, x, each)
-        lead = score(rbf_kernels(features), labels)[1] - score(data_only, labels)[1]
-        for sees, inputs in [("features", features), ("readings", x[..., 0])]:
-            about_it = {"device": name, "sees": sees, "g": g, "lead": lead}
-            tasks.append(Task(inputs, labels, train, test, each, about_it))
-    return tasks
+def papers_chain(setup: Setup, times: list[float]) -> list[np.ndarray]:
+    """For the same input it turns four times as fast as our drive, so it gets a quarter as long."""
+    x = setup.x[..., setup.x.any((0, 1))].reshape(len(setup.x), -1)
+    if x.shape[1] > 8:
+        x = decomposition.PCA(8, svd_solver="full").fit(x[split(len(x)).train]).transform(x)
+    return [quantum.QuantumFeatures(x.shape[1], setup.seed, time / 4)(x) for time in times]
 
 
-# %% tags=["hide-input"]
-middle = min(durations, key=lambda time: abs(time - 4))
-tasks = [
-    task
-    for own in in_parallel(pipeline, [(each, middle) for each in seeds], n_jobs)
-    for task in own
-]
-piped = train_detectors(tasks, epochs)[["device", "sees", "seed", "g", "lead", "accuracy"]]
-table = []
-for name, rows in piped.groupby("device", sort=False):
-    with_them, without = (rows[rows.sees == k] for k in ("features", "readings"))
-    gap = 100 * (with_them.accuracy.values - without.accuracy.values)
-    table.append(
-        (name, interval(without.g), interval(gap, log=False), interval(without.lead, log=False))
-    )
-show_table(
-    pd.DataFrame(
-        table, columns=["Device", "g", "Lead, in the paper's network", "Lead, in kernels"]
-    ),
-    "controls",
-    f"The lead of each device's features over learners that see only data, in points of accuracy, on its own labels. "
-    f"There are {main} buses, one channel and a time of {middle:g}. Brackets are 95% intervals over seeds.",
-    piped,
-)
-leads = piped.pivot_table("lead", "seed", "device", sort=False)
-changes = [
-    f"{interval(leads.iloc[:, 0] - leads[name], log=False).against(0, 'smaller than', 'larger than', 'not clearly different from')} that of *{name}*"
-    for name in leads.columns[1:]
-]
-say(
-    f"Compared seed by seed, the last column's lead with the grid's lines is {listed(changes)}. Each device is scored on labels of its own "
-    "making, so none of this says that the grid's wiring suits the grid's data."
-)
-
-# %% [markdown]
-# ## The map
-#
-# Now we vary the qubits, the channels and the time. A real machine adds two handicaps. It estimates each feature from a number of *shots*, and its gates are noisy. To find that noise we lay two Trotter steps out on a [simulated IBM machine](16_devices.ipynb#laying-a-circuit-out), and share their errors among the lines. Idle qubits fade too, at the machine's coherence time. The learner trains on the noisy features, so it may adapt to them.
+def controls(setup: Setup, times: list[float]) -> dict[str, list]:
+    """Each control device's features, at each time."""
+    features = {name: evolve(other, times) for name, other in other_wirings(setup).items()}
+    return features | {"The paper's chain": papers_chain(setup, times)}
 
 
 # %%
-def noise_of(machine: Device, n: int) -> tuple[tuple[float, float, float], float]:
-    """The noise for ``evolve``, and the seconds that a Trotter step takes."""
-    j, target = couplings(n), machine.backend.target
-    start, x, _ = draw(seeds[0], n, 3)
-    circuit = machine.transpile(with_measurements(in_qiskit(j, start, x[0], 2, steps_per_time)))
-    used = [
-        (step.name, tuple(circuit.find_bit(q).index for q in step.qubits))
-        for step in circuit.data
-        if step.name != "barrier"
-    ]
-    gates = sum(target[name][on].error or 0 for name, on in used if name != "measure")
-    read = [on for name, on in used if name == "measure"]
+def pipeline(site: Site, seed: int, time: float, ridge: float) -> list[trial.Task]:
+    """For each device, the network's two tasks: with its features, and with the bare readings."""
+    setup, _ = draw(site, seed, channels=1)
+    devices = {"The grid's lines": evolve(setup, [time])} | controls(setup, [time])
+    tasks, from_data, parts = [], data_kernels(setup), split(site.n_rows)
+    for name, (features,) in devices.items():
+        labels, g = built_labels(features, setup, ridge)
+        lead = score(rbf_kernels(features), labels).accuracy - score(from_data, labels).accuracy
+        for sees, inputs in [("features", features), ("readings", setup.x[..., 0])]:
+            columns = {"device": name, "sees": sees, "g": g, "lead": lead}
+            tasks.append(trial.Task(inputs, labels, parts.train, parts.test, seed, columns))
+    return tasks
+
+
+@experiment
+def run_pipeline(wired, seed, n_seeds, durations, label_ridge, epochs):
+    time = min(durations, key=lambda each: abs(each - 4))
+    jobs = [(wired.main, each, time, label_ridge) for each in draw_seeds(seed, n_seeds)]
+    tasks = [task for some in in_parallel(pipeline, jobs, n_jobs) for task in some]
+    return {"scores": trial.train_detectors(tasks, epochs), "time": time}
+
+
+piped = run_pipeline()
+page.control_devices(wired | piped)
+
+# %% [markdown]
+# ## A map of the settings
+#
+# A *setting* is a number of buses, a number of channels and an evolution time. We now try every combination, and map the quantum features' lead in each.
+#
+# A real machine adds two handicaps. It estimates each feature from a number of *shots*, and its gates are noisy. To find that noise we lay two Trotter steps out on a [simulated IBM machine](16_devices.ipynb#laying-a-circuit-out), and share their errors among the lines. Idle qubits fade too, at the machine's coherence time.
+
+
+# %%
+def noise_of(machine: quantum.Device, setup: Setup) -> tuple[Noise, float]:
+    """The noise for `evolve`, and the seconds that a Trotter step takes."""
+    target = machine.backend.target
+    circuit = machine.transpile(quantum.with_measurements(in_qiskit(setup, steps=2)))
+    gate_errors, misreads, coherence = 0, [], []
+    for step in circuit.data:
+        qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
+        if step.name == "measure":
+            misreads.append(target["measure"][qubits].error)
+            coherence.append(target.qubit_properties[qubits[0]].t2 or np.nan)
+        elif step.name != "barrier":
+            gate_errors += target[step.name][qubits].error or 0
     seconds = circuit.remove_final_measurements(inplace=False).estimate_duration(target) / 2
-    coherence = np.median([target.qubit_properties[q].t2 or np.nan for (q,) in read])
-    misread = np.mean([target["measure"][on].error for on in read])
     # A pair of qubits is fully scrambled 4/3 as often as its gate is wrong.
-    return (
-        np.exp(-4 / 3 * gates / np.count_nonzero(j)),
-        np.exp(-seconds / coherence),
-        1 - 2 * misread,
-    ), seconds
+    of_gate = np.exp(-4 / 3 * gate_errors / np.count_nonzero(setup.j))
+    of_wait = np.exp(-seconds / np.median(coherence))
+    return Noise(of_gate, of_wait, reading=1 - 2 * np.mean(misreads)), seconds
 
 
-def counted(features: np.ndarray, shots: int, each: int) -> np.ndarray:
-    ones = Stream.GRID_CIRCUITS.rng(each, 4).binomial(shots, (1 + features.clip(-1, 1)) / 2)
+# %%
+@experiment
+def study_machine(wired, seed, backend, noisy_buses):
+    machine, first_seed = quantum.Device(backend or "fake_boston"), draw_seeds(seed, 1)[0]
+    setups = {n: draw(site, first_seed, channels=3)[0] for n, site in wired.sites.items()}
+    noisy = [n for n in setups if n <= min(noisy_buses, 8)]
+    one_reading = machine.transpile(quantum.with_measurements(QuantumCircuit(1)))
+    return {
+        "machine_name": machine.backend.name,
+        "noises": {n: noise_of(machine, setups[n])[0] for n in noisy},
+        "step_seconds": noise_of(machine, setups[len(wired.main.j)])[1],
+        "shot_seconds": machine.shot_seconds(one_reading),
+    }
+
+
+hardware = study_machine()
+
+# %% [markdown]
+# In a *contest*, every learner tries the labels that the grid's device builds. A learner on a machine trains on the counted and noisy features, so it may adapt to them. *Cheap imitation* is whichever rival the validation rows prefer, of the imitations and those that see only data.
+
+
+# %%
+def counted(features: np.ndarray, shots: int, seed: int) -> np.ndarray:
+    ones = Stream.GRID_CIRCUITS.rng(seed, 4).binomial(shots, (1 + features.clip(-1, 1)) / 2)
     return 2 * ones / shots - 1
 
 
-machine = Device(backend or "fake_boston")
-noises = {n: noise_of(machine, n) for n in buses if n <= min(noisy_buses, 8)}
+def on_machines(setup: Setup, times: list, counts: list, noise: Noise | None) -> dict[str, list]:
+    """The device's features at each time: exact, from each count of shots, and with noise too."""
+    found = {"Exact": evolve(setup, times)}
+    machines = {"Shots": found["Exact"]} | ({"Noise": evolve(setup, times, noise)} if noise else {})
+    for (name, features), count in product(machines.items(), counts):
+        found[f"{name} {count}"] = [counted(each, count, setup.seed) for each in features]
+    return found
 
 
-def contest(
-    each: int,
-    n: int,
-    channels: int,
-    times: list,
-    counts: list,
-    controls: bool = False,
-    noisy: bool = True,
-) -> list[dict]:
-    """At each time, every learner's accuracy on the labels that the grid's device builds."""
-    j, (start, x, _) = couplings(n), draw(each, n, channels)
-    exact = evolve(j, start, x, times, steps_per_time)
-    cheap = [needles(j, start, x, times, runs) for runs in (1, 32)]
-    cheap += [clusters(j, start, x, times, size) for size in (1, 3, 4)]
-    cheap.append(np.concatenate([cheap[1], cheap[-1]], axis=2))  # two imitations together
-    machines = {"Shots": exact} | (
-        {"Noise": evolve(j, start, x, times, steps_per_time, noises[n][0])}
-        if noisy and n in noises
-        else {}
-    )
-    others = list(devices(each, start, x, times).items())[1:] if controls else []
-    data_only, rows = rbf_kernels(x) + graph_kernels(j, x), []
+class Contest(NamedTuple):
+    site: Site
+    channels: int
+    times: list[float]
+    shot_counts: list[int]
+    noise: Noise | None
+    with_controls: bool = False
+
+
+# %%
+def compete(contest: Contest, seed: int, ridge: float) -> pd.DataFrame:
+    """A row for each time, with every learner's accuracy."""
+    site, channels, times, counts, noise, with_controls = contest
+    setup, _ = draw(site, seed, channels)
+    devices = on_machines(setup, times, counts, noise)
+    if with_controls:
+        devices |= controls(setup, times)
+    from_data, cheap, rows = data_kernels(setup), imitations(setup, times), []
     for k, time in enumerate(times):
-        labels, g = built_labels(exact[k], x, each)
-        blind = score(data_only, labels)
-        informed = min(blind, *(score(rbf_kernels(own[k]), labels) for own in cheap))
-        row = {
-            "Data only": blind[1],
-            "Cheap imitation": informed[1],
-            "Exact": score(rbf_kernels(exact[k]), labels)[1],
-        }
-        for (name, own), count in product(machines.items(), counts):
-            row[f"{name} {count}"] = score(rbf_kernels(counted(own[k], count, each)), labels)[1]
-        row |= {name: score(rbf_kernels(own[k]), labels)[1] for name, own in others}
-        rows.append({"seed": each, "buses": n, "channels": channels, "time": time, "g": g} | row)
-    return rows
+        labels, g = built_labels(devices["Exact"][k], setup, ridge)
+        data_only = score(from_data, labels)
+        imitated = min(data_only, *(score(rbf_kernels(each[k]), labels) for each in cheap))
+        row = {"seed": seed, "buses": len(site.j), "channels": channels, "time": time, "g": g}
+        row |= {"Data only": data_only.accuracy, "Cheap imitation": imitated.accuracy}
+        for name, features in devices.items():
+            row[name] = score(rbf_kernels(features[k]), labels).accuracy
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
-# %% tags=["hide-input"]
-swept = max(noises, default=buses[0]), max(meters)  # the setting at which the shots vary too
-every_count = sorted({*shot_counts, shots})
-jobs = [
-    (each, n, c, durations, every_count if (n, c) == swept else [shots])
-    for n in buses[::-1]
-    for c in meters
-    for each in seeds
-]
-results = pd.DataFrame([row for own in in_parallel(contest, jobs, n_jobs) for row in own])
-MEASURED, NOISY = f"Shots {shots}", f"Noise {shots}"
-results = results.reindex(columns=list(dict.fromkeys([*results, NOISY])))
-panels = {
-    "Perfect machine, over data only": ("Exact", "Data only"),
-    "Perfect machine, over cheap imitation": ("Exact", "Cheap imitation"),
-    f"With {shots:,} shots, over cheap imitation": (MEASURED, "Cheap imitation"),
-    "With shots and noise, over cheap imitation": (NOISY, "Cheap imitation"),
-}
-cells = results.groupby(["buses", "channels", "time"])
-maps = {
-    title: cells.apply(
-        lambda own, a=a, b=b: interval(own[a] - own[b], log=False), include_groups=False
-    )
-    for title, (a, b) in panels.items()
-}
-figure, axes = plt.subplots(
-    2, 2, figsize=(7.4, 2 + 0.5 * len(buses) * len(meters)), sharex=True, sharey=True
-)
-for ax, (title, leads) in zip(axes.flat, maps.items(), strict=True):
-    table = leads.unstack("time")
-    ax.imshow(table.map(lambda lead: lead.value), cmap="RdBu_r", vmin=-60, vmax=60, aspect="auto")
-    for (row, column), lead in np.ndenumerate(table.values):
-        clear = lead.low > 0 or lead.high < 0
-        text = "" if np.isnan(lead.value) else str(round(lead.value)).replace("-", "−")
-        ax.text(
-            column,
-            row,
-            text,
-            ha="center",
-            va="center",
-            weight="bold" if clear else "normal",
-            color="black" if clear else "0.45",
-        )
-    ax.set_xticks(range(len(durations)), [f"{t:g}" for t in durations])
-    ax.set_yticks(
-        range(len(table)), [f"{n} buses, {c} channel{'s' * (c > 1)}" for n, c in table.index]
-    )
-    ax.set_title(title, size=9.5)
-    ax.grid(False)
-figure.supxlabel("Evolution time", size=10)
-show_figure(
-    figure,
-    "map",
-    "The quantum features' lead in points of accuracy, on labels that were built for them. Red is a lead, and a bold "
-    "number's 95% interval excludes zero. *Data only* is the best classical learner that sees just the readings, and "
-    "*cheap imitation* may also run a rough model of the device. An exact simulation of it would leave no lead anywhere. "
-    "Blank cells are too large to simulate with noise.",
-    results,
-)
+# %%
+@experiment
+def try_settings(
+    wired, hardware, seed, n_seeds, meters, durations, label_ridge, shots, shot_counts
+):
+    swept = max(hardware.noises, default=min(wired.sites)), max(meters)  # here the shots vary too
+    jobs = []
+    for n, channels in product(reversed(wired.sites), meters):
+        counts = sorted({*shot_counts, shots}) if (n, channels) == swept else [shots]
+        contest = Contest(wired.sites[n], channels, durations, counts, hardware.noises.get(n))
+        jobs += [(contest, each, label_ridge) for each in draw_seeds(seed, n_seeds)]
+    accuracies = pd.concat(in_parallel(compete, jobs, n_jobs), ignore_index=True)
+    return {"accuracies": accuracies, "swept": swept}
+
+
+mapped = try_settings()
+page.map_of_leads(mapped)
 
 # %% [markdown]
-# Read the panels in order, as each takes something away. Among so many cells, an odd one is bold by chance, and a few seeds cannot tell a lead of two points from none. The first is the paper's kind of comparison. The second asks how much of that lead our imitations miss, and the last two ask how much a machine could deliver. A longer run, with `--profile full`, draws a finer map, up to all 14 buses.
+# Read the panels in order, as each takes something away. The first is the paper's kind of comparison. The second asks how much of that lead our imitations miss, and the last two ask how much a machine could deliver. Among so many settings, an odd one is bold by chance, and a few seeds cannot tell a lead of two points from none. A longer run, with `--profile full`, draws a finer map, up to all 14 buses.
 #
 # ### Where shots and noise erase the lead
 
-# %% tags=["hide-input"]
-own = results[(results.buses == swept[0]) & (results.channels == swept[1])]
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.1), sharex=True, sharey=True)
-erased = []
-for ax, (kind, title) in zip(
-    axes,
-    {"Shots": "A machine without noise", "Noise": "With the machine's noise"}.items(),
-    strict=True,
-):
-    rows = [
-        own.assign(machine=kind, shots=c, lead=own[f"{kind} {c}"] - own["Cheap imitation"])
-        for c in every_count
-        if f"{kind} {c}" in own
-    ]
-    if rows:
-        erased.append(pd.concat(rows)[["machine", "seed", "time", "shots", "lead"]])
-        lines(
-            ax,
-            erased[-1].assign(model=[f"Time {t:g}" for t in erased[-1].time]),
-            "shots",
-            "lead",
-            log=False,
-        )
-    ax.axhline(0, color="0.3", linestyle=":")
-    ax.set(xscale="log", xlabel="Shots along each axis", title=title)
-axes[0].set_ylabel("Lead over cheap imitation (points)")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
-show_figure(
-    figure,
-    "shots",
-    f"The lead against the number of shots, on {swept[0]} buses with {swept[1]} channel{'s' * (swept[1] > 1)}. "
-    "Bands are 95% intervals over seeds.",
-    pd.concat(erased),
-)
-if noises:
-    (of_gate, of_wait, _), step_seconds = noises[swept[0]]
-    say(
-        f"On the simulated machine, **{escape(machine.backend.name)}**, a line's gate scrambles its two qubits with a chance of {100 * (1 - of_gate):.1f}%, "
-        f"routing included, and a qubit fades by {100 * (1 - of_wait):.1f}% in each step. A long evolution is harder to "
-        "imitate, but it also gives these errors time to shrink the features, which then take more shots to read."
-    )
+# %%
+page.lead_against_shots(hardware | mapped)
 
 # %% [markdown]
-# ## The best cells, on fresh seeds
+# ## The largest leads, on fresh seeds
 #
-# The best of many cells is flattered by luck. So we take the cell with the largest lead on a machine without noise, and the one on the noisy machine, and run both again on seeds that the map never saw. Devices of four buses or fewer are left out, since a cluster copies them exactly. The control devices now compete too, on the grid device's labels.
+# The largest of many leads is flattered by luck. So we find the setting with the largest lead over cheap imitation, and run it again on seeds that the map never saw. We do that once for a machine without noise and once for the noisy one, and the two settings may differ. Devices of four buses or fewer are left out, since a cluster copies them exactly. The control devices now compete too, on the grid device's labels.
 
-# %% tags=["hide-input"]
-kinds = {"Without noise": MEASURED} | ({"With noise": NOISY} if noises else {})
+# %%
 RIVALS = ["Data only", "Cheap imitation", "The paper's chain", "Rewired", "No couplings", "Exact"]
-best, confirmed, fresh = {}, {}, []
-for kind, column in kinds.items():
-    run = results.dropna(subset=column)
-    run = run[run.buses >= min(5, run.buses.max())]
-    gains = (run[column] - run["Cheap imitation"]).groupby([run.buses, run.channels, run.time])
-    n, channels, time = best[kind] = gains.mean().idxmax()
-    jobs = [
-        (each, int(n), int(channels), [float(time)], [shots], True, column == NOISY)
-        for each in fresh_seeds
-    ]
-    own = pd.DataFrame([row for (row,) in in_parallel(contest, jobs, n_jobs)])
-    confirmed[kind] = {name: interval(own[column] - own[name], log=False) for name in RIVALS}
-    fresh.append(own.assign(machine=kind))
 
 
-def setting(n: int, channels: int, time: float) -> str:
-    return (
-        f"{n} buses, {channels} channel{'s' * int(channels > 1)} and an evolution time of {time:g}"
-    )
+def largest_lead(accuracies: pd.DataFrame, learner: str) -> tuple[int, int, float]:
+    """The buses, channels and time at which a learner is furthest ahead of cheap imitation."""
+    rows = accuracies.dropna(subset=learner)
+    rows = rows[rows.buses >= min(5, rows.buses.max())]
+    lead = rows[learner] - rows["Cheap imitation"]
+    n, channels, time = lead.groupby([rows.buses, rows.channels, rows.time]).mean().idxmax()
+    return int(n), int(channels), float(time)
 
 
-show_table(
-    pd.DataFrame(confirmed)
-    .rename({"Exact": "Exact simulation"})
-    .rename(columns=lambda kind: f"{kind} ({setting(*best[kind])})")
-    .rename_axis("Lead over")
-    .reset_index(),
-    "fresh",
-    f"The grid device's lead on fresh seeds, in points, with {shots:,} shots. Each column has its own setting. "
-    "The rivals have neither shots nor noise.",
-    pd.concat(fresh),
-)
-_, channels, time = best["Without noise"]
+# %%
+@experiment
+def repeat_largest(wired, hardware, mapped, seed, n_seeds, label_ridge, shots):
+    machines = [("Without noise", f"Shots {shots}", {})]
+    if hardware.noises:
+        machines.append(("With noise", f"Noise {shots}", hardware.noises))
+    chosen, leads, fresh = {}, {}, []
+    for name, learner, noises in machines:
+        n, channels, time = chosen[name] = largest_lead(mapped.accuracies, learner)
+        contest = Contest(wired.sites[n], channels, [time], [shots], noises.get(n), True)
+        jobs = [(contest, each, label_ridge) for each in draw_seeds(seed, 3 * n_seeds)[n_seeds:]]
+        rows = pd.concat(in_parallel(compete, jobs, n_jobs), ignore_index=True)
+        leads[name] = rows[RIVALS].rsub(rows[learner], axis=0)
+        fresh.append(rows.assign(machine=name))
+    return {"chosen": chosen, "fresh_leads": leads, "fresh": pd.concat(fresh)}
+
+
+repeated = repeat_largest()
+page.fresh_leads(repeated)
 
 # %% [markdown]
 # Do not rely on a small lead over our imitations. They ignore the buses outside each cluster, and imitations that take those into account do better.
 #
 # That leaves the exact simulation, and the question of which is faster. The machine needs its shots along three axes for every snapshot. The simulation's time doubles with each qubit, so we can tell where the two would meet.
 
-# %% tags=["hide-input"]
-start, x, _ = draw(fresh_seeds[0], main, int(channels))
-simulated = min(
-    timeit.repeat(
-        lambda: evolve(couplings(main), start, x, [time], steps_per_time), number=1, repeat=3
-    )
-) / len(x)
-one_shot = machine.shot_seconds(machine.transpile(with_measurements(QuantumCircuit(1))))
-on_machine = 3 * shots * (one_shot + time * steps_per_time * noise_of(machine, main)[1])
-meet = next(k for k in range(1, 200) if simulated * 2.0 ** (k - main) * k / main > on_machine)
-say(
-    f"On {main} buses, one core simulates a snapshot in {duration(simulated)}, and the machine takes {duration(on_machine)}. They would meet "
-    f"at about {meet} buses. More cores, a graphics card or a cleverer simulation would all move that point up. It compares only speed: a larger device also meets more noise."
-)
+
+# %%
+@experiment
+def race(wired, hardware, repeated, seed, shots):
+    _, channels, time = repeated.chosen["Without noise"]
+    setup, _ = draw(wired.main, draw_seeds(seed, 1)[0], channels)
+    on_core = min(timeit.repeat(lambda: evolve(setup, [time]), number=1, repeat=3)) / len(setup.x)
+    on_machine = 3 * shots * (hardware.shot_seconds + time * setup.rate * hardware.step_seconds)
+    n, sizes = len(setup.j), np.arange(1, 200)
+    core_is_slower = on_core * 2.0 ** (sizes - n) * sizes / n > on_machine
+    return {"on_core": on_core, "on_machine": on_machine, "meet": sizes[core_is_slower].min()}
+
+
+raced = race()
+page.speeds(wired | raced)
 
 # %% [markdown]
 # ## Labels that nobody built for it
@@ -802,139 +736,104 @@ say(
 
 
 # %%
-def attacked(each: int, size: float) -> list[dict]:
-    j, (_, x, labels) = couplings(main), draw(each, main, max(meters), size)
-    powers = x[..., : min(2, max(meters))]
+def classical_kernels(setup: Setup, channels: int) -> dict[str, list]:
+    j, x, powers = setup.j, setup.x, setup.x[..., : min(2, channels)]
     flat = powers.reshape(len(x), -1)
-    whitened = PCA(whiten=True, svd_solver="full").fit(flat[train]).transform(flat)
-    kernels = {
-        "RBF kernel": rbf_kernels(x) + rbf_kernels(powers) + rbf_kernels(whitened),
+    whitening = decomposition.PCA(whiten=True, svd_solver="full").fit(flat[split(len(x)).train])
+    return {
+        "RBF kernel": rbf_kernels(x) + rbf_kernels(powers) + rbf_kernels(whitening.transform(flat)),
         "Graph kernel": graph_kernels(j, x) + graph_kernels(j, powers),
     }
-    along_y = np.tile([1, 1j], (main, 1)) / 2**0.5
-    for name, (brief, longer) in devices(each, along_y, x, [0.25, 1]).items():
-        kernels[name] = rbf_kernels(brief) + rbf_kernels(longer)
-        if name != "The paper's chain":  # whose qubits are not buses
-            kernels[name] += graph_kernels(j, brief.reshape(len(x), main, 3))
-    scores = {name: score(own, labels) for name, own in kernels.items()}
-    scores["Better classical"] = min(scores["RBF kernel"], scores["Graph kernel"])
-    return [
-        {"seed": each, "size": size, "learner": name, "accuracy": own[1]}
-        for name, own in scores.items()
+
+
+def quantum_kernels(setup: Setup) -> dict[str, list]:
+    kernels, times = {}, [0.25, 1]
+    for name, device in ({"The grid's lines": setup} | other_wirings(setup)).items():
+        brief, longer = evolve(device, times)
+        by_line = graph_kernels(setup.j, brief.reshape(setup.x.shape))
+        kernels[name] = rbf_kernels(brief) + rbf_kernels(longer) + by_line
+    brief, longer = papers_chain(setup, times)  # its qubits are not buses, so it has no lines
+    return kernels | {"The paper's chain": rbf_kernels(brief) + rbf_kernels(longer)}
+
+
+# %%
+def detect(site: Site, seed: int, channels: int, size: float, needle: np.ndarray) -> pd.DataFrame:
+    """Every learner's accuracy on attacks of one size, when all qubits start as `needle`."""
+    setup, labels = draw(site, seed, channels, size)
+    setup = setup._replace(start=np.tile(needle / np.linalg.norm(needle), (len(site.j), 1)))
+    classical, devices = classical_kernels(setup, channels), quantum_kernels(setup)
+    scores = {name: score(kernels, labels) for name, kernels in (classical | devices).items()}
+    scores["Better classical"] = min(scores[name] for name in classical)
+    rows = [
+        (seed, size, name, each.accuracy, "Quantum features" if name in devices else name)
+        for name, each in scores.items()
     ]
+    return pd.DataFrame(rows, columns=["seed", "size", "learner", "accuracy", "model"])
 
 
-# %% tags=["hide-input"]
-jobs = [(each, size) for each in attack_seeds for size in attack_sizes]
-attacks = pd.DataFrame([row for own in in_parallel(attacked, jobs, n_jobs) for row in own])
-attacks["model"] = attacks.learner.where(attacks.learner.str.contains("kernel"), "Quantum features")
-figure, axes = plt.subplots(
-    1, len(attack_sizes), figsize=(7.4, 2.9), sharex=True, sharey=True, squeeze=False
-)
-for ax, (size, rows) in zip(
-    axes.flat, attacks[attacks.learner != "Better classical"].groupby("size"), strict=True
-):
-    dots(ax, rows, "accuracy", "learner", log=False, summary=percent_interval)
-    ax.set(title=f"Attacks of {size:g} times a meter's noise", xlabel="Accuracy (%)")
-show_figure(
-    figure,
-    "attacks",
-    "Accuracy on stealthy attacks, where 50% is a guess. The top two learners are classical, and the rest use a quantum "
-    "device. Dots are seeds, and diamonds are means with 95% intervals.",
-    attacks,
-)
-mean = attacks.pivot_table("accuracy", "seed", "learner", sort=False)
-natural = {
-    name: interval(mean["The grid's lines"] - mean[name], log=False)
-    for name in mean
-    if name != "The grid's lines"
-}
-show_table(
-    pd.DataFrame(natural.items(), columns=["Rival", "Lead of the grid's device (points)"]),
-    "attack_leads",
-    "Averaged over the sizes, and paired seed by seed. *Better classical* is whichever of the two kernels the validation rows prefer.",
-)
+# %%
+needle = np.array([1, 1j])  # the amplitudes of a qubit that points along Y
 
+
+@experiment
+def attack(wired, seed, n_seeds, meters, attack_sizes, needle):
+    cases = product(draw_seeds(seed, 5 * n_seeds)[3 * n_seeds :], attack_sizes)
+    jobs = [(wired.main, each, max(meters), size, needle) for each, size in cases]
+    attacks = pd.concat(in_parallel(detect, jobs, n_jobs), ignore_index=True)
+    rivals = attacks.pivot_table("accuracy", "seed", "learner", sort=False)
+    grids_device = rivals.pop("The grid's lines")
+    return {"attacks": attacks, "attack_leads": rivals.rsub(grids_device, axis=0), "needle": needle}
+
+
+attacked = attack()
+page.attacks(attacked)
 
 # %% tags=["remove-input"]
-def verdict(built: dict[str, dict[str, Interval]], natural: dict[str, Interval]) -> str:
-    """From the device's leads over each rival: on labels built for it, by machine, and on attacks."""
-    if all(lead.low > 0 for lead in natural.values()):
-        return "Yes: on stealthy attacks it beats every rival that we tried, though a laptop can simulate it."
-    wins = any(
-        all(lead.low > 0 for name, lead in leads.items() if name != "Exact")
-        for leads in built.values()
-    )
-    start = "We found none in which it beats every rival."
-    if wins:
-        return f"{start} It beats our cheap imitations only on labels built for it, and a laptop that simulates it exactly does as well."
-    if any(leads["Data only"].low > 0 for leads in built.values()):
-        return f"{start} On labels built for it, it beats learners that see only data, but not clearly those that imitate it."
-    return f"{start} Even on labels built for it, no lead held up on fresh seeds."
-
-
-def points(lead: Interval) -> str:
-    size = f"{abs(lead.value):.{0 if abs(lead.value) >= 1.5 else 1}f} points"
-    return lead.against(0, f"trail by {size}", f"lead by {size}", "have no clear lead")
-
-
-quiet = confirmed["Without noise"]
-show_answer(
-    f"**{verdict(confirmed, natural)}** We reran the best cell of the map below on fresh seeds, without noise, and with {setting(*best['Without noise'])}. In percentage points of "
-    f"accuracy, the circuit's features {points(quiet['Data only'])} against classical learners that see only the readings. They {points(quiet['Cheap imitation'])} against "
-    f"our cheap classical imitations of the circuit, which are not the strongest known.\n\nOn stealthy attacks on the grid's meters, which nobody built for them, they "
-    f"{points(natural['Graph kernel'])} against a classical learner that knows the same lines."
-    + f" They {points(natural['No couplings'])} against the same circuit with no wiring.",
-    figure="map",
-)
+page.answer(repeated | attacked)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-helps = all(lead.low > 0 for lead in natural.values())
-show_advice(
-    "engineer",
-    f"**{'Try a simulated circuit that is wired like your grid' if helps else 'Do not expect a circuit to detect more because it is wired like your grid'}.** "
-    f"On stealthy attacks such a circuit's features {points(natural['Better classical'])} against a classical learner. They "
-    f"{points(natural['No couplings'])} against the same circuit with no wiring at all.",
-)
-show_advice(
-    "researcher",
-    f"**A circuit that is wired like a grid needs three things at once: a real task that suits it, about {meet} qubits or more, and little noise.** "
-    "With fewer qubits, one core simulates it faster than a machine runs it. "
-    "A good classical imitation may keep up with a larger circuit too. Look for the real task first, since that takes no quantum machine.",
-)
+page.advice(raced | attacked)
 
 # %% [markdown]
 # This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. The labels see the test rows' readings, as the paper's do, and we smoothed them, with `label_ridge`, enough to be learned. The noise is a simple model of one machine, with no error mitigation, and each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
 #
 # ## Exercises
 #
-# **1.** With one channel, the sum of all the $Z$ features is the same for every snapshot. Why, and does the simulation agree?
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** With one channel, the sum over all buses of one kind of feature is the same for every snapshot. Is it that of $Z$, of $X$ or of $Y$, and why? Compute it for the ring.
 
-# %% tags=["solution"]
-start, x, _ = draw(seeds[0], main, 1)
-total = evolve(couplings(main), start, x, [middle], steps_per_time)[0][:, ::3].sum(1)
-say(
-    "A drive about $Z$ leaves $Z$ alone, and a coupling only moves it from one bus to another, much as a lossless "
-    f"line moves power. Over the snapshots the sum varies by {about(total.std())}, which is rounding."
-)
+# %% tags=["exercise"]
+(p_only,) = evolve(ring._replace(x=ring.x * [1, 0, 0]), [4])  # Z, X and Y of bus 0, then of bus 1 …
+my_sums = ...  # one for each snapshot
+page.check_conserved(my_sums, p_only)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_conserved(p_only[:, ::3].sum(axis=1), p_only, solution=True)
 
 # %% [markdown]
-# **2.** For how long do the classical needles follow the qubits?
+# **2.** For how long do the classical needles follow the qubits? Find the first of these times at which the standard deviation of their error exceeds a third of the features' own.
 
-# %% tags=["solution"]
+# %% tags=["exercise"]
 spans = [0.5, 1, 2, 4, 8]
-pairs = zip(
-    spans,
-    evolve(couplings(main), start, x, spans, 8),
-    needles(couplings(main), start, x, spans, 32),
-    strict=True,
-)
-errors = [
-    f"{100 * np.std(rough - exact) / exact.std():.0f}% at time {t:g}" for t, exact, rough in pairs
-]
-say(
-    f"Their error, as a share of the features' size, is {listed(errors)}. It grows as the qubits become entangled."
-)
+by_qubits, by_needles = np.array(evolve(ring, spans)), np.array(needles(ring, spans, runs=32))
+my_time = ...  # both arrays are (times, snapshots, features)
+page.check_needles(my_time, spans, by_qubits, by_needles)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+too_far = (by_needles - by_qubits).std((1, 2)) > by_qubits.std((1, 2)) / 3
+page.check_needles(spans[too_far.argmax()], spans, by_qubits, by_needles, solution=True)
+
+# %% [markdown]
+# **3.** A stealthy attack shifts a bus's angle, and so changes mainly the active powers. Which starting direction hides that from the qubits? Run the attacks again from it. The settings in `quick` keep that to seconds.
+
+# %% tags=["exercise"]
+my_attacks = ...  # attack(quick, wired=wire(quick), needle=np.array([..., ...]))
+page.check_blind_start(my_attacks)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+along_z = attack(quick, wired=wire(quick), needle=np.array([1, 0]))
+page.check_blind_start(along_z, solution=True)
