@@ -83,10 +83,13 @@ smoke:
 # exercise has the same answer whatever grid or file the reader has chosen.
 quick:
   01_power_flow:
-    seed: 0
+    network: 4-bus
+    n_checks: 10
 
   02_datasets:
-    seed: 0
+    network: 4-bus
+    n_seeds: 4
+    corruption: 0.1
 
   03_nn_sensitivity:
     seed: 0
@@ -114,10 +117,16 @@ quick:
     seed: 0
 
   09_quantum_data:
-    seed: 0
+    wavelength: 5.0
+    time: 1.0
+    shots: 1024
 
   10_kernel_labelling:
-    seed: 0
+    n_seeds: 10
+    samples: 30
+    ridge: 1.0e-3
+    flips: 0.05
+    time: 1.0
 
   11_waveform_evolution:
     seed: 0

@@ -22,18 +22,17 @@
 
 # %% tags=["hide-input"]
 import copy
+from collections.abc import Callable
 
-import matplotlib.pyplot as plt
-import networkx as nx
 import numpy as np
 import pandapower as pp
-import pandapower.topology
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gridqml.grid import PowerFlow, load_grid, sample_loads, solve
-from gridqml.parameters import Count, Network, Seed, check
-from gridqml.report import escape, number, say, show_answer, show_figure, show_table, use_style
+from gridqml import grid
+from gridqml.notebook import confirm, experiment, open_chapter
+from gridqml.parameters import Count, Network, Seed
+from gridqml.runtime import progress
 
 # %% tags=["parameters"]
 network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
@@ -41,8 +40,7 @@ seed: Seed = 0  # draws the load scenarios
 n_checks: Count = 30  # scenarios that are checked against pandapower, on each grid
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_style()
+page, quick = open_chapter("01_power_flow", "0.4.0", globals())
 
 # %% [markdown]
 # ## Two small grids
@@ -56,42 +54,8 @@ use_style()
 # The paper uses two [textbook grids](../book/bibliography.md). One is a *transmission* system of four buses, the kind that carries bulk power between regions. The other is a distribution *feeder* of 33 buses, the kind that takes it from a substation to the streets.
 
 # %%
-grids = {name: load_grid(name) for name in dict.fromkeys(["4-bus", "33-bus", network])}
-grid = grids[network]
-
-# %% tags=["hide-input"]
-# Each row of buses: its first and last bus, and where it starts.
-rows = [(0, 17, 0, 0), (18, 21, 1, -1), (22, 24, 2, 1), (25, 32, 5, 1)]
-layouts = {
-    "4-bus": {0: (0, 1), 1: (1, 1), 2: (0, 0), 3: (1, 0)},
-    "33-bus": {bus: (x + bus - a, y) for a, b, x, y in rows for bus in range(a, b + 1)},
-}
-figure, axes = plt.subplots(1, 2, figsize=(7.8, 2.3), width_ratios=[1, 4.5])
-voltages = []
-for ax, name, size in zip(axes, ["4-bus", "33-bus"], [300, 150], strict=True):
-    net = grids[name].net
-    graph = nx.Graph(pp.topology.create_nxgraph(net))
-    places = layouts[name]
-    slack = list(net.ext_grid.bus)
-    nx.draw_networkx_edges(graph, places, ax=ax, edge_color="0.45")
-    for buses, shape in ((slack, "s"), ([bus for bus in graph if bus not in slack], "o")):
-        shade = {"node_color": net.res_bus.vm_pu[buses], "vmin": 0.89, "vmax": 1, "cmap": "viridis"}
-        nodes = nx.draw_networkx_nodes(graph, places, buses, size, node_shape=shape, ax=ax, **shade)
-    for bus, place in places.items():
-        ink = "black" if net.res_bus.vm_pu[bus] > 0.955 else "white"
-        ax.annotate(bus + 1, place, ha="center", va="center", fontsize=7.5, color=ink)
-    ax.set_title(f"{name}: {net.load.p_mw.sum():g} MW")
-    ax.margins(x=0.2 if name == "4-bus" else 0, y=0.15)
-    ax.set_axis_off()
-    voltages.append(net.res_bus[["vm_pu", "va_degree"]].assign(grid=name, bus=net.bus.index + 1))
-figure.colorbar(nodes, ax=axes, label="Voltage (pu)", pad=0.01)
-show_figure(
-    figure,
-    "grids",
-    "The two grids, with each bus coloured by its voltage at the base loads. Power enters at the "
-    "square bus, and every other bus has a load. The voltage sags along the way.",
-    pd.concat(voltages),
-)
+textbook = {name: grid.load_grid(name) for name in ["4-bus", "33-bus"]}
+page.two_grids(textbook)
 
 # %% [markdown]
 # Start at a square and follow the colour. The transmission system is *meshed*: it has a loop, so power can reach a bus by two routes. The feeder is a tree, and its voltage falls along each branch. The bus with the lowest voltage is called the *weakest*.
@@ -106,34 +70,8 @@ show_figure(
 #
 # Together they make one complex number, the *phasor* $V_i = v_i e^{\mathrm{j}\delta_i}$, where $\mathrm{j}$ is the imaginary unit. Like a quantum state, a grid is thus a vector of complex numbers in which only differences of phase matter. Unlike a quantum state, it is not normalised, and meters can read it without disturbing it.
 
-# %% tags=["hide-input"]
-phase = np.linspace(0, 720, 361)
-lag = np.radians(35)
-wave = np.cos(np.radians(phase))
-figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 2.9))
-left.plot(phase, wave, label="reference bus")
-left.plot(phase, 0.8 * np.cos(np.radians(phase - 50)), "--", label="bus $i$")
-arrow = {"arrowstyle": "<->", "color": "black", "shrinkA": 0, "shrinkB": 0}
-left.annotate("", (410, 0), (410, 0.8), arrowprops=arrow)
-left.annotate("", (360, 1.1), (410, 1.1), arrowprops=arrow)
-left.text(404, 0.15, "$v_i$", ha="right")
-left.text(385, 1.2, r"$\delta_i$", ha="center")
-left.set(ylabel="Voltage ÷ its normal peak", ylim=(-1.1, 1.5))
-drawn = 2 * wave * np.cos(np.radians(phase) - lag)
-right.plot(phase, drawn, color="C3", label="voltage × current")
-right.axhline(np.cos(lag), color="black", linestyle=":", label="its average, $p$")
-right.fill_between(phase, drawn, where=drawn < 0, color="C1", linewidth=0, label="flows back")
-right.set(ylabel="Power drawn (pu)")
-for ax in (left, right):
-    ax.set(xlabel="Time (degrees of a cycle)", xticks=range(0, 721, 180))
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=0.8, fontsize=8)
-show_figure(
-    figure,
-    "waves_diagram",
-    "A sketch of two cycles of alternating current. Left: the voltage at a bus has a magnitude and "
-    "an angle, which is negative here because the wave comes late. Right: the power drawn by a "
-    "load whose current comes later than its voltage.",
-)
+# %%
+page.waves()
 
 # %% [markdown]
 # On the right, the power dips below zero twice in each cycle. A motor's coils store energy and hand it back, so its current is out of step with the voltage.
@@ -191,56 +129,67 @@ show_figure(
 # $$
 #
 # The derivatives come from the terms of the sum above. Differentiating a term by $\delta_i$ multiplies it by $\mathrm{j}$, and by $\delta_j$ multiplies it by $-\mathrm{j}$. Differentiating it by a magnitude divides it by that magnitude.
-#
-# Here is the method for the paper's grids. Their slack bus comes last in our order of the buses, and is left out of the update. We check the result against [pandapower](https://www.pandapower.org), an open-source power-flow program.
 
 
 # %%
-def newton_raphson(admittance: np.ndarray, injected: np.ndarray, steps: int = 6) -> tuple:
-    """The voltages, and the largest mismatch before each step."""
+def terms(admittance: np.ndarray, voltage: np.ndarray) -> np.ndarray:
+    """The terms of the sum above. Row i adds up to the complex power at bus i."""
+    return voltage[:, None] * np.conj(admittance * voltage)
+
+
+def jacobian(admittance: np.ndarray, voltage: np.ndarray) -> np.ndarray:
+    """Rows for p and then q, and columns for δ and then v, at all buses but the last."""
+    each = terms(admittance, voltage)
+    power = np.diag(each.sum(axis=1))
+    by_angle, by_magnitude = 1j * (power - each), (power + each) / abs(voltage)
+    both = np.hstack([by_angle[:-1, :-1], by_magnitude[:-1, :-1]])
+    return np.vstack([both.real, both.imag])
+
+
+# %% [markdown]
+# Here is the method for the paper's grids. Their slack bus comes last in our order of the buses, and is left out of the update.
+
+
+# %%
+def newton_raphson(
+    admittance: np.ndarray, injected: np.ndarray, jacobian: Callable, steps: int = 6
+) -> tuple[np.ndarray, list[float]]:
+    """The complex voltages, and the largest mismatch before each step."""
     n = len(injected) - 1
     v, delta, mismatches = np.ones(n + 1), np.zeros(n + 1), []
     for _ in range(steps):
         voltage = v * np.exp(1j * delta)
-        terms = voltage[:, None] * np.conj(admittance * voltage)  # the terms of both sums
-        power = terms.sum(axis=1)
-        by_angle = 1j * (np.diag(power) - terms)
-        by_magnitude = (np.diag(power) + terms) / v
-        jacobian = np.hstack([by_angle[:n, :n], by_magnitude[:n, :n]])
-        mismatch = (power - injected)[:n]
-        jacobian = np.r_[jacobian.real, jacobian.imag]  # the rows of p, then those of q
-        step = np.linalg.solve(jacobian, np.r_[mismatch.real, mismatch.imag])
+        mismatch = (terms(admittance, voltage).sum(axis=1) - injected)[:n]
+        step = np.linalg.solve(jacobian(admittance, voltage), np.r_[mismatch.real, mismatch.imag])
         delta[:n] -= step[:n]
         v[:n] -= step[n:]
         mismatches.append(abs(mismatch).max())
-    return v, np.degrees(delta), mismatches
+    return v * np.exp(1j * delta), mismatches
+
+
+# %% [markdown]
+# We run it on both grids, and check the result against [pandapower](https://www.pandapower.org), an open-source power-flow program.
+#
+# A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names. Its results remember them, so that no figure or answer can mix two runs.
 
 
 # %%
-convergence, gaps = [], []
-for name in ["4-bus", "33-bus"]:
-    net, equations = grids[name].net, grids[name].equations
-    injected = -equations.to_node["load"] @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
-    v, delta, mismatches = newton_raphson(equations.admittance.toarray(), injected)
-    gaps.append(abs(v[equations.node_of_bus] - net.res_bus.vm_pu).max())
-    convergence += [(name, step, mismatch) for step, mismatch in enumerate(mismatches)]
-assert max(gaps) < 1e-7
+@experiment
+def solve_by_hand(textbook, jacobian):
+    history, gaps = [], []
+    for name, each in textbook.items():
+        net, equations = each.net, each.equations
+        injected = -equations.to_node["load"] @ (net.load.p_mw + 1j * net.load.q_mvar).to_numpy()
+        voltage, mismatches = newton_raphson(equations.admittance.toarray(), injected, jacobian)
+        gaps.append(abs(abs(voltage[equations.node_of_bus]) - net.res_bus.vm_pu.to_numpy()).max())
+        history += [(name, step, mismatch) for step, mismatch in enumerate(mismatches)]
+    convergence = pd.DataFrame(history, columns=["grid", "step", "mismatch_pu"])
+    return {"convergence": convergence, "gap_pu": np.max(gaps)}
 
-# %% tags=["hide-input"]
-convergence = pd.DataFrame(convergence, columns=["grid", "step", "mismatch_pu"])
-figure, ax = plt.subplots(figsize=(5.5, 3))
-for (name, rows), style in zip(convergence.groupby("grid", sort=False), ["o-", "s--"], strict=True):
-    ax.semilogy(rows.step, rows.mismatch_pu, style, label=name)
-ax.set(xlabel="Steps taken", ylabel="Largest power mismatch (pu)")
-ax.legend()
-show_figure(
-    figure,
-    "convergence",
-    "Newton–Raphson's mismatch from a flat start. The number of correct digits roughly doubles "
-    "with each step, until rounding stops it. The final voltages are within "
-    f"{number(max(gaps))} pu of pandapower's.",
-    convergence,
-)
+
+by_hand = solve_by_hand()
+confirm(by_hand.gap_pu < 1e-7, "These are the voltages that pandapower finds.")
+page.convergence(by_hand)
 
 # %% [markdown]
 # The vertical axis is logarithmic, and the curves bend downwards on it: each step gains more digits than the last, because it roughly squares a small error. They level off at the limit of the computer's precision.
@@ -253,31 +202,31 @@ show_figure(
 #
 # Every later result rests on this solver, so we check it against pandapower too, on loads that vary at random.
 
+
 # %%
-checks = []
-for name, each in grids.items():
-    p_mw, q_mvar = sample_loads(each, n_checks, np.random.default_rng(seed))
-    flow = solve(each, p_mw, q_mvar)
+def by_pandapower(net: pp.pandapowerNet, p_mw: np.ndarray, q_mvar: np.ndarray) -> pd.DataFrame:
+    """Each bus's results for one case. It overwrites the net's loads."""
+    net.load["p_mw"], net.load["q_mvar"] = p_mw, q_mvar
+    pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-9, max_iteration=50)
+    return net.res_bus.loc[net.bus.index]
 
-    net = copy.deepcopy(each.net)
-    for case in np.flatnonzero(flow.converged):
-        net.load["p_mw"], net.load["q_mvar"] = p_mw[case], q_mvar[case]
-        pp.runpp(net, numba=False, lightsim2grid=False, tolerance_mva=1e-9, max_iteration=50)
-        reference = net.res_bus.loc[net.bus.index]
-        vm_gap = abs(flow.vm_pu[case] - reference.vm_pu).max()
-        va_gap = abs(flow.va_degree[case] - reference.va_degree).max()
-        checks.append((name, vm_gap, va_gap))
 
-# %% tags=["hide-input"]
-checks = pd.DataFrame(checks, columns=["grid", "vm_pu", "va_degree"])
-largest = checks.groupby("grid", sort=False).agg({"vm_pu": ["size", "max"], "va_degree": "max"})
-largest.columns = ["Cases solved", "Magnitude (pu)", "Angle (degrees)"]
-show_table(
-    largest.reset_index(names="Grid"),
-    "against_pandapower",
-    "The largest difference from pandapower, over all buses and cases.",
-    checks,
-)
+@experiment
+def compare_solvers(textbook, network, seed, n_checks):
+    gaps = []
+    for name, each in (textbook | {network: grid.load_grid(network)}).items():
+        p_mw, q_mvar = grid.sample_loads(each, n_checks, np.random.default_rng(seed))
+        flow, net = grid.solve(each, p_mw, q_mvar), copy.deepcopy(each.net)
+        for case in progress(np.flatnonzero(flow.converged)):
+            reference = by_pandapower(net, p_mw[case], q_mvar[case])
+            vm_gap = abs(flow.vm_pu[case] - reference.vm_pu).max()
+            va_gap = abs(flow.va_degree[case] - reference.va_degree).max()
+            gaps.append((name, vm_gap, va_gap))
+    return {"gaps": pd.DataFrame(gaps, columns=["grid", "vm_pu", "va_degree"])}
+
+
+compared = compare_solvers()
+page.against_pandapower(compared)
 
 # %% [markdown]
 # For scale, an operator cares about a hundredth of a per unit. Compare the table with that, and later with the errors of the learned models.
@@ -288,101 +237,84 @@ show_table(
 #
 # To find that limit, we multiply all the loads by one factor. We keep one factor that has a solution and one that has none, and halve the gap between them again and again.
 
+
 # %%
-base_p, base_q = grid.net.load.p_mw.to_numpy(), grid.net.load.q_mvar.to_numpy()
+def solve_scaled(feeder: grid.Grid, factors: ArrayLike, **options: object) -> grid.PowerFlow:
+    """A case for each factor on the base loads."""
+    loads = feeder.net.load
+    p_mw, q_mvar = np.outer(factors, loads.p_mw), np.outer(factors, loads.q_mvar)
+    return grid.solve(feeder, p_mw, q_mvar, **options)
 
 
-def at(factors: ArrayLike, **options: object) -> PowerFlow:
-    return solve(grid, np.outer(factors, base_p), np.outer(factors, base_q), **options)
+def find_limit(feeder: grid.Grid) -> float:
+    limit, beyond = 1.0, 1024.0
+    for _ in progress(range(30)):
+        middle = (limit + beyond) / 2
+        if solve_scaled(feeder, middle).converged[0]:
+            limit = middle
+        else:
+            beyond = middle
+    return limit
 
-
-limit, beyond = 1.0, 1024.0
-for _ in range(30):
-    middle = (limit + beyond) / 2
-    limit, beyond = (middle, beyond) if at(middle).converged[0] else (limit, middle)
-
-factors = limit * (1 - np.linspace(0.003, 0.97, 60) ** 2)  # from the limit downwards
-upper = at(factors, method="newton")
 
 # %% [markdown]
 # Like any quadratic, the equations can have more than one root. Below the limit there is a second solution, which delivers the same power at a low voltage and a high current. Grids are not run there.
 #
 # The two solutions meet at the limit. To reach the second one, we mirror a solution about that point and hand it to Newton–Raphson as its start. Then we walk down the branch, starting each case from the one before.
 
-# %%
-nose = at(limit)
-start, lower = (2 * nose.vm_pu - upper.vm_pu[0], 2 * nose.va_degree - upper.va_degree[0]), []
-for factor in factors:
-    start = at(factor, start=start, method="newton")
-    if not start.converged[0]:
-        break
-    lower.append(start.vm_pu[0])
 
-# %% tags=["hide-input"]
-weakest = np.nanargmin(nose.vm_pu[0])
-curve = pd.DataFrame({"load_factor": factors, "upper_pu": upper.vm_pu[:, weakest]})
-curve["lower_pu"] = pd.Series([vm_pu[weakest] for vm_pu in lower], dtype=float)
-curve["iterations"], curve["limit_factor"] = upper.iterations, limit
-figure, (left, right) = plt.subplots(1, 2, width_ratios=[3, 2])
-left.plot(factors, curve.upper_pu, label="operating solution")
-left.plot(factors, curve.lower_pu, "--", label="low-voltage solution")
-left.set(ylabel="Voltage at the weakest bus (pu)", ylim=(0, None))
-left.legend(loc="center left")
-right.plot(factors, curve.iterations, drawstyle="steps-mid")
-right.set(ylabel="Newton–Raphson steps", ylim=(0, None))
-right.yaxis.get_major_locator().set_params(integer=True)
-for ax in (left, right):
-    ax.axvspan(limit, 1.2 * limit, color="0.85", linewidth=0)
-    ax.set(xlabel="Load, as a multiple of the base load", xlim=(0, 1.2 * limit))
-show_figure(
-    figure,
-    "nose_curve",
-    f"The nose curve of the {escape(network)} grid: how the voltage at its weakest point falls as "
-    "all customers draw more. Voltage is in per unit (pu), where 1 is normal. Grids run on the "
-    f"solid line, which ends at {number(limit)} times the base load and "
-    f"{number(nose.vm_pu[0, weakest])} pu. The dashed line is a second solution, and in the grey "
-    "band there is none. On the right are the solver's steps to reach the solid line.",
-    curve,
-)
+# %%
+def lower_branch(
+    feeder: grid.Grid, factors: np.ndarray, nose: grid.PowerFlow, upper: grid.PowerFlow
+) -> np.ndarray:
+    """The second solution's magnitudes, (factors, buses). They are NaN once we lose the branch."""
+    start = 2 * nose.vm_pu - upper.vm_pu[0], 2 * nose.va_degree - upper.va_degree[0]
+    vm_pu = np.full_like(upper.vm_pu, np.nan)
+    for k, factor in enumerate(progress(factors)):
+        start = solve_scaled(feeder, factor, start=start, method="newton")
+        if not start.converged[0]:
+            break
+        vm_pu[k] = start.vm_pu[0]
+    return vm_pu
+
+
+# %% [markdown]
+# We follow both solutions at the bus that is weakest at the limit. We also note its voltage at 0.7, 1 and 1.3 times the base load, to see how straight the curve is there.
+
+
+# %%
+@experiment
+def trace_nose(network):
+    feeder = grid.load_grid(network)
+    limit = find_limit(feeder)
+    factors = limit * (1 - np.linspace(0.003, 0.97, 60) ** 2)  # from the limit downwards
+    nose, upper = solve_scaled(feeder, limit), solve_scaled(feeder, factors, method="newton")
+    weakest = np.nanargmin(nose.vm_pu[0])
+    curve = pd.DataFrame({"load_factor": factors, "upper_pu": upper.vm_pu[:, weakest]})
+    curve["lower_pu"] = lower_branch(feeder, factors, nose, upper)[:, weakest]
+    curve["iterations"] = upper.iterations
+    low, base, high = solve_scaled(feeder, [0.7, 1, 1.3]).vm_pu[:, weakest]
+    return {
+        "curve": curve,
+        "limit": limit,
+        "nose_pu": nose.vm_pu[0, weakest],
+        "change_pu": abs(low - high),
+        "bend_pu": abs(base - (low + high) / 2),
+    }
+
+
+traced = trace_nose()
+page.nose_curve(traced)
 
 # %% [markdown]
 # Follow the solid line to the tip of the "nose", where it turns vertical. There the Jacobian has no inverse, so look on the right for what happens to the solver's work close to it. Beyond the tip, `solve` marks a case as not converged, and gives NaN (not a number) for its voltages.
 
 
-# %% tags=["hide-input"]
-def answer(steps: int, name: str, limit: float, three: np.ndarray) -> str:
-    """`three` holds the weakest bus's voltage at 0.7, 1 and 1.3 times the base load."""
-    text = (
-        f"**The standard method, Newton–Raphson, solves the paper's grids in {steps} steps at "
-        "their usual demand, to nine decimal places.** That demand is the *base load*. On the "
-        f"{escape(name)} grid there is a solution up to {number(limit)} times as much. "
-    )
-    if not np.isfinite(three).all():
-        return text + "It cannot solve every load within 30% of the base load."
-    fall, bend = abs(three[0] - three[2]), abs(three[1] - (three[0] + three[2]) / 2)
-    if fall < 1e-9:
-        return text + "Within 30% of the base load, the voltage at its weakest point does not move."
-    shape = "almost a straight line" if bend < 0.05 * fall else "a clear curve"
-    return text + (
-        f"Within 30% of the base load, the voltage at its weakest point follows {shape}: it strays "
-        f"from straight by {number(100 * bend / fall)}% of its change."
-    )
-
-
-three = at([0.7, 1, 1.3]).vm_pu[:, weakest]
-steps = convergence[convergence.mismatch_pu < 1e-9].groupby("grid").step.min().max()
+# %% tags=["remove-input"]
+page.straightness(traced)
 
 # %% tags=["remove-input"]
-say(
-    "Between 0.7 and 1.3 times the base load, the "
-    f"weakest bus moves by {number(abs(three[0] - three[2]))} pu, and the curve strays from a "
-    f"straight line by {number(abs(three[1] - (three[0] + three[2]) / 2))} pu."
-    if np.isfinite(three).all()
-    else "This grid has no solution at 1.3 times its base load."
-)
-
-# %% tags=["remove-input"]
-show_answer(answer(steps, network, limit, three), figure="nose_curve")
+page.answer(by_hand | traced)
 
 # %% [markdown]
 # The [next chapter](02_datasets.ipynb) draws most of its data from that stretch, so how straight it is decides how hard the learning task is.
@@ -399,22 +331,44 @@ show_answer(answer(steps, network, limit, three), figure="nose_curve")
 #
 # ## Exercises
 #
-# **1.** The lines of the 33-bus feeder lose the difference between what the slack bus supplies and what the loads draw. Use $Y$ and the solved voltages to compute that loss.
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** The lines of the 33-bus feeder lose the difference between what the slack bus supplies and what the loads draw. Use $Y$ and the solved voltages to compute that loss, in kilowatts.
 
-# %% tags=["solution"]
-feeder = grids["33-bus"]
-voltage = feeder.equations.base[:, 0]
-losses_kw = (
-    1e3 * feeder.net.sn_mva * (voltage * np.conj(feeder.equations.admittance @ voltage)).sum()
-)
-say(
-    f"The injections sum to {losses_kw.real:.2f} kW. "
-    f"pandapower's line losses are {1e3 * feeder.net.res_line.pl_mw.sum():.2f} kW."
-)
+# %% tags=["exercise"]
+radial = textbook["33-bus"]  # 1 pu of power is radial.net.sn_mva megawatts
+y_matrix, solved = radial.equations.admittance.toarray(), radial.equations.base[:, 0]
+my_loss_kw = ...
+page.check_losses(my_loss_kw, radial)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+loss_kw = 1e3 * radial.net.sn_mva * (solved * np.conj(y_matrix @ solved)).sum().real
+page.check_losses(loss_kw, radial, solution=True)
 
 # %% [markdown]
-# **2.** Capacitors beside the loads supply reactive power on the spot. How far does the lowest voltage rise if they cancel every load's $q$?
+# **2.** Capacitors beside the loads supply reactive power on the spot. What is that feeder's lowest voltage if they cancel every load's $q$?
 
-# %% tags=["solution"]
-before, after = np.nanmin(solve(grid, [base_p, base_p], [base_q, 0 * base_q]).vm_pu, axis=1)
-say(f"The lowest voltage goes from {before:.3f} pu to {after:.3f} pu.")
+# %% tags=["exercise"]
+base_p_mw = radial.net.load.p_mw.to_numpy()[None]  # one case
+my_lowest_pu = ...  # use grid.solve(radial, p_mw, q_mvar).vm_pu
+page.check_capacitors(my_lowest_pu, radial)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+lowest_pu = grid.solve(radial, base_p_mw, 0 * base_p_mw).vm_pu.min()
+page.check_capacitors(lowest_pu, radial, solution=True)
+
+# %% [markdown]
+# **3.** Most of a step's work goes into its new Jacobian. Write a replacement for `jacobian` that always gives the one at the flat start. Does the method still converge, and how fast?
+
+# %% tags=["exercise"]
+my_jacobian = ...  # a function of admittance and voltage
+page.check_fixed_jacobian(solve_by_hand(quick, jacobian=my_jacobian), by_hand)
+
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+def flat_jacobian(admittance: np.ndarray, voltage: np.ndarray) -> np.ndarray:
+    return jacobian(admittance, np.ones_like(voltage))
+
+
+fixed = solve_by_hand(quick, jacobian=flat_jacobian)
+page.check_fixed_jacobian(fixed, by_hand, solution=True)

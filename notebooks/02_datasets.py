@@ -21,27 +21,18 @@
 # A model that stands in for power flow learns from solved cases. How does the paper draw them, what does it mean by noisy data, and how hard is the task that results? This chapter follows the opening of section V of [Kaseb et al.](https://arxiv.org/abs/2311.06293), and its section V-A2.
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
-from gridqml.grid import corrupt, load_grid, make_dataset, make_rows, sample_loads
-from gridqml.learn import HUBER, LINEAR, MEAN, score, sweep, train
-from gridqml.parameters import Network, Seed, SeedCount, Share, check, draw_seeds
-from gridqml.report import (
-    compared,
-    dots,
-    interval,
-    lines,
-    number,
-    say,
-    show_answer,
-    show_figure,
-    show_table,
-    use_style,
-)
+from gridqml import grid, learn
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Network, Seed, SeedCount, Share
+from gridqml.runtime import progress
 
 # %% tags=["parameters"]
 network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
@@ -50,8 +41,7 @@ n_seeds: SeedCount = 8  # independent repeats
 corruption: Share = 0.1  # the share of training rows that are corrupted
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_style({"Mean": "grey", "Linear regression": "orange", "Huber regression": "brown"})
+page, quick = open_chapter("02_datasets", "0.4.0", globals())
 
 # %% [markdown]
 # ## Drawing loads
@@ -74,20 +64,25 @@ use_style({"Mean": "grey", "Linear regression": "orange", "Huber regression": "b
 # \end{aligned}
 # $$
 #
-# About one draw in 2,300 is negative, and we draw it again. Written this way, a load that supplies reactive power also keeps its sign. A *pool* holds 5,000 such scenarios. Here is the recipe in full, checked against the library's `sample_loads`.
+# About one draw in 2,300 is negative, and we draw it again. Written this way, a load that supplies reactive power also keeps its sign. Here is the recipe in full. All of this chapter's data come from it, so you can change it and run the rest again. Later chapters use the library's copy, `sample_loads`.
+
 
 # %%
-grid = load_grid(network)
-seeds = draw_seeds(seed, n_seeds)
-loads = grid.net.load
+def draw_loads(
+    feeder: grid.Grid, count: int, rng: np.random.Generator, spread: float = 0.3
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each load's p in MW and q in Mvar, with a row for each scenario."""
+    loads = feeder.net.load
+    factor = rng.normal(1, spread, (count, len(loads)))
+    while (negative := factor < 0).any():
+        factor[negative] = rng.normal(1, spread, negative.sum())
+    return factor * loads.p_mw.to_numpy(), factor * loads.q_mvar.to_numpy()
 
-rng = np.random.default_rng(seeds[0])
-factor = rng.normal(1, 0.3, (5000, len(loads)))
-while (negative := factor < 0).any():
-    factor[negative] = rng.normal(1, 0.3, negative.sum())
-p_mw, q_mvar = factor * loads.p_mw.to_numpy(), factor * loads.q_mvar.to_numpy()
 
-assert np.array_equal([p_mw, q_mvar], sample_loads(grid, 5000, np.random.default_rng(seeds[0])))
+four_bus = grid.load_grid("4-bus")
+ours = draw_loads(four_bus, 5000, np.random.default_rng(0))
+theirs = grid.sample_loads(four_bus, 5000, np.random.default_rng(0))
+confirm(np.array_equal(ours, theirs), "The library draws the same loads.")
 
 # %% [markdown]
 # Solving a scenario makes it a *row* of data. With $n$ loads, a row has $2n$ features $x$, which a model is given, and $2n$ labels $y$, which it must predict:
@@ -101,32 +96,18 @@ assert np.array_equal([p_mw, q_mvar], sample_loads(grid, 5000, np.random.default
 #
 # The labels are the voltage magnitude $v$ and the phase angle $\delta$ at each load's bus. Powers and magnitudes are in per unit (pu), that is, divided by a fixed base value, and angles are in degrees. The paper mentions no standardising, so we do none.
 #
-# The lines appear nowhere in a row. A model has to infer their effect from the examples, and what it learns holds for this one grid.
+# The lines appear nowhere in a row. A model has to infer their effect from the examples, and what it learns holds for this one grid. The paper solves a *pool* of 5,000 scenarios.
+
 
 # %%
-pool = make_rows(grid, p_mw, q_mvar)
-n = pool.x.shape[1] // 2
-v, delta = pool.y[:, :n], pool.y[:, n:]
+@experiment
+def solve_pool(network, seed, draw_loads):
+    feeder, rng = grid.load_grid(network), np.random.default_rng(draw_seeds(seed, 1)[0])
+    return {"feeder": feeder, "rows": grid.make_rows(feeder, *draw_loads(feeder, 5000, rng))}
 
-# %% tags=["hide-input"]
-shown = np.sort(np.argsort(v.mean(axis=0))[np.unique([0, n // 2, n - 1])])
-buses = [f"bus {bus}" for bus in grid.bus_numbers[grid.load_buses[shown]]]
-quantities = {"p_pu": pool.x[:, :n], "vm_pu": v, "va_degree": delta}
-tidy = pd.DataFrame({name: values[:, shown].ravel() for name, values in quantities.items()})
-tidy["load"] = np.tile(buses, len(v))
-figure, axes = plt.subplots(1, 3, figsize=(7.6, 2.7), sharey=True)
-labels = ["Active power (pu)", "Voltage magnitude (pu)", "Voltage angle (degrees)"]
-for ax, name, label in zip(axes, quantities, labels, strict=True):
-    sns.histplot(tidy, x=name, hue="load", element="step", bins=45, legend=ax is axes[0], ax=ax)
-    ax.set(xlabel=label, ylabel="Scenarios")
-sns.move_legend(axes[0], "upper right", title=None)
-show_figure(
-    figure,
-    "pool",
-    f"The pool's loads and voltages at {', '.join(buses)}. "
-    f"Of the 5,000 scenarios, {len(v):,} have a solution, and only those become rows.",
-    tidy,
-)
+
+pool = solve_pool()
+page.pool(pool)
 
 # %% [markdown]
 # The left panel is what we drew, and the other two are the grid's response. A load pulls its voltage down and makes the wave come later, which is a negative angle. Compare the numbers along the last two axes: magnitudes and angles vary on different scales.
@@ -134,12 +115,7 @@ show_figure(
 # That matters because the paper scores a model with one number, the mean squared error (MSE). It squares the error of each label and averages them all, so an error of 0.1 degrees counts as much as one of 0.1 pu. To an operator the first is slight, while the second can turn a normal voltage into an unacceptable one.
 
 # %% tags=["remove-input"]
-say(
-    f"The magnitudes vary by {number(v.std(axis=0).mean())} pu and the angles by "
-    f"{number(delta.std(axis=0).mean())}°, as standard deviations. The angles hold "
-    f"{delta.var(axis=0).sum() / pool.y.var(axis=0).sum():.2%} of the variance that the MSE sees. "
-    "So later chapters also report the two errors apart."
-)
+page.scales(pool)
 
 # %% [markdown]
 # ## The split
@@ -152,25 +128,20 @@ say(
 #
 # The training set is small on purpose, because the paper expects quantum models to need less data. But with so few rows, luck plays a part. We therefore repeat everything with several random *seeds*, and each seed draws a pool and a split of its own.
 
-# %%
-clean = [make_dataset(grid, each) for each in seeds]
 
-# %% tags=["hide-input"]
-splits = {name: getattr(clean[0], name) for name in ["train", "validation", "test"]}
-table = pd.DataFrame(
-    [
-        (name, len(y), y[:, :n].min(), y[:, :n].mean(), y[:, n:].min(), y[:, n:].mean())
-        for name, (_, y) in splits.items()
-    ],
-    columns=["Rows for", "Count", "Lowest v (pu)", "Mean v (pu)", "Lowest δ (°)", "Mean δ (°)"],
-)
-unsolved = sum(dataset.unsolved for dataset in clean)
-show_table(
-    table,
-    "split",
-    f"The first seed's split. A scenario with no solution is replaced; over all {n_seeds} seeds, "
-    f"that happened to {unsolved or 'none'}.",
-)
+# %%
+def make_datasets(network: str, seeds: list[int], draw_loads: Callable) -> list[grid.Dataset]:
+    feeder = grid.load_grid(network)
+    return [grid.make_dataset(feeder, each, draw_loads=draw_loads) for each in progress(seeds)]
+
+
+@experiment
+def split_pools(network, seed, n_seeds, draw_loads):
+    return {"datasets": make_datasets(network, draw_seeds(seed, n_seeds), draw_loads)}
+
+
+splits = split_pools()
+page.split(splits)
 
 # %% [markdown]
 # The three parts come from one pool, so their means should be close. A model is thus tested on the same kind of loads that it was trained on.
@@ -186,32 +157,8 @@ show_table(
 # The paper's headline results name no level, so by default we take 10%, the highest that it studies. Validation and test rows stay clean. The question is whether a model can learn the true grid from faulty records.
 
 # %%
-noisy = [corrupt(dataset, corruption) for dataset in clean]
-
-# %% tags=["hide-input"]
-(x0, y0), (x1, y1) = clean[0].train, noisy[0].train
-moved, weakest = (x0 != x1).any(axis=1), v.mean(axis=0).argmin()
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.2))
-rows = pd.DataFrame({"corrupted": moved, "total_p_pu": x1[:, :n].sum(axis=1)})
-for ax, column, name, label in zip(
-    axes, [weakest, n + weakest], ["vm_pu", "va_degree"], labels[1:], strict=True
-):
-    true, seen = np.c_[x0[:, :n].sum(axis=1), y0[:, column]], np.c_[rows.total_p_pu, y1[:, column]]
-    ax.scatter(*seen[~moved].T, s=12, label="clean")
-    ax.scatter(*seen[moved].T, s=28, marker="X", label="corrupted")
-    ax.plot(*np.array([true[moved], seen[moved]]).transpose(2, 0, 1), color="C1", linewidth=0.6)
-    ax.set(xlabel="Total active load (pu)", ylabel=label)
-    rows[name] = y1[:, column]
-    rows["true_total_p_pu"], rows[f"true_{name}"] = true.T
-rows = rows[sorted(rows, key=lambda name: name.startswith("true_"))]
-axes[1].legend()
-show_figure(
-    figure,
-    "corruption",
-    f"One seed's training rows at the weakest bus, where the voltage is lowest, with "
-    f"{moved.sum()} of {len(moved)} corrupted. A thin line leads from each corrupted row back to its true place.",
-    rows,
-)
+first = splits.datasets[0]
+page.corruption(first.train, grid.corrupt(first, corruption).train)
 
 # %% [markdown]
 # The clean rows show the physics: how the voltage moves as the total load grows. They form a band rather than a line, because it also matters which bus draws the power. Now follow the thin lines. A sideways move is an error in the loads, and a vertical one is an error in the voltage.
@@ -235,25 +182,20 @@ show_figure(
 # We fit all three to each seed's clean rows, and again to its corrupted ones. `sweep` lists those runs, `train` fits them, and `score` measures their errors.
 
 # %%
-models = [MEAN, LINEAR, HUBER]
-runs = sweep(models, clean, rows="clean") + sweep(models, noisy, rows="corrupted")
-scores = score(train(runs, epochs=1))
+baselines = [learn.MEAN, learn.LINEAR, learn.HUBER]
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 2.2), sharex=True, sharey=True)
-for ax, (name, group) in zip(axes, scores.groupby("rows", sort=False), strict=True):
-    dots(ax, group, "test_mse")
-    ax.set(title=f"Trained on {name} rows", xlabel="Test MSE (pu² and degrees²)")
-show_figure(
-    figure,
-    "baselines",
-    "How well three simple models predict a grid's voltages from its loads; further left is "
-    "better. *Mean* ignores the loads, and *Huber regression* is a linear fit that resists faulty "
-    "rows. The axis is the mean squared error (MSE) on unseen, clean cases, over voltage "
-    "magnitudes in per unit (pu) and angles in degrees. A small dot is one random repeat, or seed. "
-    "The diamond and its bar are the geometric mean over seeds and its 95% interval.",
-    scores,
-)
+
+@experiment
+def fit_models(baselines, network, seed, n_seeds, corruption, draw_loads):
+    clean = make_datasets(network, draw_seeds(seed, n_seeds), draw_loads)
+    noisy = [grid.corrupt(dataset, corruption) for dataset in clean]
+    runs = learn.sweep(baselines, clean, rows="clean")
+    runs += learn.sweep(baselines, noisy, rows="corrupted")
+    return {"scores": learn.score(learn.train(runs)), "clean": clean}
+
+
+fitted = fit_models()
+page.baselines(fitted)
 
 # %% [markdown]
 # Read each panel from the top. The axis is logarithmic, so equal distances are equal ratios, and the distance from *Mean* is what a model has learned. Then compare the panels, to see how far corruption moves each model.
@@ -261,48 +203,11 @@ show_figure(
 # The whole book draws errors in this way. Unless it names a median, it averages errors and ratios geometrically, so that a doubling and a halving cancel. A range in brackets after a number is its 95% interval over the seeds.
 
 
-# %% tags=["hide-input"]
-def answer(mse: pd.DataFrame, share: float) -> str:
-    """`mse` has a row for each seed, and a column for each kind of rows and each model."""
-    clean, dirty = mse["clean"], mse["corrupted"]
-    linear, huber = "Linear regression", "Huber regression"
-    left = interval(100 * clean[linear] / clean["Mean"])
-    shape = left.against(
-        5, "is almost linear", "is not well served by a linear fit", "may or may not be near linear"
-    )
-    text = (
-        f"**The task {shape}: on clean data, linear regression has {number(left.value)}% of the "
-        "squared error of always guessing the average voltages.** "
-    )
-    if share == 0:
-        return text + "No training rows are corrupted in this run."
-    harm = interval(dirty[linear] / clean[linear])
-    change = f"makes that error {number(harm.value)} times as large"
-    return text + (
-        f"Corrupting {number(100 * share)}% of the training rows "
-        f"{harm.against(1, change, change, 'does not clearly change that error')}. "
-        "Trained on the same rows, Huber regression, a linear fit that resists faulty data, has an error "
-        f"{compared(dirty[huber], dirty[linear])} linear regression's. "
-        "These are the baselines that any neural network, quantum or not, has to beat."
-    )
-
-
-mse = scores.pivot(index="seed", columns=["rows", "model"], values="test_mse")
+# %% tags=["remove-input"]
+page.harm_of_corruption(fitted)
 
 # %% tags=["remove-input"]
-left_over = interval(mse["clean", "Linear regression"] / mse["clean", "Mean"]).value
-dirty = mse["corrupted"]
-say(
-    f"On clean rows, linear regression leaves {number(100 * left_over)}% of the mean's error. "
-    "Corruption multiplies linear regression's error by "
-    f"{interval(dirty['Linear regression'] / mse['clean', 'Linear regression'])}, and Huber's by "
-    f"{interval(dirty['Huber regression'] / mse['clean', 'Huber regression'])}. "
-    "On corrupted rows Huber's error is "
-    f"{compared(dirty['Huber regression'], dirty['Linear regression'])} linear regression's."
-)
-
-# %% tags=["remove-input"]
-show_answer(answer(mse, corruption), figure="baselines")
+page.answer(fitted)
 
 # %% [markdown]
 # ### When the loads vary more
@@ -311,31 +216,30 @@ show_answer(answer(mse, corruption), figure="baselines")
 #
 # To see how much, we change the loads' standard deviation. At each value we fit linear regression to half of the solved rows, and test it on the other half. We divide its MSE by the labels' variance, so 100% is no better than the mean. Magnitudes and angles are scored apart, so that neither hides the other.
 
-# %%
-residuals = []
-for each in seeds:
-    for spread in [0.05, 0.1, 0.2, 0.3, 0.45, 0.6]:
-        x, y = make_rows(grid, *sample_loads(grid, 512, np.random.default_rng(each), spread))
-        half = len(x) // 2
-        error = LinearRegression().fit(x[:half], y[:half]).predict(x[half:]) - y[half:]
-        for name, columns in {"magnitudes": np.s_[:, :n], "angles": np.s_[:, n:]}.items():
-            share = np.mean(error[columns] ** 2) / y[half:][columns].var(axis=0).mean()
-            residuals.append((each, 100 * spread, name, 100 * share))
 
-# %% tags=["hide-input"]
-residuals = pd.DataFrame(residuals, columns=["seed", "spread_percent", "of", "left_percent"])
-figure, ax = plt.subplots(figsize=(5.8, 3))
-lines(ax, residuals, "spread_percent", "left_percent", hue="of")
-ax.axvline(30, color="0.4", linestyle=":", label="the paper's spread")
-ax.set(xlabel="Standard deviation of the loads (% of base)", ylabel="Variance left unexplained (%)")
-ax.legend()
-show_figure(
-    figure,
-    "nonlinearity",
-    "The share of the voltages' variance that linear regression cannot explain, on unseen clean "
-    "rows. Bands are 95% intervals over seeds.",
-    residuals.assign(paper_spread_percent=30),
-)
+# %%
+def unexplained(x: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """The percentage of the labels' variance that linear regression leaves."""
+    half = len(x) // 2
+    error = LinearRegression().fit(x[:half], y[:half]).predict(x[half:]) - y[half:]
+    mse, variance = np.mean(error**2, axis=0), y[half:].var(axis=0)
+    magnitudes, angles = 100 * mse.reshape(2, -1).sum(1) / variance.reshape(2, -1).sum(1)
+    return {"magnitudes": magnitudes, "angles": angles}
+
+
+@experiment
+def vary_spread(network, seed, n_seeds, draw_loads):
+    feeder, shares = grid.load_grid(network), []
+    for each in progress(draw_seeds(seed, n_seeds)):
+        for spread in [0.05, 0.1, 0.2, 0.3, 0.45, 0.6]:
+            loads = draw_loads(feeder, 512, np.random.default_rng(each), spread)
+            left = unexplained(*grid.make_rows(feeder, *loads))
+            shares += [(each, 100 * spread, name, share) for name, share in left.items()]
+    return {"left": pd.DataFrame(shares, columns=["seed", "spread_percent", "of", "left_percent"])}
+
+
+varied = vary_spread()
+page.nonlinearity(varied)
 
 # %% [markdown]
 # Read the height of each curve at the dotted line. That share of the variance is the most that any model, however powerful, can gain over linear regression on the paper's clean data. The curves' slope shows how fast the room for gains grows with the spread.
@@ -352,25 +256,42 @@ show_figure(
 #
 # ## Exercises
 #
-# **1.** How many independent directions do the clean features span? Why are there fewer than $2n$?
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** How many independent directions do the six clean features of the 4-bus system span? Why are there fewer than six?
 
-# %% tags=["solution"]
-rank = np.linalg.matrix_rank(pool.x - pool.x.mean(axis=0))
-say(
-    f"{rank} of {2 * n}. The power factor is fixed, so each $q_i$ is a multiple of its $p_i$. Only "
-    "a corrupted row breaks that rule, so a model could in principle recognise one."
-)
+# %% tags=["exercise"]
+features = grid.make_dataset(four_bus, seed=0).train.x
+my_rank = ...  # centre the features, and use np.linalg.matrix_rank
+page.check_rank(my_rank)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_rank(np.linalg.matrix_rank(features - features.mean(axis=0)), solution=True)
 
 # %% [markdown]
-# **2.** Add the squares of the features to the linear regression. How much of its error on clean rows goes away?
+# **2.** Add a fourth baseline: linear regression on the features, their squares and their products. How much of the error goes away on clean rows, and what happens on corrupted ones? The settings in `quick` keep the run short.
 
-# %% tags=["solution"]
-gains = []
-for dataset in clean:
-    (x, y), (x_test, y_test) = dataset.train, dataset.test
-    curved = LinearRegression().fit(np.c_[x, x**2], y).predict(np.c_[x_test, x_test**2])
-    gains.append(np.mean((curved - y_test) ** 2))
-say(
-    "With the squares, the test MSE is "
-    f"{interval(gains / mse['clean', 'Linear regression'])} times the linear fit's."
-)
+# %% tags=["exercise"]
+my_baselines = ...  # [*baselines, a pipeline that starts with PolynomialFeatures]
+page.check_quadratic(fit_models(quick, baselines=my_baselines))
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+quadratic = make_pipeline(PolynomialFeatures(2), LinearRegression())
+page.check_quadratic(fit_models(quick, baselines=[learn.LINEAR, quadratic]), solution=True)
+
+# %% [markdown]
+# **3.** Real loads rise and fall together. Write a version of `draw_loads` in which all the loads of a scenario share one factor. Is the task still nearly linear?
+
+# %% tags=["exercise"]
+my_recipe = ...  # a function of feeder, count and rng
+page.check_common_factor(fit_models(quick, draw_loads=my_recipe, baselines=baselines[:2]))
+
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+def draw_together(feeder: grid.Grid, count: int, rng: np.random.Generator) -> tuple:
+    loads, factor = feeder.net.load, abs(rng.normal(1, 0.3, count))
+    return np.outer(factor, loads.p_mw), np.outer(factor, loads.q_mvar)
+
+
+together = fit_models(quick, draw_loads=draw_together, baselines=[learn.MEAN, learn.LINEAR])
+page.check_common_factor(together, solution=True)

@@ -21,27 +21,17 @@
 # What would a grid's data have to look like for a quantum learner to win? [Nader, Dubois and Kundur](https://doi.org/10.3389/fenrg.2023.1061602) imagine a meter that steers a quantum device, and an attacker who forges its samples. What does that device do to a sample, and does it take a quantum computer to find out? This chapter follows sections 2 to 5 of their work, which is "the paper" throughout Part II, and *Paper 2* in the verdicts.
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import torch
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import Pauli, Statevector, partial_trace
 from scipy.linalg import expm
 
-from gridqml.fdi import Waveforms
-from gridqml.parameters import Seed, Share, Shots, Time, Wavelength, check
-from gridqml.quantum import QuantumFeatures, hardware_noise
-from gridqml.report import (
-    COLOURS,
-    bloch_sphere,
-    number,
-    say,
-    show_answer,
-    show_figure,
-    show_table,
-    use_style,
-)
+from gridqml import fdi, quantum
+from gridqml.notebook import confirm, experiment, open_chapter
+from gridqml.parameters import Seed, Share, Shots, Time, Wavelength
 
 # %% tags=["parameters"]
 seed: Seed = 0  # draws the waveform and the random rotations
@@ -51,8 +41,7 @@ shots: Shots = 1024  # measurements per circuit
 noise_level: Share = 0.01  # the depolarising error of each gate
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_style({"Classical network": "blue", "Quantum features": "vermilion"})
+page, quick = open_chapter("09_quantum_data", "0.4.0", globals())
 
 # %% [markdown]
 # ## The attack
@@ -61,43 +50,8 @@ use_style({"Classical network": "blue", "Quantum features": "vermilion"})
 #
 # A detector has to tell the two kinds apart, one sample at a time. A *sample* is two numbers: a time $x$, and the voltage or current $y$ that the meter read then. This is a change of [notation](../book/notation.md) from Part I, where $x$ and $y$ were a model's inputs and outputs.
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7.6, 3))
-quantum, classical = COLOURS["Quantum features"], COLOURS["Classical network"]
-boxes = {
-    "grid": (0, 1, "Voltage or\ncurrent", "0.3"),
-    "meter": (1, 1, "Meter", "0.3"),
-    "attacker": (1, 2, "Attacker", "black"),
-    "device": (2.3, 1, "Quantum\ndevice", quantum),
-    "quantum": (3.7, 1, "Detector on\nquantum features", quantum),
-    "classical": (3.7, 0, "Classical\ndetector", classical),
-}
-patches = {}
-for name, (x, y, text, colour) in boxes.items():
-    box = {"boxstyle": "round,pad=0.6", "facecolor": "white", "edgecolor": colour, "linewidth": 2}
-    patches[name] = ax.text(x, y, text, ha="center", va="center", bbox=box).get_bbox_patch()
-arrows = [("grid", "meter"), ("attacker", "meter"), ("meter", "device"), ("device", "quantum")]
-for start, end in [*arrows, ("meter", "classical")]:
-    style = {"arrowstyle": "-|>", "color": "0.3", "patchA": patches[start], "patchB": patches[end]}
-    bend = {"connectionstyle": "angle,angleA=90,angleB=0"} if end == "classical" else {}
-    ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=style | bend)
-for x, y, text in [
-    (1.35, 1.5, "false samples"),
-    (1.62, 1.1, "$(x, y)$"),
-    (2.88, 1.1, "state"),
-    (2.3, 0.1, "$(x, y)$"),
-]:
-    ax.text(x, y, text, ha="center")
-ax.text(3.7, 0.45, "normal or false?", ha="center", style="italic")
-ax.set(xlim=(-0.45, 4.3), ylim=(-0.4, 2.35))
-ax.set_axis_off()
-show_figure(
-    figure,
-    "scenario_diagram",
-    "An attacker feeds false samples to a meter that steers a quantum device, after the paper's "
-    "Figs. 1 and 2. A sample is a time $x$ and a reading $y$. One detector sees the sample itself, "
-    "and the other sees what it does to the quantum device.",
-)
+# %%
+page.scenario()
 
 # %% [markdown]
 # Follow the two routes from the meter. Both detectors start from the same two numbers, so the upper one has no extra information. It can win only if the device puts those numbers into a form that is easier to learn from.
@@ -144,30 +98,14 @@ show_figure(
 X, Y, Z = (Pauli(axis).to_matrix() for axis in "XYZ")
 coupling = np.kron(X, X) + np.kron(Y, Y) + np.kron(Z, Z)
 swap = np.eye(4)[[0, 2, 1, 3]]  # exchanges the amplitudes of 01 and 10
-assert np.allclose(coupling, 2 * swap - np.eye(4))
+confirm(np.allclose(coupling, 2 * swap - np.eye(4)), "The coupling is twice SWAP, less I.")
 
 durations = np.linspace(0, np.pi, 201)
 states = np.array([expm(-1j * t * coupling) @ [0, 1, 0, 0] for t in durations])
 signs = [[1, 1], [1, -1], [-1, 1], [-1, -1]]  # of 00, 01, 10 and 11: a 0 counts +1
 heights = abs(states) ** 2 @ signs
-assert np.allclose(heights[:, 0], np.cos(4 * durations))
-
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.4, 2.6))
-ax.plot(durations, heights[:, 0], label="starts as 0")
-ax.plot(durations, heights[:, 1], "--", label="starts as 1")
-ax.set_xticks(np.pi / 4 * np.arange(5), ["0", "π/4", "π/2", "3π/4", "π"])
-ax.set(
-    xlabel="Time $t$ for which the coupling acts (no unit)", ylabel=r"Height $\langle Z \rangle$"
-)
-figure.legend(loc="outside upper right", ncols=2)
-show_figure(
-    figure,
-    "exchange",
-    "Two coupled qubits exchange their states, again and again. Each line is one qubit's height on "
-    "its Bloch sphere.",
-    pd.DataFrame({"t": durations, "z_from_0": heights[:, 0], "z_from_1": heights[:, 1]}),
-)
+confirm(np.allclose(heights[:, 0], np.cos(4 * durations)), "The first height is cos 4t.")
+page.exchange(durations, heights)
 
 # %% [markdown]
 # The two qubits trade places, as two coupled resonators pass their energy to and fro. Two swaps undo each other, so $\mathrm{SWAP}^2 = I$, and Euler's formula holds for it as for a number:
@@ -194,28 +132,24 @@ show_figure(
 # Read this from the right. $|000\rangle$ is the starting state, a vector of eight amplitudes, and everything to its left is an $8 \times 8$ matrix. $U$ turns each qubit by random angles, drawn once for all samples. Without it the three qubits would be alike, and swapping them would change nothing.
 #
 # The *evolution time* $t$ is a setting of the device, and by default we take it to be 1. Do not confuse it with the sample's time $x$, which the device treats as a strength. In Qiskit, the gate $R_{XX}(a)$ is $e^{-\mathrm{j} a X_k X_{k+1} / 2}$, and likewise for $Y$ and $Z$. The order of these three does not matter, so together they make one coupling exactly.
+#
+# The rest of the chapter runs the circuit that the next cell builds. So you can change a gate or the number of steps, and run it again.
+
 
 # %%
-chain = QuantumFeatures(columns=2, seed=seed, time=time)
+def build_device(seed: int, time: float, steps: int) -> QuantumCircuit:
+    circuit = quantum.QuantumFeatures(seed=seed).rotations()  # U
+    circuit.barrier()
+    sample = Parameter("x"), Parameter("y")
+    for _ in range(steps):
+        for k in range(2):
+            for gate in (circuit.rxx, circuit.ryy, circuit.rzz):
+                gate(2 * time / steps * sample[k], k, k + 1)
+    return circuit
 
-sample = Parameter("x"), Parameter("y")
-step = QuantumCircuit(3)
-for k in range(2):
-    for gate in (step.rxx, step.ryy, step.rzz):
-        gate(2 * time / 10 * sample[k], k, k + 1)
 
-circuit = chain.rotations()
-for _ in range(10):
-    circuit.compose(step, inplace=True)
-
-# %% tags=["hide-input"]
-drawn = chain.rotations()
-drawn.barrier()
-show_figure(
-    drawn.compose(step).draw("mpl", fold=-1, scale=0.62),
-    "circuit",
-    "The device's circuit: the random rotations, and the first of the ten Trotter steps.",
-)
+steps = 10
+page.circuit_diagram(build_device(seed, time / steps, steps=1), steps)
 
 # %% [markdown]
 # Each horizontal line is a qubit, $q_0$ to $q_2$, and time runs from left to right. Left of the grey divider is $U$: each box turns one qubit about one axis, by the angle in radians that it shows. To the right, a box across two lines is $R_{XX}$ or $R_{YY}$, and two joined dots are $R_{ZZ}$. The sample enters only through their angles. Nothing in this circuit is trained.
@@ -226,41 +160,51 @@ show_figure(
 #
 # A qubit that is entangled with the others has no sharp direction of its own, so its point lies inside the Bloch sphere. The half-swapped qubits above are the extreme case: each sits at the centre.
 #
-# In the code, `partial_trace` does the ignoring. We compute the features along one random waveform, of the [kind that the paper searches](11_waveform_evolution.ipynb#a-family-of-waveforms), and check the library against Qiskit.
+# In the code, Qiskit's `partial_trace` does the ignoring, for one sample at a time. Our library's `QuantumLayer` gets the same nine averages for many samples at once.
 
 
 # %%
-def nine_features(row: np.ndarray) -> list[float]:
+def by_qiskit(circuit: QuantumCircuit, row: list[float]) -> list[float]:
     state = Statevector(circuit.assign_parameters(row))
     reduced = [partial_trace(state, [k for k in range(3) if k != qubit]) for qubit in range(3)]
     return [rho.expectation_value(Pauli(axis)).real for rho in reduced for axis in "XYZ"]
 
 
-family = Waveforms(wavelength, noise="once")
-rows = family.rows(family.draw(np.random.default_rng(seed), 1)[0])
-bloch = chain(rows)  # the library does all 1,000 rows at once
+def nine_features(circuit: QuantumCircuit, rows: np.ndarray, **options: object) -> np.ndarray:
+    axes = ["IIX", "IIY", "IIZ", "IXI", "IYI", "IZI", "XII", "YII", "ZII"]  # qubit 0 comes last
+    layer = quantum.QuantumLayer(circuit, circuit.parameters, [], observables=axes, **options)
+    return layer(torch.tensor(rows)).detach().numpy()
 
-assert np.allclose(bloch[::100], [nine_features(row) for row in rows[::100]], atol=1e-9)
 
-# %% tags=["hide-input"]
-figure = plt.figure(figsize=(7.6, 4.6))
-cells = figure.add_gridspec(2, 3, height_ratios=[1, 2])
-ax = figure.add_subplot(cells[0, :])
-ax.scatter(*rows.T, c=rows[:, 0], s=4, cmap="viridis")
-ax.set(xlabel="Time $x$ (no unit)", ylabel="Reading $y$")
-for qubit, path in enumerate(np.hsplit(bloch, 3)):
-    ax = figure.add_subplot(cells[1, qubit], projection="3d")
-    bloch_sphere(ax, zoom=1.3)
-    ax.scatter(*path.T, c=rows[:, 0], s=3, cmap="viridis", depthshade=False)
-    ax.set_title(f"Qubit {qubit}")
-names = [f"{axis}{qubit}" for qubit in range(3) for axis in "XYZ"]
-show_figure(
-    figure,
-    "bloch_paths",
-    "A waveform, and the path that it traces in each qubit's Bloch sphere, coloured by time. Where "
-    "colours mingle, samples that are far apart in time look alike to the device.",
-    pd.DataFrame(np.c_[rows, bloch], columns=["x", "y", *names]),
-)
+example = build_device(seed, time, steps)
+both = by_qiskit(example, [3.0, 0.5]), nine_features(example, np.array([3.0, 0.5]))
+confirm(np.allclose(*both), "The layer agrees with Qiskit.")
+
+# %% [markdown]
+# We compute the features along one random waveform, of the [kind that the paper searches](11_waveform_evolution.ipynb#a-family-of-waveforms). We also compare them with those of `QuantumFeatures`, the library's copy of the device, which later chapters use. A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names.
+
+
+# %%
+@experiment
+def follow_waveform(build_device, steps, seed, wavelength, time):
+    family = fdi.Waveforms(wavelength, noise="once")
+    rows = family.rows(family.draw(np.random.default_rng(seed), 1)[0])
+    circuit = build_device(seed, time, steps)
+    features = nine_features(circuit, rows)
+    chain = quantum.QuantumFeatures(seed=seed, time=time, steps=steps)
+    same_gates = np.allclose(features, chain(rows), atol=1e-7)
+    return {
+        "rows": rows,
+        "features": features,
+        "circuit": circuit,
+        "chain": chain if same_gates else None,
+        "is_papers": same_gates and steps == 10,
+    }
+
+
+waveform = follow_waveform()
+confirm(waveform.is_papers, "These are the features of the paper's device.")
+page.bloch_paths(waveform)
 
 # %% [markdown]
 # Follow the colours. The waveform passes from dark to light once, but a qubit's path may pass the same place in many colours.
@@ -271,27 +215,19 @@ show_figure(
 #
 # That is exact only where $y$ is zero, since the second coupling disturbs the first. To see how much of it survives on a waveform, we take all pairs of samples a given time apart, and average the distance between their nine features.
 
-# %%
-distances = np.linalg.norm(bloch[:, None] - bloch, axis=-1)
-lags = pd.DataFrame({"lag": rows[:350, 0] - rows[0, 0]})
-lags["distance"] = [np.diagonal(distances, k).mean() for k in lags.index]
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.4, 2.8))
-ax.plot(lags.lag, lags.distance, color=quantum)
-period = np.pi / 2 / time
-ax.vlines(
-    np.arange(period, lags.lag.max(), period), 0, lags.distance.max(), "0.4", ":", linewidth=1
-)
-ax.set(xlabel="Time between two samples (no unit)", ylabel="Mean distance of their features")
-show_figure(
-    figure,
-    "recurrence",
-    "How different two samples of a waveform look to the quantum device, against the time between "
-    "them. Zero means that it cannot tell them apart. Dotted lines mark any multiples of the "
-    f"device's period, {number(period)}, that fall in this range.",
-    lags.assign(period=period),
-)
+# %%
+@experiment
+def compare_pairs(waveform, time):
+    x, features = waveform.rows[:, 0], waveform.features
+    distances = np.linalg.norm(features[:, None] - features, axis=-1)
+    lags = pd.DataFrame({"lag": x[:350] - x[0]})
+    lags["distance"] = [np.diagonal(distances, k).mean() for k in lags.index]
+    return {"lags": lags, "period": np.pi / (2 * time)}
+
+
+pairs = compare_pairs()
+page.recurrence(pairs)
 
 # %% [markdown]
 # Look for dips at the dotted lines. In a dip, samples that are far apart in time look alike to the device. A learner that sees only $(x, y)$ has to discover this period, while a learner that sees the features is given it. That is the quantum learner's head start in the chapters that follow.
@@ -300,58 +236,30 @@ show_figure(
 #
 # So far we have read the features off the amplitudes, which only a simulator can do. Hardware gives one bit for each qubit, along one axis at a time. So each sample needs three circuits, for $X$, $Y$ and $Z$, and each must be run many times and averaged. One run is a [shot](05_shots_and_noise.ipynb#from-counts-to-a-number).
 #
-# We take such counts for 40 samples from Aer, Qiskit's simulator. We do it once with perfect gates, and once with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors), which now and then replaces a qubit's state by a random one.
+# We take such counts for 40 samples from Aer, Qiskit's simulator. We do it once with perfect gates, and once with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors), which now and then replaces a qubit's state by a random one. Errors add up with the number of gates, so we take the library's short form of the paper's coupling: three controlled-NOT (CNOT) gates. Any other circuit is compiled gate by gate.
+
 
 # %%
-few = rows[::25]
-measured = {
-    "Shots alone": chain.measure(few, shots, seed),
-    f"With {100 * noise_level:g}% depolarising": chain.measure(
-        few, shots, seed, noise_model=hardware_noise("depolarising", noise_level)
-    ),
-}
+@experiment
+def measure(waveform, seed, shots, noise_level):
+    rows, exact, errors = waveform.rows[::25], waveform.features[::25], []
+    for noise in [None, quantum.hardware_noise("depolarising", noise_level)]:
+        options = {"engine": "aer", "shots": shots, "seed": seed, "noise_model": noise}
+        if waveform.chain:
+            found = waveform.chain.measure(rows, **options)
+        else:
+            found = nine_features(waveform.circuit, rows, **options)
+        rms_error = np.sqrt(np.mean((found - exact) ** 2))
+        errors.append((rms_error, np.sum(found * exact) / np.sum(exact**2)))
+    table = pd.DataFrame(errors, index=["ideal", "noisy"], columns=["rms_error", "slope"])
+    return {"errors": table, "rms_size": np.sqrt(np.mean(exact**2))}
 
-# %% tags=["hide-input"]
-exact = chain(few)
-table = pd.DataFrame(
-    [
-        (name, np.sqrt(np.mean((z - exact) ** 2)), (z * exact).sum() / (exact**2).sum())
-        for name, z in measured.items()
-    ],
-    columns=["Measured", "RMS error", "Share of the signal that is left"],
-)
-show_table(
-    table,
-    "measured",
-    f"Features from {shots:,} shots against the exact ones, whose root-mean-square (RMS) size is "
-    f"{number(np.sqrt(np.mean(exact**2)))}. The noise strikes after every gate, and the ten steps "
-    "compile to 60 controlled-NOT (CNOT) gates.",
-)
 
+measured = measure()
+page.measurements(waveform | measured)
 
 # %% tags=["remove-input"]
-def describe_device(lags: pd.DataFrame, period: float, error: float, left: float) -> str:
-    """The answer, from the features' distance at each lag and the share that noise leaves."""
-    if 8 * lags.lag[1] <= period <= lags.lag.max():
-        half, whole = np.interp([period / 2, period], lags.lag, lags.distance)
-        verb = "nearly repeat" if whole < half / 2 else "change"
-        pattern = (
-            f"These *quantum features* {verb} as time goes on: samples one period apart differ "
-            f"{whole / half:.0%} as much as samples half a period apart."
-        )
-    else:
-        pattern = (
-            f"The period of these *quantum features*, {number(period)}, is too "
-            f"{'long' if period > lags.lag.max() else 'short'} to show in our samples."
-        )
-    return (
-        "**The device turns each sample into nine numbers, and an ordinary computer can work them "
-        f"out exactly.** {pattern} On a simulated quantum computer with an error of "
-        f"{100 * error:g}% in each gate, {max(left, 0):.0%} of their signal is left."
-    )
-
-
-show_answer(describe_device(lags, period, noise_level, table.iloc[-1, -1]), figure="recurrence")
+page.answer(waveform | pairs | measured)
 
 # %% [markdown]
 # The last column is the slope of the measured features against the exact ones, so 1 means that nothing is lost. Shots only scatter a feature about its true value, and more of them cure that. Depolarising pulls every qubit towards the centre of its sphere, and no number of shots brings it back.
@@ -366,23 +274,46 @@ show_answer(describe_device(lags, period, noise_level, table.iloc[-1, -1]), figu
 #
 # ## Exercises
 #
-# **1.** Swapping qubits cannot change the *sum* of their three Bloch vectors. Check that, and count the features that are really free.
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** Swapping qubits cannot change the *sum* of their three Bloch vectors. How many of the nine features does that leave free? Check your count on these samples.
 
-# %% tags=["solution"]
-total = bloch.reshape(-1, 3, 3).sum(axis=1)
-say(
-    f"Over all samples the sum moves by {number(np.ptp(total, axis=0).max())}. The nine features "
-    f"span {np.linalg.matrix_rank(bloch - bloch.mean(axis=0), tol=1e-8)} directions."
+# %% tags=["exercise"]
+scattered = quantum.QuantumFeatures()(np.random.default_rng(0).normal(size=(100, 2)))
+my_count = ...  # centre the features, and use np.linalg.matrix_rank with tol=1e-8
+page.check_free_features(my_count)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+count = np.linalg.matrix_rank(scattered - scattered.mean(axis=0), tol=1e-8)
+page.check_free_features(count, solution=True)
+
+# %% [markdown]
+# **2.** How far are ten Trotter steps from letting both couplings act at once? Find the features that these two samples would have then, at an evolution time of 1.
+
+# %% tags=["exercise"]
+two_samples = np.array([[1, 0.5], [9, 0.5]])
+my_features = ...  # use quantum.QuantumFeatures, with many more steps
+page.check_trotter_error(my_features, two_samples)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_trotter_error(
+    quantum.QuantumFeatures(steps=500)(two_samples), two_samples, solution=True
 )
 
 # %% [markdown]
-# **2.** How far are ten Trotter steps from letting both couplings act at once?
+# **3.** Many circuits for quantum learning couple their qubits along $Z$ alone. Write a version of `build_device` with only the $R_{ZZ}$ gates, and follow the waveform again. Which features can no longer move?
 
-# %% tags=["solution"]
-error = bloch - QuantumFeatures(2, seed, time, steps=2000)(rows)
-near = abs(rows[:, 0]) < 2
-say(
-    f"Against 2,000 steps, the features' RMS error is {number(np.sqrt(np.mean(error[near] ** 2)))} "
-    f"for $|x| < 2$, and {number(np.sqrt(np.mean(error[~near] ** 2)))} beyond. That does the "
-    "argument no harm: the device *is* the ten-step circuit."
-)
+# %% tags=["exercise"]
+my_device = ...  # a function of seed, time and steps
+page.check_one_axis(follow_waveform(quick, build_device=my_device))
+
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+def along_z(seed: int, time: float, steps: int) -> QuantumCircuit:
+    circuit = quantum.QuantumFeatures(seed=seed).rotations()
+    for k, name in enumerate("xy"):  # these gates commute, so one step is exact
+        circuit.rzz(2 * time * Parameter(name), k, k + 1)
+    return circuit
+
+
+page.check_one_axis(follow_waveform(quick, build_device=along_z), solution=True)

@@ -1,17 +1,25 @@
-"""The words of chapter 2's answer."""
+"""Chapter 2's answer, its measure of what a linear fit leaves, and its exercises."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pandas as pd
 import pytest
 
+from gridqml.grid import Rows
+from gridqml.notebook import Results
 
-def errors(linear, dirty_linear, dirty_huber):
+
+def errors(linear, dirty_linear, dirty_huber, corruption=0.2, **more):
     columns = {
         ("clean", "Mean"): 1.0,
         ("clean", "Linear regression"): linear,
         ("corrupted", "Linear regression"): dirty_linear,
         ("corrupted", "Huber regression"): dirty_huber,
     }
-    return pd.DataFrame(columns, index=range(3))
+    scores = pd.DataFrame(columns, index=range(3)).unstack().rename("test_mse")
+    scores = scores.rename_axis(["rows", "model", "seed"]).reset_index()
+    return Results({"corruption": corruption}, scores=scores, **more)
 
 
 @pytest.mark.parametrize(
@@ -25,11 +33,25 @@ def errors(linear, dirty_linear, dirty_huber):
         ),
     ],
 )
-def test_the_answer_follows_the_errors(chapter, mse, phrases):
-    text = chapter(2).answer(mse, 0.2)
-    assert [phrase for phrase in [*phrases, "Corrupting 20%"] if phrase not in text] == []
+def test_the_answer_follows_the_errors(page, shown, mse, phrases):
+    page("datasets").answer(mse)
+    assert [phrase for phrase in [*phrases, "Corrupting 20%"] if phrase not in shown[0]] == []
 
 
-def test_without_corruption_the_answer_names_no_effect_of_it(chapter):
-    text = chapter(2).answer(errors(0.01, 0.01, 0.02), 0)
-    assert "No training rows are corrupted" in text and "Huber" not in text
+def test_without_corruption_the_answer_names_no_effect_of_it(page, shown):
+    page("datasets").answer(errors(0.01, 0.01, 0.02, corruption=0))
+    assert "No training rows are corrupted" in shown[0] and "Huber" not in shown[0]
+
+
+def test_magnitudes_and_angles_are_scored_apart(method):
+    x, noise = np.random.default_rng(0).normal(size=(2, 4000, 2))
+    left = method(2).unexplained(x, np.c_[0.01 * (x + noise), 100 * x])
+    assert left == {"magnitudes": pytest.approx(50, abs=3), "angles": pytest.approx(0)}
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    datasets, x = page("datasets"), np.random.default_rng(0).normal(size=(9, 4))
+    datasets.check_rank(6)
+    datasets.check_quadratic(errors(0.01, 0.08, 0.01))
+    datasets.check_common_factor(errors(1, 1, 1, clean=[SimpleNamespace(train=Rows(x, x))]))
+    assert len(shown) == 3 and all("Not yet" in text and "kind of" not in text for text in shown)

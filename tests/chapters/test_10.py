@@ -1,13 +1,20 @@
-"""The words of chapter 10's answer."""
+"""Chapter 10's answer, its recipe for the labels, and its exercises."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from gridqml import fdi
+from gridqml.notebook import Results
 
-def accuracies(gain):
-    quantum = 70 + gain + np.array([-1, 0, 1])
-    return pd.DataFrame({"Quantum features": quantum, "(x, y)": 70, "Shuffled labels": 48})
+
+def results(ours, swapped, is_papers=True):
+    gains = pd.DataFrame(
+        np.add.outer([-1, 0, 1], [ours, swapped]), None, ["default", "mirror labels"]
+    )
+    quantum = 70 + gains.unstack().rename_axis(["setting", "seed"])
+    accuracies = pd.DataFrame({"Quantum features": quantum, "(x, y)": 70, "Shuffled labels": 48})
+    return Results(accuracies=accuracies, gains=gains, is_papers=is_papers)
 
 
 @pytest.mark.parametrize(
@@ -19,8 +26,43 @@ def accuracies(gain):
         (10, 20, "favour the quantum side, whichever side they are built for."),
     ],
 )
-def test_the_answer_names_the_side_that_each_labelling_favours(chapter, ours, swapped, words):
-    text = chapter(10).describe_labels(accuracies(ours), accuracies(swapped))
+def test_the_answer_names_the_side_that_each_labelling_favours(page, shown, ours, swapped, words):
+    page("kernel_labelling").answer(results(ours, swapped))
+    (text,) = shown
     assert words in text
     assert f"gets {70 + ours}% of the paper's labels" in text and "chance gives 48%" in text
     assert f"it gets {70 + swapped}% and 70%" in text
+
+
+def test_another_recipe_is_not_called_the_papers(page, shown, method):
+    ours = method(10)
+    assert ours.is_papers(ours.feature_map)
+    assert not ours.is_papers(lambda rows, seed, time: ours.feature_map(rows, seed, 2 * time))
+    page("kernel_labelling").answer(results(10, -20, is_papers=False))
+    assert "Your recipe's labels" in shown[0] and "paper" not in shown[0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_recipe_in_view_agrees_with_the_librarys(method, order):
+    ours = method(10)
+    rows = ours.draw_rows(3, 80)
+    pair = ours.kernels(rows, ours.feature_map(rows, 3, 1))[::order]
+    g, scores = ours.hardest(*pair, 1e-3)
+    assert g == pytest.approx(fdi.geometric_difference(*pair))
+    np.testing.assert_allclose(scores, fdi.label_scores(*pair), atol=1e-6)
+
+
+def test_the_ridges_caption_gives_the_ends_of_the_line_that_is_drawn(page, shown):
+    g = [1, 1, 1000, 100, 100, 100_000]  # medians of 1 and 100
+    data = pd.DataFrame({"seed": [0, 1, 2] * 2, "ridge": np.repeat([1, 0.1], 3), "g": g})
+    page("kernel_labelling").ridges(Results(ridges=data.assign(labels="a", changed_percent=0)))
+    assert "runs from 10 to 1,000," in shown[0]
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    chapter, rows = page("kernel_labelling"), np.random.default_rng(0).normal(size=(20, 2))
+    grams = {"RBF": fdi.rbf_gram(rows), "Fidelity": fdi.rbf_gram(rows, 5)}
+    chapter.check_narrower_kernel(1, rows, grams, 1e-3)
+    chapter.check_fidelity_kernel(1, grams, 1e-3)
+    chapter.check_classical_features(results(10, -20))
+    assert len(shown) == 3 and all("Not yet" in text and "kind of" not in text for text in shown)
