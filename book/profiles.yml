@@ -147,10 +147,20 @@ quick:
     seed: 0
 
   17_linear_solvers:
-    seed: 0
+    network: case14
+    n_seeds: 4
+    gate_grids: [4-bus, case14]
+    n_grids: 7
 
   18_classical_copies:
-    seed: 0
+    models: ""
+    n_seeds: 3
+    rows: 256
+    input_ranges: [0.3, 1.0, 3.14]
+    widths: [8, 24]
+    uploads: [3, 5]
+    gradient_qubits: [4, 6, 8]
+    gradient_depths: [3]
 
   19_grid_circuits:
     network: case14

@@ -24,9 +24,8 @@
 import timeit
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
+from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from qiskit import QuantumCircuit, QuantumRegister, transpile
@@ -37,39 +36,10 @@ from scipy import linalg, sparse, stats
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.sparse.linalg import LinearOperator, cg, eigsh, splu
 
-from gridqml.grid import Grid, base_cases, load_grid, solve
-from gridqml.parameters import (
-    Count,
-    Duration,
-    Network,
-    Networks,
-    Rate,
-    Seed,
-    SeedCount,
-    check,
-    draw_seeds,
-)
-from gridqml.report import (
-    COLOURS,
-    Claim,
-    Interval,
-    about,
-    declare,
-    duration,
-    escape,
-    interval,
-    lines,
-    literal,
-    number,
-    say,
-    show_advice,
-    show_answer,
-    show_figure,
-    show_table,
-    show_verdict,
-    use_style,
-)
-from gridqml.runtime import Stream
+from gridqml import grid, report
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Count, Duration, Network, Networks, Rate, Seed, SeedCount
+from gridqml.runtime import Stream, progress
 
 # %% tags=["parameters"]
 network: Network = "case14"  # your grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -81,13 +51,7 @@ gate_grids: Networks = ["4-bus", "case14", "33-bus"]  # whose circuits we build,
 n_grids: Count = 15  # how many of the 15 grids, from 4 to 9,241 buses, show how the costs grow
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_style({
-    "Textbook HHL": "purple", "Ideal quantum, all angles": "vermilion",
-    "Ideal quantum, one number": "orange", "Sparse LU": "black", "Conjugate gradients": "blue",
-    "LU, reused": "grey",
-})  # fmt: skip
-seeds = draw_seeds(seed, n_seeds)
+page, quick = open_chapter("17_linear_solvers", "0.4.0", globals())
 
 # %% [markdown]
 # ## Every step is a linear system
@@ -102,10 +66,12 @@ seeds = draw_seeds(seed, n_seeds)
 
 
 # %%
-def dc_system(grid: Grid) -> tuple[sparse.csc_array, np.ndarray]:
+def dc_system(power_grid: grid.Grid) -> tuple[sparse.csc_array, np.ndarray]:
     """B and P, without the slack bus, whose angle is the reference."""
-    if (equations := grid.equations) is None:
-        raise ValueError(f"Only pandapower can model {grid.name!r}, so it has no matrices here.")
+    if (equations := power_grid.equations) is None:
+        raise ValueError(
+            f"Only pandapower can model {power_grid.name!r}, so it has no matrices here."
+        )
     free, voltage = np.s_[: equations.n_free], equations.base[:, 0]
     power = (voltage * (equations.admittance @ voltage).conj()).real
     return equations.susceptance[free, free].tocsc(), power[free]
@@ -120,22 +86,24 @@ def condition(a: sparse.csc_array) -> float:
     return np.prod([eigsh(m, 1, v0=start, tol=1e-5)[0] for m in (a.T @ a, inverse)]) ** 0.5
 
 
-# %% tags=["hide-input"]
-grid = load_grid(network)
-matrix, power = dc_system(grid)
-loads = np.s_[: grid.equations.n_pq]
-systems = {
-    "DC, and fast-decoupled for the angles": matrix,
-    "Fast-decoupled for the magnitudes": -grid.equations.admittance[loads, loads].imag,
-    "Newton": grid.equations.base_jacobian(),
-}
-table = [(k, a.shape[0], a.nnz / a.shape[0], condition(a)) for k, a in systems.items() if a.nnz]
-show_table(
-    pd.DataFrame(table, columns=["Method", "Unknowns", "Entries in a row", "Condition number"]),
-    "systems",
-    f"The linear systems of **{escape(grid.name)}**. A bus has few neighbours, so they are *sparse*: "
-    "most entries are zero.",
-)
+# %%
+@experiment
+def describe_systems(network):
+    yours = grid.load_grid(network)
+    dc_matrix, _ = dc_system(yours)
+    loads = np.s_[: yours.equations.n_pq]
+    matrices = {
+        "DC, and fast-decoupled for the angles": dc_matrix,
+        "Fast-decoupled for the magnitudes": -yours.equations.admittance[loads, loads].imag,
+        "Newton": yours.equations.base_jacobian(),
+    }
+    rows = [(method, a.shape[0], a.nnz, condition(a)) for method, a in matrices.items() if a.nnz]
+    systems = pd.DataFrame(rows, columns=["method", "unknowns", "entries", "kappa"])
+    return {"systems": systems, "grid_name": yours.name}
+
+
+described = describe_systems()
+page.systems(described)
 
 # %% [markdown]
 # ## HHL, stage by stage
@@ -160,8 +128,18 @@ show_table(
 
 
 # %%
-def prepare(a: np.ndarray, b: np.ndarray, clock: int, top: float | None = None) -> tuple:
-    """Eigenvectors, eigenvalues in ticks, b, each tick's 1/j, and the factor from amplitudes to x.
+class Problem(NamedTuple):
+    """A x = b, as HHL sees it."""
+
+    vectors: np.ndarray  # the eigenvectors, as columns
+    phases: np.ndarray  # the eigenvalues, in ticks
+    b: np.ndarray  # scaled to a length of 1
+    inverse: np.ndarray  # 1/j for each tick j
+    factor: float  # from the kept amplitudes to x
+
+
+def prepare(a: np.ndarray, b: np.ndarray, clock: int, top: float | None = None) -> Problem:
+    """The problem for a clock of so many qubits.
 
     The largest eigenvalue falls on the tick ``top``. By default that is three quarters of the way
     up, or it would leak round the clock to the first ticks, where 1/j is large.
@@ -171,66 +149,53 @@ def prepare(a: np.ndarray, b: np.ndarray, clock: int, top: float | None = None) 
     values, vectors = np.linalg.eigh(a)
     ticks = np.arange(2**clock) if values[0] > 0 else np.fft.fftfreq(2**clock, 2.0**-clock)
     scale = (top or 0.75 * ticks.max()) / abs(values).max()
-    inverse = np.r_[0, 1 / ticks[1:]]
-    return vectors, scale * values, b / np.linalg.norm(b), inverse, scale * np.linalg.norm(b)
+    inverse, length = np.r_[0, 1 / ticks[1:]], np.linalg.norm(b)
+    return Problem(vectors, scale * values, b / length, inverse, scale * length)
 
 
-def hhl_circuit(
-    vectors: np.ndarray, phases: np.ndarray, b: np.ndarray, inverse: np.ndarray
-) -> QuantumCircuit:
+# %% [markdown]
+# The next cell builds stages 1 to 4 from gates. Qiskit's simulator, Aer, runs them, and stage 5 picks the amplitudes that we keep.
+
+
+# %%
+def hhl_circuit(problem: Problem) -> QuantumCircuit:
+    vectors, phases, b, inverse, _ = problem
     system = QuantumRegister(max(2, (len(b) - 1).bit_length()), "system")
-    clock, flag = (
-        QuantumRegister(len(inverse).bit_length() - 1, "clock"),
-        QuantumRegister(1, "flag"),
-    )
+    clock = QuantumRegister(len(inverse).bit_length() - 1, "clock")
+    flag = QuantumRegister(1, "flag")
     spare = 2**system.size - len(b)  # amplitudes that stay at zero
 
     estimate = QuantumCircuit(system, clock)
     estimate.h(clock)
     for k, qubit in enumerate(clock):  # if this qubit is 1, evolve for a time of 2**k
         turn = (vectors * np.exp(2j * np.pi * phases * 2**k / len(inverse))) @ vectors.T
-        estimate.unitary(
-            linalg.block_diag(np.eye(2**system.size), turn, np.eye(spare)), [*system, qubit]
-        )
+        controlled = linalg.block_diag(np.eye(2**system.size), turn, np.eye(spare))
+        estimate.unitary(controlled, [*system, qubit])
     estimate.append(QFTGate(clock.size).inverse(), clock)
 
     circuit = QuantumCircuit(system, clock, flag)
-    circuit.append(StatePreparation(np.pad(b, (0, spare))), system)
-    circuit.append(estimate.to_gate(), [*system, *clock])
-    circuit.append(UCRYGate(list(2 * np.arcsin(inverse))), [*flag, *clock])
-    circuit.append(estimate.inverse().to_gate(), [*system, *clock])
+    circuit.append(StatePreparation(np.pad(b, (0, spare)), label="1. Load b"), system)
+    circuit.append(estimate.to_gate(label="2. Estimate"), [*system, *clock])
+    divide = UCRYGate(list(2 * np.arcsin(inverse)))  # one turn of the flag for each tick
+    divide.label = "3. Divide"
+    circuit.append(divide, [*flag, *clock])
+    circuit.append(estimate.inverse().to_gate(label="4. Undo"), [*system, *clock])
     return circuit
 
 
-def by_gates(
-    vectors: np.ndarray, phases: np.ndarray, b: np.ndarray, inverse: np.ndarray
-) -> np.ndarray:
-    """The system's amplitudes where the flag is 1 and the clock 0, from Qiskit's simulator, Aer."""
+# %%
+def by_gates(problem: Problem) -> np.ndarray:
+    """The system's amplitudes where the flag is 1 and the clock 0."""
     aer = AerSimulator(method="statevector")
-    circuit = transpile(hhl_circuit(vectors, phases, b, inverse), aer, optimization_level=0)
+    circuit = transpile(hhl_circuit(problem), aer, optimization_level=0)
     circuit.save_statevector()
     state = aer.run(circuit).result().get_statevector().data
-    return state[len(state) // 2 :][: len(b)].real
+    return state[len(state) // 2 :][: len(problem.b)].real
 
 
-# %% tags=["hide-input"]
-small = load_grid("4-bus")
-a4, b4 = dc_system(small)
-diagram = hhl_circuit(*prepare(a4.toarray(), b4, 3)[:4])
-drawn = diagram.copy_empty_like()
-for step, label in zip(
-    diagram.data, ["1. Load b", "2. Estimate", "3. Divide", "4. Undo"], strict=True
-):
-    drawn.append(
-        QuantumCircuit(len(step.qubits)).to_gate(label=label),
-        sorted(step.qubits, key=diagram.qubits.index),
-    )
-show_figure(
-    drawn.draw("mpl", style="bw", scale=0.62),
-    "circuit",
-    "The stages of HHL for the three unknown angles of the 4-bus system, with a clock of three qubits. "
-    "Each line is a qubit, time runs to the right, and a box is a group of gates.",
-)
+four_bus = grid.load_grid("4-bus")
+a4, b4 = dc_system(four_bus)
+page.circuit_diagram(hhl_circuit(prepare(a4.toarray(), b4, clock=3)))
 
 # %% [markdown]
 # ### The same without gates
@@ -245,9 +210,8 @@ show_figure(
 
 
 # %%
-def by_formula(
-    vectors: np.ndarray, phases: np.ndarray, b: np.ndarray, inverse: np.ndarray
-) -> np.ndarray:
+def by_formula(problem: Problem) -> np.ndarray:
+    vectors, phases, b, inverse, _ = problem
     count = len(inverse)
 
     def gain(phase: float) -> float:
@@ -261,8 +225,9 @@ def hhl(
     a: np.ndarray, b: np.ndarray, clock: int, run: Callable = by_formula, top: float | None = None
 ) -> np.ndarray:
     """HHL's answer to A x = b."""
-    *problem, factor = prepare(a.toarray() if sparse.issparse(a) else a, b, clock, top)
-    return factor * run(*problem)[-len(b) :]
+    """HHL's answer to A x = b. ``run`` is ``by_formula`` or ``by_gates``."""
+    problem = prepare(a.toarray() if sparse.issparse(a) else a, b, clock, top)
+    return problem.factor * run(problem)[-len(b) :]
 
 
 def error(x: np.ndarray, truth: np.ndarray) -> float:
@@ -272,70 +237,76 @@ def error(x: np.ndarray, truth: np.ndarray) -> float:
 # %% [markdown]
 # Now we put the gates inside a power flow. Our `solve` takes any function for Newton's linear step. That step need not be exact, because the next one corrects it.
 
+
 # %%
-p_mw, q_mvar, *_ = base_cases(small)
+def newton(linear_solver: Callable | None = None) -> grid.PowerFlow:
+    """The power flow of the 4-bus system at its usual loads."""
+    p_mw, q_mvar, *_ = grid.base_cases(four_bus)
+    return grid.solve(four_bus, p_mw, q_mvar, method="newton", linear_solver=linear_solver)
+
+
 on_aer = partial(hhl, clock=6, run=by_gates)
-quantum = solve(small, p_mw, q_mvar, method="newton", linear_solver=on_aer)
-usual = solve(small, p_mw, q_mvar, method="newton")
-assert np.allclose(quantum.vm_pu, usual.vm_pu, atol=1e-9, rtol=0)
-assert np.allclose(quantum.va_degree, usual.va_degree, atol=1e-7, rtol=0)
+quantum_flow, usual_flow = newton(on_aer), newton()
+same_magnitudes = np.allclose(quantum_flow.vm_pu, usual_flow.vm_pu, atol=1e-9, rtol=0)
+same_angles = np.allclose(quantum_flow.va_degree, usual_flow.va_degree, atol=1e-7, rtol=0)
+confirm(same_magnitudes and same_angles, "With the gates, Newton's method finds the same voltages.")
 
-jacobian, right = small.equations.base_jacobian(), np.arange(1.0, 7)
-gap = error(on_aer(jacobian, right), hhl(jacobian, right, 6))
-assert gap < 1e-10
-
-# %% tags=["hide-input"]
-say(
-    f"On the 4-bus system the gates reach our solver's voltages in {quantum.iterations[0]} steps, where "
-    f"exact steps take {usual.iterations[0]}. They differ from the closed form by {about(gap)}."
-)
+jacobian, right_side = four_bus.equations.base_jacobian(), np.arange(1.0, 7)
+gates_gap = error(on_aer(jacobian, right_side), hhl(jacobian, right_side, 6))
+confirm(gates_gap < 1e-10, "The gates agree with the closed form.")
+page.newton_steps(quantum_flow, usual_flow, gates_gap)
 
 # %% [markdown]
 # ### How long a clock?
 #
 # The largest eigenvalue must fit on the clock, and the smallest must reach its first tick. That takes at least $\kappa$ ticks, and each tick is one use of $e^{iAt}$. So a clock qubit more doubles the circuit's work.
+#
+# We lengthen the clock on several grids. Where the shortest clock that meets the `accuracy` is small enough, we also build its gates, count them and run them.
 
-# %% tags=["hide-input"]
+# %%
 MOST_SHARES, MOST_QUBITS = 2**25, 19  # what the closed form, and the gates, can do in seconds
-sweep, table = [], []
-for own in {g.name: g for g in [*map(load_grid, gate_grids), grid]}.values():
-    a, b = dc_system(own)
-    truth, kappa, enough = splu(a).solve(b), condition(a), None
-    for k in range(2, min(int(np.log2(kappa)) + 8, int(np.log2(MOST_SHARES / len(b))) + 1)):
-        if len(b) < 500:
-            sweep.append((own.name, k, 2**k / kappa, max(error(hhl(a, b, k), truth), 1e-16)))
-            enough = enough or (k if sweep[-1][-1] < accuracy else None)
-    row = [own.name, kappa, enough, None, None]
-    if enough and len(b) <= 32 and (len(b) - 1).bit_length() + enough < MOST_QUBITS:
-        problem, started = prepare(a.toarray(), b, enough)[:4], timeit.default_timer()
-        assert abs(by_gates(*problem) - by_formula(*problem)).max() < 1e-10
-        seconds = timeit.default_timer() - started
-        gates = transpile(hhl_circuit(*problem), basis_gates=["u", "cx"], optimization_level=1)
-        row[3:] = gates.count_ops().get("cx", 0), seconds
-    table.append(row)
-sweep = pd.DataFrame(sweep, columns=["grid", "clock_qubits", "ticks_over_kappa", "error"])
-figure, ax = plt.subplots(figsize=(6.8, 3.1))
-for name, rows in sweep.groupby("grid", sort=False):
-    ax.loglog(rows.ticks_over_kappa, 100 * rows.error, "o-", label=literal(name))
-ax.axhline(100 * accuracy, color="0.3", linestyle=":")
-ax.set(xlabel="Ticks of the clock ÷ condition number", ylabel="Error of the angles (%)")
-figure.legend(loc="outside right center")
-show_figure(
-    figure,
-    "clock",
-    "The error of one HHL solve of the DC power flow. Each dot adds a qubit to the clock, and the dotted "
-    f"line is {100 * accuracy:g}%.",
-    sweep,
-)
-show_table(
-    pd.DataFrame(
-        table, columns=["Grid", "Condition number", "Clock qubits", "CX gates", "Simulated in (s)"]
-    ),
-    "gates",
-    f"The shortest clock that gives {100 * accuracy:g}%, and the two-qubit (CX) gates of that circuit."
-    + " A dash means too large to simulate here." * any(None in row for row in table),
-    formats={"CX gates": number, "Simulated in (s)": about},
-)
+
+
+def errors_by_clock(a: sparse.csc_array, b: np.ndarray) -> dict[int, float]:
+    """The error of one solve for each number of clock qubits. A large system gets none."""
+    if len(b) >= 500:
+        return {}
+    longest = min(int(np.log2(condition(a))) + 7, int(np.log2(MOST_SHARES / len(b))))
+    truth = splu(a).solve(b)
+    return {k: max(error(hhl(a, b, k), truth), 1e-16) for k in range(2, longest + 1)}
+
+
+def build_and_run(problem: Problem) -> dict[str, float]:
+    started = timeit.default_timer()
+    gap = abs(by_gates(problem) - by_formula(problem)).max()
+    seconds = timeit.default_timer() - started
+    gates = transpile(hhl_circuit(problem), basis_gates=["u", "cx"], optimization_level=1)
+    return {"cx": gates.count_ops().get("cx", 0), "seconds": seconds, "gap": gap}
+
+
+# %%
+@experiment
+def lengthen_clock(network, gate_grids, accuracy):
+    grids = {each.name: each for each in map(grid.load_grid, [*gate_grids, network])}
+    sweep, gates = [], []
+    for name, power_grid in progress(grids.items()):
+        a, b = dc_system(power_grid)
+        kappa, errors = condition(a), errors_by_clock(a, b)
+        sweep += [(name, k, 2**k / kappa, errors[k]) for k in errors]
+        shortest = min((k for k in errors if errors[k] < accuracy), default=None)
+        fits = shortest and len(b) <= 32 and (len(b) - 1).bit_length() + shortest < MOST_QUBITS
+        built = build_and_run(prepare(a.toarray(), b, shortest)) if fits else {}
+        gates.append({"grid": name, "kappa": kappa, "clock": shortest} | built)
+    return {
+        "sweep": pd.DataFrame(sweep, columns=["grid", "clock_qubits", "ticks_over_kappa", "error"]),
+        "gates": pd.DataFrame(gates, columns=["grid", "kappa", "clock", "cx", "seconds", "gap"]),
+    }
+
+
+clocked = lengthen_clock()
+page.error_by_clock(clocked)
+page.gate_counts(clocked)
+confirm(all(clocked.gates.gap.dropna() < 1e-10), "All gates that we ran match the closed form.")
 
 # %% [markdown]
 # Nothing works until the ticks reach $\kappa$. After that the error falls unevenly, since it depends on how near the smallest eigenvalues happen to lie to a tick. A short clock can thus be lucky.
@@ -349,14 +320,14 @@ show_table(
 # The grid is two triangles that share the slack bus. The paper omits the lines' impedances. The reproduction found that one impedance for all six fits the printed voltages, and we infer it in the same way. Each seed redraws those voltages within their rounding.
 
 # %% tags=["claims"]
-feng = partial(Claim, source="Feng et al., second hand", family="linear-solvers", log=False)
+feng = partial(report.Claim, source="Feng et al., second hand", family="linear-solvers", log=False)
 claims = [
     feng("qpf-first-step", claim="HHL's first iteration gives the voltages in Table I", statistic="Largest difference (pu or radians)", paper_value=0, tolerance=2e-4, value_from="ours"),
     feng("qpf-steps", claim="The quantum power flow converges in six iterations", statistic="Iterations", paper_value=6, tolerance=0.5, value_from="derived", uninformative="As far as we know the paper does not claim it: six is only the number of rows in its table."),
     feng("qpf-stressed", claim="Near voltage collapse it still converges, in 34 iterations", statistic="Iterations", paper_value=34, tolerance=3),
     feng("qpf-clock", claim="An accurate solve takes four clock qubits", statistic="Fewest clock qubits for an error under 0.1%", paper_value=4, tolerance=0.5),
 ]  # fmt: skip
-declare(claims)
+report.declare(claims)
 
 # %%
 LINES = np.array([(0, 4), (0, 1), (1, 4), (2, 4), (2, 3), (3, 4)])  # the slack is the last bus
@@ -373,74 +344,93 @@ def admittance(of_lines: np.ndarray) -> np.ndarray:
     return (ends.T * of_lines) @ ends
 
 
-def inferred(each: int) -> complex:
+def inferred(seed: int) -> complex:
     """The lines' one admittance that best explains the last printed voltages."""
-    last = PRINTED[-1] + Stream.LINEAR_SOLVERS.rng(each).uniform(-5e-5, 5e-5, 4)
+    last = PRINTED[-1] + Stream.LINEAR_SOLVERS.rng(seed).uniform(-5e-5, 5e-5, 4)
     v = np.r_[0, 0, last[:2] * np.exp(1j * last[2:]), 1.002]
     return np.linalg.lstsq((v.conj() * (admittance(1) @ v))[2:4, None], NORMAL[2:].conj())[0][0]
 
 
-def fast_decoupled(y: np.ndarray, injected: np.ndarray, linear: Callable) -> np.ndarray:
-    """Magnitudes and angles after each step, until the powers balance to 1e-5 pu."""
+# %% [markdown]
+# The fast-decoupled method takes any function for its linear steps. The paper's is HHL with four clock qubits, and the largest eigenvalue on the last tick, 15.
+
+
+# %%
+def fast_decoupled(
+    y: np.ndarray, injected: np.ndarray, linear: Callable, most_steps: int = 200
+) -> np.ndarray:
+    """Magnitudes and angles at buses 3 and 4 after each step, until the powers balance to 1e-5 pu."""
     vm, va, steps = np.r_[1, 1, 1, 1, 1.002], np.zeros(5), []
-    while len(steps) < 200:
+    while len(steps) < most_steps:
         v = vm * np.exp(1j * va)
-        left = injected - (v * (y @ v).conj())[:4]
-        if abs(np.r_[left.real, left.imag]).max() < 1e-5:
+        mismatch = injected - (v * (y @ v).conj())[:4]
+        if abs(np.r_[mismatch.real, mismatch.imag]).max() < 1e-5:
             break
-        va[:4] += linear(-y.imag[:4, :4], left.real / vm[:4]) / vm[:4]
-        vm[:4] += linear(-y.imag[:4, :4], left.imag / vm[:4])
+        va[:4] += linear(-y.imag[:4, :4], mismatch.real / vm[:4]) / vm[:4]
+        vm[:4] += linear(-y.imag[:4, :4], mismatch.imag / vm[:4])
         steps.append(np.r_[vm[2:4], va[2:4]])
     return np.array(steps)
 
 
-five_bus, four_qubits = (
-    [admittance(inferred(each)) for each in seeds],
-    partial(hhl, clock=4, top=15),
-)
-steps = fast_decoupled(five_bus[0], NORMAL, partial(four_qubits, run=by_gates))
-assert np.allclose(steps, fast_decoupled(five_bus[0], NORMAL, np.linalg.solve), atol=1e-10, rtol=0)
-
-# %% tags=["hide-input"]
-ours = steps[[0, 1, 2, -1]]
-table = [
-    (step, *(f"{a:.4f} / {b:.4f}".replace("-", "−") for a, b in zip(x, y, strict=True)))
-    for step, x, y in zip(["First", "Second", "Third", "Last"], ours, PRINTED, strict=True)
-]
-show_table(
-    pd.DataFrame(
-        table, columns=["Step", "Voltage, bus 3", "Voltage, bus 4", "Angle, bus 3", "Angle, bus 4"]
-    ),
-    "feng",
-    "Each cell is ours / the paper's, in pu and radians. The last row gave us the "
-    "impedance, so it proves nothing. The reproduction takes the second step's last angle for a misprint.",
-)
+def five_bus_solver(a: np.ndarray, b: np.ndarray, run: Callable = by_formula) -> np.ndarray:
+    return hhl(a, b, clock=4, run=run, top=15)
 
 
-def fewest_qubits(y: np.ndarray, top: Callable) -> int:
+# %% [markdown]
+# The first seed runs on the gates, for the table. The claims use the closed form, so we test that it still gives what the paper's four clock qubits would.
+
+
+# %%
+def fewest_qubits(y: np.ndarray, top: Callable[[int], float]) -> float:
+    """The shortest clock for 0.1%. Of so many ticks, the largest eigenvalue is on ``top(ticks)``."""
     a, b = -y.imag[:4, :4], NORMAL.real
-    return next(
-        k for k in range(2, 20) if error(hhl(a, b, k, top=top(2**k)), np.linalg.solve(a, b)) < 1e-3
-    )
+    for k in range(2, 20):
+        if error(hhl(a, b, k, top=top(2**k)), np.linalg.solve(a, b)) < 1e-3:
+            return k
+    return np.nan
 
 
-runs = [fast_decoupled(y, NORMAL, four_qubits) for y in five_bus]
-stressed = [len(fast_decoupled(y, STRESSED, four_qubits)) for y in five_bus]
-show_verdict(claims[0], [abs(run[0] - PRINTED[0]).max() for run in runs], parameters)
-show_verdict(claims[1], list(map(len, runs)), parameters)
-show_verdict(
-    claims[2], stressed, parameters, note="We allow three either way, since the lines are inferred."
+def is_papers(solver: Callable) -> bool:
+    a, b = np.diag([1, 1.7, 2.2, 3]), np.ones(4)  # eigenvalues that fall between the ticks
+    return error(solver(a, b), hhl(a, b, clock=4, run=by_gates, top=15)) < 1e-10
+
+
+# %%
+@experiment
+def rerun_feng(seed, n_seeds, five_bus_solver):
+    admittances = [admittance(inferred(each)) for each in draw_seeds(seed, n_seeds)]
+    runs = [fast_decoupled(y, NORMAL, five_bus_solver) for y in admittances]
+    samples = {
+        "first_gap": [abs(run[0] - PRINTED[0]).max() for run in runs],
+        "steps": [len(run) for run in runs],
+        "stressed_steps": [len(fast_decoupled(y, STRESSED, five_bus_solver)) for y in admittances],
+        "clock": [fewest_qubits(y, lambda ticks: 15 / 16 * ticks) for y in admittances],
+        "clock_to_last_tick": [fewest_qubits(y, lambda ticks: ticks - 1) for y in admittances],
+    }
+    on_gates = fast_decoupled(admittances[0], NORMAL, partial(five_bus_solver, run=by_gates), 10)
+    exact = fast_decoupled(admittances[0], NORMAL, np.linalg.solve)
+    return {
+        "samples": pd.DataFrame(samples),
+        "on_gates": on_gates,
+        "is_exact": len(on_gates) == len(exact) and abs(on_gates - exact).max() < 1e-10,
+        "is_papers": is_papers(five_bus_solver),
+    }
+
+
+rerun = rerun_feng()
+confirm(rerun.is_exact, "On this grid, the gates take the same steps as exact solves.")
+page.against_printed(rerun, PRINTED)
+
+# %%
+found, changed = rerun.samples, "" if rerun.is_papers else "the circuit"
+report.show_verdict(claims[0], found.first_gap, rerun.settings, changed=changed)
+report.show_verdict(claims[1], found.steps, rerun.settings, changed=changed)
+report.show_verdict(
+    claims[2], found.stressed_steps, rerun.settings, note=page.STRESSED_NOTE, changed=changed
 )
-_ = show_verdict(
-    claims[3],
-    [fewest_qubits(y, lambda ticks: 15 / 16 * ticks) for y in five_bus],
-    parameters,
-    {
-        "the largest eigenvalue on the last tick": [
-            fewest_qubits(y, lambda ticks: ticks - 1) for y in five_bus
-        ]
-    },
-    note="That depends on how the matrix is scaled. Like the reproduction, we put its largest eigenvalue at 15/16 of a full turn of the clock.",
+readings = {"the largest eigenvalue on the last tick": found.clock_to_last_tick}
+_ = report.show_verdict(
+    claims[3], found.clock, rerun.settings, readings, page.CLOCK_NOTE, changed=changed
 )
 
 # %% [markdown]
@@ -450,47 +440,29 @@ _ = show_verdict(
 
 
 # %%
-def with_unequal_lines(each: int, spread: float) -> tuple:
-    factors = 1 + spread / 100 * Stream.LINEAR_SOLVERS.rng(each, 1).uniform(-1, 1, 6)
-    y = admittance(inferred(each) / factors)
+def with_unequal_lines(solver: Callable, seed: int, spread: float) -> dict[str, float]:
+    """One solve's error and the power flow's extra steps, if lines differ by ``spread`` percent."""
+    factors = 1 + spread / 100 * Stream.LINEAR_SOLVERS.rng(seed, 1).uniform(-1, 1, 6)
+    y = admittance(inferred(seed) / factors)
     a, b = -y.imag[:4, :4], NORMAL.real
-    wrong = 100 * error(four_qubits(a, b), np.linalg.solve(a, b))
-    extra = len(fast_decoupled(y, NORMAL, four_qubits)) - len(
-        fast_decoupled(y, NORMAL, np.linalg.solve)
-    )
-    return each, spread, wrong, extra, *prepare(a, b, 4, top=15)[1]
+    steps, exact_steps = (len(fast_decoupled(y, NORMAL, f)) for f in (solver, np.linalg.solve))
+    ticks = {f"eigenvalue_{k}": each for k, each in enumerate(prepare(a, b, 4, top=15).phases)}
+    percent = 100 * error(solver(a, b), np.linalg.solve(a, b))
+    return {"error": percent, "extra_steps": steps - exact_steps} | ticks
 
 
-unequal = [with_unequal_lines(each, spread) for each in seeds for spread in (0, 1, 3, 10, 30, 50)]
+@experiment
+def vary_lines(seed, n_seeds, five_bus_solver):
+    rows = [
+        {"seed": each, "spread": spread} | with_unequal_lines(five_bus_solver, each, spread)
+        for each in draw_seeds(seed, n_seeds)
+        for spread in (0, 1, 3, 10, 30, 50)
+    ]
+    return {"unequal": pd.DataFrame(rows)}
 
-# %% tags=["hide-input"]
-ticks = [f"eigenvalue_{k}" for k in range(4)]
-unequal = pd.DataFrame(unequal, columns=["seed", "spread", "error", "extra_steps", *ticks])
-figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 2.9))
-shown = unequal[unequal.seed == seeds[0]]
-left.plot(shown[ticks], range(len(shown)), "o", color="0.2", alpha=0.6)
-left.set_yticks(range(len(shown)), [f"±{each}%" for each in shown.spread])
-left.set(
-    xticks=range(0, 16, 5),
-    xlabel="Eigenvalues (ticks of the clock)",
-    ylabel="Lines differ by up to",
-)
-lines(right, unequal.assign(model="HHL"), "spread", "error", log=False)
-right.set(xlabel="Lines differ by up to (%)", ylabel="Error of one solve (%)")
-show_figure(
-    figure,
-    "unequal",
-    "Left, the four eigenvalues of the five-bus matrix in one seed. Right, HHL's error with four clock "
-    "qubits, with a 95% band over seeds.",
-    unequal,
-)
-uneven = unequal[unequal.spread == 30]
-say(
-    f"With lines that differ by up to 30%, a solve is out by {interval(uneven.error)}%, where equal lines "
-    f"give {about(unequal[unequal.spread == 0].error.max())}%. The power flow corrects that itself, with "
-    f"{uneven.extra_steps.mean():.1f} more steps on average than exact solves need. So the demonstration "
-    "shows that HHL can serve in a power flow, and its exactness belongs to that one grid."
-)
+
+varied = vary_lines()
+page.unequal_lines(varied)
 
 # %% [markdown]
 # ## What the speed-up leaves out
@@ -527,10 +499,10 @@ def measured(amplitudes: np.ndarray, shots: float, rng: np.random.Generator) -> 
     return (plus - minus) / round(shots) / r
 
 
-rng = Stream.LINEAR_SOLVERS.rng(seed, 2)
-kept = by_formula(*prepare(a4.toarray(), b4, 7)[:4])
-errors = [error(measured(kept, shots_for(kept, 0.01), rng), kept) for _ in range(400)]
-assert np.isclose(np.mean(np.square(errors)) ** 0.5, 0.01, rtol=0.1)
+kept, generator = by_formula(prepare(a4.toarray(), b4, clock=7)), np.random.default_rng(0)
+misses = [error(measured(kept, shots_for(kept, 0.01), generator), kept) for _ in range(400)]
+typical_miss = np.mean(np.square(misses)) ** 0.5
+confirm(np.isclose(typical_miss, 0.01, rtol=0.1), "The formula's shots for 1% give an error of 1%.")
 
 # %% [markdown]
 # ### Three ways to help it
@@ -551,63 +523,61 @@ def scaled(a: sparse.csc_array, b: np.ndarray) -> tuple[sparse.csc_array, np.nda
 
 def refine(
     a: sparse.csc_array, b: np.ndarray, clock: int, share: float, rng: np.random.Generator
-) -> list[tuple]:
-    """The error, and the shots so far, after each solve that is read to within ``share``."""
-    vectors, phases, _, inverse, factor = prepare(a.toarray(), b, clock)
-    action = by_formula(vectors, phases, np.eye(len(b)), inverse)  # on any right-hand side
+) -> pd.DataFrame:
+    """A row for each solve, whose amplitudes are measured to within ``share``."""
+    problem = prepare(a.toarray(), b, clock)
+    action = by_formula(problem._replace(b=np.eye(len(b))))  # on any right-hand side
     x, truth, total, history = 0 * b, splu(a).solve(b), 0, []
     while len(history) < 40 and error(x, truth) > 1e-8:
         size = np.linalg.norm(residual := b - a @ x)
         amplitudes = action @ residual / size
         total += (shots := shots_for(amplitudes, share))
-        x = x + factor / np.linalg.norm(b) * size * measured(amplitudes, shots, rng)
-        history.append((error(x, truth), total, amplitudes @ amplitudes))
-    return history
+        x = x + problem.factor / np.linalg.norm(b) * size * measured(amplitudes, shots, rng)
+        history.append((len(history) + 1, total, error(x, truth), amplitudes @ amplitudes))
+    return pd.DataFrame(history, columns=["solves", "shots", "error", "kept"])
 
 
-# %% tags=["hide-input"]
-fits = len(power) < 500 and len(power) * condition(scaled(matrix, power)[0]) < MOST_SHARES / 4
-studied = grid if fits else load_grid("case118")
-table = []
-for name, (a, b) in {
-    "As it is": dc_system(studied),
-    "Preconditioned": scaled(*dc_system(studied)),
-}.items():
-    k = int(np.log2(kappa := condition(a))) + 2
-    if len(b) * 2**k > 4 * MOST_SHARES:
-        continue
-    runs = [refine(a, b, k, 0.3, Stream.LINEAR_SOLVERS.rng(each, 3)) for each in seeds]
-    solves, shots = np.median([(len(run), run[-1][1]) for run in runs], axis=0)
-    chances = runs[0][0][2], np.median([step[2] for run in runs for step in run[1:]])
-    table.append((name, kappa, k, *chances, solves, shots, np.median([run[-1][0] for run in runs])))
-columns = [
-    "System",
-    "Condition number",
-    "Clock qubits",
-    "Share of runs kept, first solve",
-    "… later solves",
-    "Solves",
-    "Shots",
-    "Final error",
-]
-show_table(
-    pd.DataFrame(table, columns=columns),
-    "refinement",
-    f"Refining the DC power flow of **{escape(studied.name)}** to an error of 10⁻⁸, from counts alone, as "
-    "medians over seeds. Each solve is measured to within 30%. "
-    + "Your grid is too large to simulate so."
-    * (not fits),
-)
-if np.median([run[-1][0] for run in runs]) <= 1e-8:
-    say(
-        f"Refinement gets there with {about(shots)} shots, where a single solve of the same accuracy would need "
-        f"about {about(len(b) / (2 * chances[0] * 1e-16))}. A residual lies mostly along the large eigenvalues, so in the "
-        "later solves the flag seldom reads 1, and those cost most."
-    )
-else:
-    say(
-        "Refinement did not get there in 40 solves. This matrix needs a longer clock, or more shots."
-    )
+# %% [markdown]
+# We refine the DC power flow of your grid, with and without the scaling, on a clock of only two to four times $\kappa$ ticks.
+
+
+# %%
+def short_clock(a: sparse.csc_array) -> int:
+    return int(np.log2(condition(a))) + 2
+
+
+def cost_of_refining(a: sparse.csc_array, b: np.ndarray, seeds: list[int]) -> dict[str, float]:
+    clock = short_clock(a)
+    runs = [refine(a, b, clock, 0.3, Stream.LINEAR_SOLVERS.rng(each, 3)) for each in seeds]
+    at_the_end = pd.concat([run.tail(1) for run in runs]).median()
+    return {
+        "kappa": condition(a),
+        "clock": clock,
+        "kept_first": runs[0].kept[0],
+        "kept_later": pd.concat([run.iloc[1:] for run in runs]).kept.median(),
+        **at_the_end[["solves", "shots", "error"]],
+        "shots_in_one_solve": len(b) / (2 * runs[0].kept[0] * 1e-8**2),
+    }
+
+
+# %%
+@experiment
+def refine_angles(network, seed, n_seeds):
+    yours = grid.load_grid(network)
+    matrix, power = dc_system(yours)
+    fits = len(power) < 500 and len(power) * condition(scaled(matrix, power)[0]) < MOST_SHARES / 4
+    studied = yours if fits else grid.load_grid("case118")
+    systems = {"As it is": dc_system(studied), "Preconditioned": scaled(*dc_system(studied))}
+    rows = [
+        {"system": name} | cost_of_refining(a, b, draw_seeds(seed, n_seeds))
+        for name, (a, b) in systems.items()
+        if len(b) * 2 ** short_clock(a) <= 4 * MOST_SHARES
+    ]
+    return {"costs": pd.DataFrame(rows), "studied": studied.name, "is_yours": fits}
+
+
+refined = refine_angles()
+page.refinement(refined)
 
 # %% [markdown]
 # ### VQLS: trading the clock for training
@@ -622,65 +592,64 @@ else:
 
 
 # %%
-def state(angles: np.ndarray) -> np.ndarray:
+def trial_state(angles: np.ndarray) -> np.ndarray:
     """What the circuit below makes. It can reach any real state of two qubits."""
     turns = np.array([angles[0], angles[1] + angles[2], np.pi - angles[1] + angles[2]])
     c, s = np.cos(turns / 2), np.sin(turns / 2)
     return np.array([c[0] * c[1], c[0] * s[1], s[0] * c[2], s[0] * s[2]])
 
 
-circuit = QuantumCircuit(2)
-circuit.ry(0.3, 1)
-circuit.ry(0.5, 0)
-circuit.cx(1, 0)
-circuit.ry(0.9, 0)
-assert np.allclose(Statevector(circuit).data, state(np.array([0.3, 0.5, 0.9])))
+ansatz = QuantumCircuit(2)
+ansatz.ry(0.3, 1)
+ansatz.ry(0.5, 0)
+ansatz.cx(1, 0)
+ansatz.ry(0.9, 0)
+same_state = np.allclose(Statevector(ansatz).data, trial_state(np.array([0.3, 0.5, 0.9])))
+confirm(same_state, "The formula that we train gives this circuit's state.")
+
+# %% [markdown]
+# Training starts from equal amplitudes, and climbs the gradient with momentum. Every mean that it uses comes from the counts of each Pauli term.
 
 
+# %%
 def vqls(
     a: np.ndarray, b: np.ndarray, shots: int, rng: np.random.Generator, steps: int = 100
-) -> tuple:
+) -> tuple[np.ndarray, int]:
     """The trained state, and how many circuits that took."""
     splits = [SparsePauliOp.from_operator(m) for m in (a, a @ a)]
     terms = [(split.coeffs.real, split.paulis.to_matrix(array=True).real) for split in splits]
 
     def mean(k: int, angles: np.ndarray) -> float:
-        """bᵀAψ for k = 0, and ψᵀA²ψ for k = 1, from the counts of each term."""
-        psi = state(angles)
-        chances = (1 + (psi if k else b) @ terms[k][1] @ psi).clip(0, 2) / 2
-        return terms[k][0] @ (2 * rng.binomial(shots, chances) / shots - 1)
+        """bᵀAψ for k = 0, and ψᵀA²ψ for k = 1."""
+        (coefficients, paulis), psi = terms[k], trial_state(angles)
+        chances = (1 + (psi if k else b) @ paulis @ psi).clip(0, 2) / 2
+        return coefficients @ (2 * rng.binomial(shots, chances) / shots - 1)
 
-    angles, velocity, shifts = (
-        np.array([1, 1, 0]) * np.pi / 2,
-        0,
-        np.pi * np.eye(3),
-    )  # from equal amplitudes
-    for k in range(steps):
+    angles, velocity, shifts = np.array([1, 1, 0]) * np.pi / 2, 0, np.pi * np.eye(3)
+    for step in range(steps):
         ratio = mean(0, angles) / max(mean(1, angles), 0.01)
         by_top = np.array([mean(0, angles + d) for d in shifts]) / 2
-        by_bottom = (
-            np.array([mean(1, angles + d / 2) - mean(1, angles - d / 2) for d in shifts]) / 2
-        )
+        by_bottom = np.array([mean(1, angles + d) - mean(1, angles - d) for d in shifts / 2]) / 2
         velocity = 0.8 * velocity + np.clip(2 * ratio * by_top - ratio**2 * by_bottom, -1, 1)
-        angles = angles + 0.3 * (1 - k / steps) * velocity
-    return state(angles), steps * (4 * len(splits[0]) + 7 * len(splits[1]))
+        angles = angles + 0.3 * (1 - step / steps) * velocity
+    return trial_state(angles), steps * (4 * len(splits[0]) + 7 * len(splits[1]))
 
 
-# %% tags=["hide-input"]
-largest = np.linalg.norm(a4.toarray(), 2)
-a, b = linalg.block_diag(a4.toarray() / largest, 1), np.r_[b4, 0] / np.linalg.norm(b4)
-truth, table = np.linalg.solve(a, b), []
-for shots in (10**2, 10**4, 10**6):
-    found = [vqls(a, b, shots, Stream.LINEAR_SOLVERS.rng(each, 4)) for each in seeds]
-    wrong = interval([100 * error(psi * (psi @ truth), truth) for psi, _ in found])
-    table.append((shots, found[0][1], shots * found[0][1], wrong))
-show_table(
-    pd.DataFrame(table, columns=["Shots of each circuit", "Circuits", "Shots in all", "Error (%)"]),
-    "vqls",
-    "VQLS on the three unknown angles of the 4-bus system, with 95% intervals over seeds. We give it the "
-    "answer's sign and scale for nothing.",
-    formats=number,
-)
+# %%
+@experiment
+def train_vqls(seed, n_seeds):
+    a = linalg.block_diag(a4.toarray() / np.linalg.norm(a4.toarray(), 2), 1)  # padded to two qubits
+    b = np.r_[b4, 0] / np.linalg.norm(b4)
+    truth, rows = np.linalg.solve(a, b), []
+    for shots in (10**2, 10**4, 10**6):
+        for each in draw_seeds(seed, n_seeds):
+            psi, circuits = vqls(a, b, shots, Stream.LINEAR_SOLVERS.rng(each, 4))
+            rows.append((shots, circuits, each, 100 * error(psi * (psi @ truth), truth)))
+    return {"trainings": pd.DataFrame(rows, columns=["shots", "circuits", "seed", "error"])}
+
+
+trained = train_vqls()
+page.vqls_costs(trained)
 
 # %% [markdown]
 # That is the price of three unknowns, with one plain optimiser. The terms grow in number with the grid, and nothing promises that training finds the answer. So for large grids we follow the solvers that come with guarantees.
@@ -703,9 +672,8 @@ show_table(
 # %%
 def spanning_tree(a: sparse.csc_array) -> sparse.csc_array:
     """The DC matrix of the strongest lines that join every bus to the slack, with no loops."""
-    to_slack = sparse.csr_array(
-        abs(a.sum(1))[:, None] * (abs(a.sum(1)) > 1e-9 * abs(a).sum(1))[:, None]
-    )
+    row_sums = abs(a.sum(1))  # what joins each bus to the slack
+    to_slack = sparse.csr_array((row_sums * (row_sums > 1e-9 * abs(a).sum(1)))[:, None])
     weights = sparse.triu(abs(sparse.block_array([[a, to_slack], [to_slack.T, None]])), 1, "csr")
     weights.indices, weights.indptr = weights.indices.astype("i"), weights.indptr.astype("i")
     tree = -minimum_spanning_tree(-weights)
@@ -721,26 +689,40 @@ def tree_condition(a: sparse.csc_array, tree: sparse.csc_array) -> float:
     return values.max() / values.min()
 
 
-def quantum_seconds(unknowns: float, scaled_kappa: float, best_kappa: float) -> dict[str, float]:
-    use = np.log2(max(unknowns, 2)) * gate_seconds
+# %% [markdown]
+# The quantum times follow from those assumptions. The classical ones are measured, five times each.
+
+# %%
+ALL_ANGLES, ONE_NUMBER = "Ideal quantum, all angles", "Ideal quantum, one number"
+
+
+def quantum_seconds(
+    unknowns: int, scaled_kappa: float, best_kappa: float, accuracy: float, gate_seconds: float
+) -> dict[str, float]:
+    use = np.log2(max(unknowns, 2)) * gate_seconds  # of the matrix, once
     return {
         "Textbook HHL": unknowns / (2 * accuracy**2) * 2 * scaled_kappa * use,
-        "Ideal quantum, all angles": unknowns * best_kappa**0.5 * use,
-        "Ideal quantum, one number": min(unknowns, 1 / accuracy) * best_kappa**0.5 * use,
+        ALL_ANGLES: unknowns * best_kappa**0.5 * use,
+        ONE_NUMBER: min(unknowns, 1 / accuracy) * best_kappa**0.5 * use,
     }
 
 
+def five_timings(work: Callable) -> list[float]:
+    calls = int(np.clip(1e-3 / timeit.timeit(work, number=1), 1, 100))  # about a millisecond's
+    return [each / calls for each in timeit.repeat(work, number=calls, repeat=5)]
+
+
+# %%
 def classical_work(
-    a: sparse.csc_array, b: np.ndarray, tree: sparse.csc_array
+    a: sparse.csc_array, b: np.ndarray, tree: sparse.csc_array, accuracy: float
 ) -> dict[str, Callable]:
     options = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}  # suit a grid
     factorise = partial(splu, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01, **options)
     lu, errors = factorise(a), []
-    iterate = partial(
-        cg, a, b, rtol=1e-10, M=LinearOperator(a.shape, factorise(tree).solve, dtype=float)
-    )
-    iterate(callback=lambda x, truth=lu.solve(b): errors.append(error(x, truth)))  # noqa: B008
-    steps = next((k + 1 for k, each in enumerate(errors) if each < accuracy), len(errors) + 1)
+    truth, by_tree = lu.solve(b), LinearOperator(a.shape, factorise(tree).solve, dtype=float)
+    iterate = partial(cg, a, b, rtol=1e-10, M=by_tree)
+    iterate(callback=lambda x: errors.append(error(x, truth)))
+    steps = min((k for k, each in enumerate(errors) if each < accuracy), default=len(errors)) + 1
     return {
         "Conjugate gradients": partial(iterate, maxiter=steps),
         "Sparse LU": lambda: factorise(a).solve(b),
@@ -749,70 +731,51 @@ def classical_work(
     }
 
 
-# %% tags=["hide-input"]
-GRIDS = "4-bus case9 case14 case30 33-bus case57 case118 case_illinois200 case300 case1354pegase"
-GRIDS += " GBnetwork case2869pegase case3120sp case6470rte case9241pegase"
-sizes, times = [], []
-for own in chain(map(load_grid, GRIDS.split()[:n_grids]), [grid]):
-    a, b = dc_system(own)
-    tree, key = spanning_tree(a), (own.name, own is grid, len(own.net.bus))
-    kappas = condition(a), condition(scaled(a, b)[0]), tree_condition(a, tree)
-    qubits = int(np.ceil(np.log2([max(len(b), 4), kappas[1]])).sum()) + 1
-    sizes.append((*key, len(b), *kappas, qubits))
-    times += [(*key, *item) for item in quantum_seconds(len(b), kappas[1], min(kappas)).items()]
-    for name, work in classical_work(a, b, tree).items():
-        calls = int(np.clip(1e-3 / timeit.timeit(work, number=1), 1, 100))
-        times += [
-            (*key, name, each / calls) for each in timeit.repeat(work, number=calls, repeat=5)
-        ]
-sizes = pd.DataFrame(
-    sizes, columns=["grid", "yours", "buses", "unknowns", "kappa", "scaled", "tree", "qubits"]
-)
-times = pd.DataFrame(times, columns=["grid", "yours", "buses", "model", "seconds"])
-typical = times.pivot_table("seconds", ["yours", "buses", "grid"], "model", "median", sort=False)
-listed_times, your_times = typical.loc[False].sort_index(), typical.loc[True].iloc[0]
-listed_sizes = sizes[~sizes.yours].sort_values("buses")
+# %%
+def measure_grid(
+    power_grid: grid.Grid, accuracy: float, gate_seconds: float
+) -> tuple[dict[str, float], list[tuple[str, float]]]:
+    """The size and condition numbers of its DC system, and the solvers' times in seconds."""
+    a, b = dc_system(power_grid)
+    tree, scaled_kappa = spanning_tree(a), condition(scaled(a, b)[0])
+    kappas = {"kappa": condition(a), "scaled": scaled_kappa, "tree": tree_condition(a, tree)}
+    qubits = int(np.ceil(np.log2([max(len(b), 4), scaled_kappa])).sum()) + 1
+    bounds = quantum_seconds(len(b), scaled_kappa, min(kappas.values()), accuracy, gate_seconds)
+    times = list(bounds.items())
+    for model, work in classical_work(a, b, tree, accuracy).items():
+        times += [(model, seconds) for seconds in five_timings(work)]
+    return {"unknowns": len(b), **kappas, "qubits": qubits}, times
 
-figure, ax = plt.subplots(figsize=(7.6, 4))
-for name in (name for name in typical if name in COLOURS):
-    buses = listed_times.index.get_level_values("buses")
-    ax.loglog(
-        buses,
-        listed_times[name],
-        "o--" if "uantum" in name or "HHL" in name else "o-",
-        ms=3,
-        color=COLOURS[name],
-        label=name,
-    )
-    ax.plot(
-        len(grid.net.bus), your_times[name], "*", ms=12, mec="white", color=COLOURS[name], zorder=3
-    )
-ax.plot([], [], "*", ms=10, color="0.4", label=f"This run's grid, {literal(grid.name)}")
-marks = {1e-6: "1 µs", 1e-3: "1 ms", 1: "1 s", 3600: "1 hour", 3.156e7: "1 year"}
-ax.set(xlabel="Buses", ylabel="Time for one DC power flow")
-ax.set_yticks(list(marks), marks.values())
-figure.legend(loc="outside right center")
-show_figure(
-    figure,
-    "times",
-    "The time to solve real grids. Solid lines are classical solvers, measured on one core as medians of five. "
-    "Dashed lines are lower bounds for a future quantum machine: the textbook's HHL, and an ideal solver that "
-    "gives all the angles or only one number. Lower is better. On the smallest grids, the classical times are "
-    "mostly Python's overhead.",
-    times,
-)
-shown = sizes.sort_values("buses").drop_duplicates(["grid", "buses"])
-table = shown[["grid", "buses", "kappa", "scaled", "tree", "qubits"]]
-show_table(
-    table.set_axis(
-        ["Grid", "Buses", "Condition number", "… scaled", "… with the tree", "Qubits"], axis=1
-    ),
-    "sizes",
-    "The DC matrices. The qubits are HHL's, for the system, the flag and a clock of just κ ticks after scaling, which needs refinement, "
-    "without any to store the grid's data.",
-    sizes,
-    formats={"Buses": number},
-)
+
+# %%
+GRIDS = [
+    "4-bus", "case9", "case14", "case30", "33-bus", "case57", "case118", "case_illinois200", "case300",
+    "case1354pegase", "GBnetwork", "case2869pegase", "case3120sp", "case6470rte", "case9241pegase",
+]  # fmt: skip
+
+
+@experiment
+def race(network, n_grids, accuracy, gate_seconds):
+    sizes, times = [], []
+    for name, yours in progress([*((name, False) for name in GRIDS[:n_grids]), (network, True)]):
+        power_grid = grid.load_grid(name)
+        which = {"grid": power_grid.name, "yours": yours, "buses": len(power_grid.net.bus)}
+        size, timed = measure_grid(power_grid, accuracy, gate_seconds)
+        sizes.append(which | size)
+        times += [which | {"model": model, "seconds": seconds} for model, seconds in timed]
+    sizes, times = pd.DataFrame(sizes), pd.DataFrame(times)
+    medians = times.pivot_table("seconds", ["yours", "buses"], "model", "median")
+    return {
+        "sizes": sizes,
+        "times": times,
+        "listed": medians.loc[False],
+        "yours": medians.loc[True],
+    }
+
+
+raced = race()
+page.times(raced)
+page.sizes(raced)
 
 # %% [markdown]
 # The qubits stay few, as promised. But the condition number climbs with the grid, and the time follows it. [Pareek et al.](https://arxiv.org/abs/2402.08617) reach the same obstacle in theory: they find that an advantage needs a narrow range of condition numbers, and little to read out.
@@ -821,133 +784,104 @@ show_table(
 #
 # We fit a straight line to each cost on those logarithmic axes, over the larger half of the grids, and see where the fitted lines would meet. We also ask how fast the gates would have to be to tie on the largest grid.
 
-# %% tags=["hide-input"]
-larger = listed_times.iloc[-max(3, (len(listed_times) + 1) // 2) :]
-buses, biggest = larger.index.get_level_values("buses").to_numpy(), listed_times.iloc[-1]
 
-
-def growth(buses: np.ndarray, values: np.ndarray) -> tuple[Interval, float]:
-    """The fitted power, and the size at which the fitted values fall to 1, if they ever do."""
-    if len(set(buses)) < 3:
-        return Interval(np.nan, np.nan, np.nan), np.nan
-    fit = stats.linregress(np.log(buses), np.log(values))
-    half = stats.t.ppf(0.975, len(buses) - 2) * fit.stderr
+# %%
+def growth(values: pd.Series) -> tuple[report.Interval, float]:
+    """For values by the number of buses: their fitted power, and where they fall to 1, if ever."""
+    if len(values) < 3:
+        return report.Interval(np.nan, np.nan, np.nan), np.nan
+    fit = stats.linregress(np.log(values.index), np.log(values))
+    half = stats.t.ppf(0.975, len(values) - 2) * fit.stderr
     meets = np.exp(min(-fit.intercept / fit.slope, 700)) if fit.slope + half < 0 else np.nan
-    return Interval(fit.slope, fit.slope - half, fit.slope + half), meets
+    return report.Interval(fit.slope, fit.slope - half, fit.slope + half), meets
 
 
-ALL, ONE = "Ideal quantum, all angles", "Ideal quantum, one number"
-duels = [
-    (ALL, "Sparse LU"),
-    (ALL, "LU, reused"),
-    (ONE, "Conjugate gradients"),
-    (ONE, "Sparse LU"),
-    (ONE, "Dot product"),
+DUELS = [
+    (ALL_ANGLES, "Sparse LU"),
+    (ALL_ANGLES, "LU, reused"),
+    (ONE_NUMBER, "Conjugate gradients"),
+    (ONE_NUMBER, "Sparse LU"),
+    (ONE_NUMBER, "Dot product"),
 ]
-duels = {(q, c): (biggest[q] / biggest[c], *growth(buses, larger[q] / larger[c])) for q, c in duels}
-table = [
-    (f"{q.partition(', ')[2].capitalize()} ÷ {c.replace('Sp', 'sp').replace('Co', 'co').replace('Dot', 'a dot')}", ratio, slope, meets, duration(gate_seconds / ratio))
-    for (q, c), (ratio, slope, meets) in duels.items()
-]  # fmt: skip
-show_table(
-    pd.DataFrame(
-        table,
-        columns=[
-            "Ideal quantum ÷ classical",
-            f"At {buses[-1]:,} buses",
-            "Growth exponent",
-            "Ties at (buses)",
-            "Gate time to tie",
-        ],
-    ),
-    "duels",
-    "Ratios of times. A negative exponent means that the quantum side gains as grids grow, and a dash that it "
-    "does not clearly gain. Brackets are 95% intervals of the fit.",
-    formats={f"At {buses[-1]:,} buses": about, "Ties at (buses)": partial(about, digits=1)},
-)
-say(
-    f"Over all the grids, the condition number grows as the size to the power {growth(listed_sizes.buses, listed_sizes.kappa)[0]}, "
-    f"and with the tree {growth(listed_sizes.buses, listed_sizes.tree)[0]}. A size at which they tie "
-    "is an extrapolation far past any grid that we measured, and may be out by orders of magnitude. "
-    "Our sparse LU also orders the matrix anew at every solve, which an outage does not call for. Keeping the ordering is much faster, and is not in this table. So none of these sizes is a tie with the best classical method."
-)
+
+
+# %%
+@experiment
+def extrapolate(raced, accuracy, gate_seconds):
+    larger = raced.listed.tail(max(3, (len(raced.listed) + 1) // 2))
+    duels = []
+    for quantum, classical in DUELS:
+        ratios = larger[quantum] / larger[classical]
+        last = ratios.iloc[-1]
+        duels.append((quantum, classical, last, *growth(ratios), gate_seconds / last))
+    columns = ["quantum", "classical", "ratio", "exponent", "ties_at", "gate_seconds_to_tie"]
+    sizes = raced.sizes[~raced.sizes.yours].set_index("buses")
+    easiest = quantum_seconds(sizes.unknowns.max(), 1, 1, accuracy, gate_seconds)  # with κ = 1
+    return {
+        "duels": pd.DataFrame(duels, columns=columns).set_index(["quantum", "classical"]),
+        "kappa_exponent": growth(sizes.kappa)[0],
+        "tree_exponent": growth(sizes.tree)[0],
+        "read_out_seconds": easiest[ALL_ANGLES],
+    }
+
+
+trends = extrapolate()
+page.duels(raced | trends)
 
 # %% [markdown]
 # The last row needs a word. A flow, or a sum of flows, is a weighted sum of the powers, whose weights engineers know as *distribution factors*. While the lines stay as they are, one solve gives those weights for good, and each new case costs a dot product. Merely to hand the $N$ new powers to a quantum machine takes as many steps.
 
-
 # %% tags=["remove-input"]
-def verdict(all_angles: pd.Series) -> str:
-    """From the ideal solver's time over that of LU with its factors, by the number of buses."""
-    if not len(wins := all_angles.index[all_angles < 1]):
-        return f"No: up to {all_angles.index.max():,} buses, a classical solver is faster than an ideal quantum one."
-    return (
-        f"At {duration(gate_seconds)} a gate, an ideal quantum solver could match a classical one on "
-        f"{len(wins)} of these {len(all_angles)} grids, the largest of them with {wins.max():,} buses."
-    )
-
-
-behind, slope, _ = duels[ALL, "Sparse LU"]
-perfect = quantum_seconds(listed_sizes.unknowns.iloc[-1], 1, 1)
-show_answer(
-    f"**{verdict((listed_times[ALL] / listed_times['LU, reused']).droplevel('grid'))}** On the largest grid, the usual "
-    f"solver (sparse LU) takes {duration(biggest['Sparse LU'])}. A future error-corrected machine, under generous assumptions, needs "
-    f"{duration(biggest[ALL])}, and the gap {slope.against(0, 'narrows', 'widens', 'shows no clear trend')} among the larger grids. "
-    f"The exponential speed-up leaves out reading the answer, which takes a run for each bus. Even with a perfect matrix, those runs would take {duration(perfect[ALL])}.\n\n"
-    f"Asking for one total for the whole grid, and not every voltage, spares most of those runs. But while the lines stay the same, a classical dot product gives such a total in {duration(biggest['Dot product'])}.\n\n"
-    f"On **{escape(grid.name)}** (the parameter `network`), all the angles take the ideal machine {duration(your_times[ALL])}. LU takes "
-    f"{duration(your_times['Sparse LU'])}, or {duration(your_times['LU, reused'])} when only the loads have changed.",
-    figure="times",
-)
+page.answer(raced | trends)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-show_advice(
-    "engineer",
-    f"**{'Keep' if behind > 1 else 'For now, keep'} sparse LU for the linear steps of a power flow.** It solves the DC equations of {buses[-1]:,} buses in "
-    f"{duration(biggest['Sparse LU'])}, where an ideal quantum machine would need {duration(biggest[ALL])}. When you are offered an "
-    "exponential speed-up, ask for the condition number and for the cost of reading the answer.",
-)
-show_advice(
-    "researcher",
-    "**Race a quantum linear solver against a classical one that reuses its work from case to case.** "
-    f"On {buses[-1]:,} buses our ideal machine needs {duration(biggest[ALL])} for all the angles, and LU with its factors kept {duration(biggest['LU, reused'])}. "
-    "That already grants the machine a strong preconditioner that runs as a circuit, and a way to take in the grid's data at no cost. We know of no way to build either.",
-)
+page.advice(raced)
 
 # %% [markdown]
 # The chapter times the DC equations. A full power flow repeats such steps, and must read all the voltages after each to form the next. It says nothing of optimal power flow, of quantum annealers, or of searching many outages at once. Our classical times are SciPy's, and a solver made for grids would be faster still.
 #
 # ## Exercises
 #
-# **1.** Does Newton's method converge on your grid with HHL for its steps?
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** Newton's method corrects its own errors, so it can live with a rough solver. What is the shortest clock with which it converges on the 4-bus system? Guess from the Jacobian's condition number, and then try.
 
-# %% tags=["solution"]
-clock = int(np.log2(condition(jacobian := grid.equations.base_jacobian()))) + 4
-if jacobian.shape[0] > 300 or jacobian.shape[0] * 2**clock > MOST_SHARES / 2:
-    say(
-        f"It would need a clock of {clock} qubits for {jacobian.shape[0]:,} unknowns, which is too much to simulate here."
-    )
-else:
-    flow = solve(
-        grid, *base_cases(grid)[:2], method="newton", linear_solver=partial(hhl, clock=clock)
-    )
-    say(
-        f"With a clock of {clock} qubits it {'converges' if flow.converged[0] else 'has not converged'} after "
-        f"{flow.iterations[0]} steps."
-    )
+
+# %% tags=["exercise"]
+def newton_with_clock(clock: int) -> grid.PowerFlow:
+    return newton(partial(hhl, clock=clock))
+
+
+my_clock = ...  # see condition(jacobian), and newton_with_clock(8).converged
+page.check_shortest_clock(my_clock, newton_with_clock)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+converging = [k for k in range(2, 9) if newton_with_clock(k).converged[0]]
+page.check_shortest_clock(min(converging, default=0), newton_with_clock, solution=True)
 
 # %% [markdown]
-# **2.** How many two-qubit gates does it take to load a right-hand side, as the grid doubles?
+# **2.** The ideal solver loads its right-hand side for nothing. Build a circuit that loads these 64 powers, on as few qubits as can hold them. How many two-qubit gates do you expect?
 
-# %% tags=["solution"]
-counts = []
-for qubits in range(3, 8):
-    circuit = QuantumCircuit(qubits)
-    circuit.prepare_state(rng.normal(size=2**qubits), normalize=True)
-    counts.append(str(transpile(circuit, basis_gates=["u", "cx"]).count_ops()["cx"]))
-say(
-    f"For 8, 16, 32, 64 and 128 numbers, Qiskit takes {', '.join(counts)}. The ideal solver above pays for none of them."
-)
+# %% tags=["exercise"]
+powers = np.random.default_rng(0).normal(size=64)
+my_loader = ...  # a QuantumCircuit, as in stage 1 of hhl_circuit
+page.check_loading(my_loader, powers)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+loader = QuantumCircuit(6)
+loader.append(StatePreparation(powers / np.linalg.norm(powers)), range(6))
+page.check_loading(loader, powers, solution=True)
+
+# %% [markdown]
+# **3.** Repair the demonstration for unequal lines. Give it an HHL whose mean error stays under 1% however much the lines differ, and run that experiment again. The settings in `quick` keep it short.
+
+# %% tags=["exercise"]
+my_solver = ...  # a function of a and b, such as partial(hhl, clock=5)
+page.check_unequal_lines(vary_lines(quick, five_bus_solver=my_solver))
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+repaired = vary_lines(quick, five_bus_solver=partial(hhl, clock=9))
+page.check_unequal_lines(repaired, solution=True)

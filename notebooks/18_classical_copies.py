@@ -28,58 +28,19 @@ from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from qiskit import QuantumCircuit
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer import AerSimulator
-from scipy import linalg
-from scipy.spatial.distance import pdist
+from scipy import linalg, spatial
 
-from gridqml.grid import load_grid, trial_rows
-from gridqml.learn import HeldCircuit, held_circuits
-from gridqml.parameters import (
-    Count,
-    Depths,
-    ModelsFile,
-    QubitCounts,
-    Rate,
-    RowCount,
-    Seed,
-    SeedCount,
-    Spans,
-    Widths,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import (
-    Circuit,
-    FidelityKernel,
-    QuantumFeatures,
-    QuantumLayer,
-    basic_gates,
-    power_flow_circuit,
-)
-from gridqml.report import (
-    about,
-    duration,
-    escape,
-    interval,
-    lines,
-    listed,
-    offer,
-    say,
-    show_advice,
-    show_answer,
-    show_figure,
-    show_table,
-    use_style,
-)
-from gridqml.runtime import Stream
-from gridqml.trial import Rules, load_contenders, load_detectors, reuploading_circuit
+from gridqml import grid, learn, quantum, report, trial
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Count, Depths, ModelsFile, QubitCounts, Rate, RowCount, Seed
+from gridqml.parameters import SeedCount, Spans, Widths
+from gridqml.runtime import Stream, progress
 
 # %% tags=["parameters"]
 models: ModelsFile = ""  # a Python file with your own `contenders` or `detectors`
@@ -95,9 +56,7 @@ gradient_qubits: QubitCounts = [4, 6, 8, 10, 12]  # for the gradients and the ke
 gradient_depths: Depths = [3, 7]  # fixed numbers of uploads, for the gradients
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_style({"Fidelity kernel": "violet", "Projected kernel": "vermilion"})
-seeds, widest = draw_seeds(seed, n_seeds), max(input_ranges)
+page, quick = open_chapter("18_classical_copies", "0.4.0", globals())
 
 # %% [markdown]
 # ## What a copy must do
@@ -105,62 +64,100 @@ seeds, widest = draw_seeds(seed, n_seeds), max(input_ranges)
 # A circuit is a function. Numbers go in as the angles of its gates, and the means of its measurements come out. A *copy* is a classical program that gives the same outputs for new inputs. Classical layers before or after the circuit need no copying.
 #
 # We test four circuits: [paper 1's](04_qnn.ipynb), [paper 2's](09_quantum_data.ipynb), and the two of [the fair trial](13_fair_trial.ipynb#the-quantum-side). Their trainable *weights* are drawn at random. One is a *kernel*, which scores how similar an input is to a few reference cases.
+
+
+# %%
+def papers_circuits(seed: int) -> dict[str, learn.HeldCircuit]:
+    """Each circuit with what is read from it, which by default is Z on every qubit."""
+    every_axis = ["I" * (2 - k) + axis + "I" * k for k in range(3) for axis in "XYZ"]
+    features = quantum.QuantumFeatures(2, seed).circuit()
+    return {
+        "Paper 1's circuit": learn.HeldCircuit(quantum.power_flow_circuit(6)),
+        "Paper 2's features": learn.HeldCircuit(features, every_axis),
+    }
+
+
+def trial_circuits() -> dict[str, learn.HeldCircuit]:
+    return {
+        "Re-uploading circuit": learn.HeldCircuit(trial.reuploading_circuit(6, 3, True)),
+        "Kernel circuit": learn.HeldCircuit(trial.reuploading_circuit(6, 2, False), is_kernel=True),
+    }
+
+
+# %% [markdown]
+# If `models` names a file of yours, its circuits join them. A model builds its circuit when it is fitted, so we fit each one briefly on the 4-bus system, and then look inside.
+
+
+# %%
+def fit_briefly(models: str, seed: int, taken: list[str]) -> list[tuple[str, object]]:
+    """The name and the fitted model of each contender and detector in the file."""
+    with warnings.catch_warnings(action="ignore"):  # a file may define only one of the two lists
+        contenders = trial.load_contenders(models, taken)
+        detectors = [each for each in trial.load_detectors(models, taken) if not each.ablation]
+    x, y = grid.trial_rows(grid.load_grid("4-bus"), seed, 32)[0].train
+    rules, labelled = trial.Rules(budget=2, steps=1), (x, np.arange(len(x)) % 2)
+    fitted = [(each.name, rules.candidates(each, seed)[0].fit(x, y)) for each in contenders]
+    fitted += [(each.name, each.tune(labelled, labelled, "accuracy")[0]) for each in detectors]
+    return fitted
+
+
+def circuits_in(model: object) -> list[learn.HeldCircuit]:
+    """Those that take inputs, each once."""
+    found, seen = [], []
+    for held in learn.held_circuits(model):
+        identity = held.circuit.circuit, held.observables, held.is_kernel
+        if held.circuit.input_params and identity not in seen:
+            found.append(held)
+            seen.append(identity)
+    return found
+
+
+# %%
+@experiment
+def gather_circuits(models, seed):
+    papers = papers_circuits(seed)
+    circuits, without = papers | trial_circuits(), []
+    for name, model in fit_briefly(models, seed, list(circuits)) if models else []:
+        if not (found := circuits_in(model)):
+            without.append(name)
+        for held in found:
+            circuits[f"{name} ({len(circuits) + 1})" if name in circuits else name] = held
+    return {"circuits": circuits, "papers": list(papers), "without_circuits": without}
+
+
+gathered = gather_circuits()
+page.models_without_circuits(gathered)
+
+# %% [markdown]
+# Our own simulator gives the true outputs.
 #
 # The outputs of a wide circuit often lie near zero, so a copy that always answers zero would seem accurate. We therefore divide each output's error by that output's own spread. A score of 100% is no better than a constant.
 
+
 # %%
-axes_of_three = ["I" * (2 - k) + axis + "I" * k for k in range(3) for axis in "XYZ"]
-circuits = {
-    "Paper 1's circuit": HeldCircuit(power_flow_circuit(6)),
-    "Paper 2's features": HeldCircuit(QuantumFeatures(2, seed).circuit(), axes_of_three),
-    "Re-uploading circuit": HeldCircuit(reuploading_circuit(6, 3, True)),
-    "Kernel circuit": HeldCircuit(reuploading_circuit(6, 2, False), is_kernel=True),
-}
+def with_random_weights(
+    held: learn.HeldCircuit, rng: np.random.Generator, span: float = np.pi
+) -> learn.HeldCircuit:
+    circuit, inputs, weights = held.circuit
+    drawn = dict(zip(weights, rng.uniform(-span, span, len(weights)), strict=True))
+    return held._replace(circuit=quantum.Circuit(circuit.assign_parameters(drawn), inputs, []))
 
 
-def function_of(
-    held: HeldCircuit, circuit: QuantumCircuit, inputs: list, anchors: np.ndarray
-) -> Callable:
-    """From rows of values for ``inputs`` to the outputs. A kernel compares with the ``anchors``."""
+def function_of(held: learn.HeldCircuit, anchors: np.ndarray | None = None) -> Callable:
+    """From rows of inputs to rows of outputs. A kernel compares each row with the ``anchors``."""
     if held.is_kernel:
-        kernel = FidelityKernel(Circuit(circuit, inputs, []))
+        kernel = quantum.FidelityKernel(held.circuit)
         return lambda x: kernel(x, anchors)
-    layer = QuantumLayer(circuit, inputs, [], observables=held.observables)
+    layer = quantum.QuantumLayer(*held.circuit, observables=held.observables)
     return lambda x: layer(torch.tensor(x)).detach().numpy()
 
 
 def score(copy: np.ndarray, truth: np.ndarray) -> float:
     """The error in percent of each output's spread, as a root mean square over the outputs."""
-    varies = truth.std(0) > 1e-13
-    return (
-        100 * np.sqrt(np.mean(((copy - truth)[:, varies] / truth.std(0)[varies]) ** 2))
-        if varies.any()
-        else 0
-    )
+    if not (varies := truth.std(0) > 1e-13).any():
+        return 0
+    return 100 * np.sqrt(np.mean(((copy - truth)[:, varies] / truth.std(0)[varies]) ** 2))
 
-
-# %% tags=["hide-input"]
-with warnings.catch_warnings(action="ignore"):  # a file may define only one of the two lists
-    contenders, detectors = load_contenders(models, circuits), load_detectors(models, circuits)
-data = trial_rows(load_grid("4-bus"), seed, 32)[0].train if models else None
-fitted = [(c.name, Rules(budget=2, steps=1).candidates(c, seed)[0].fit(*data)) for c in contenders]
-for detector in (each for each in detectors if not each.ablation):
-    rows_and_labels = data.x, np.arange(len(data.x)) % 2
-    fitted.append((detector.name, detector.tune(rows_and_labels, rows_and_labels, "accuracy")[0]))
-without = []
-for name, model in fitted:
-    found = [held for held in held_circuits(model) if held.circuit.input_params]
-    without += [f"*{escape(name)}*"] * (not found)
-    for k, held in enumerate(found):
-        if not any(
-            held.circuit.circuit == other.circuit.circuit and held[1:] == other[1:]
-            for other in found[:k]
-        ):
-            circuits[f"{name} ({len(circuits) + 1})" if name in circuits else name] = held
-if without:
-    say(
-        f"We found no circuit to test in {listed(without)}. We look in a `QuantumLayer`, a `Quantum` layer and a fidelity kernel, and not inside other libraries."
-    )
 
 # %% [markdown]
 # ## An exact copy from a Fourier series
@@ -169,28 +166,45 @@ if without:
 #
 # So a circuit is a finite Fourier series, whose frequencies follow from its gates alone. As with a band-limited waveform, $2d + 1$ samples over one period fix it exactly. With several inputs we sample a grid, and the fast Fourier transform gives every coefficient.
 #
-# In code, we first sort the gates' angles into *axes*. Angles that are whole multiples of a common one share an axis. Any other, such as a product of two inputs, gets its own.
+# In code, we first give every gate's angle an input of its own, so that we can turn it by itself.
+
+
+# %%
+def by_angles(held: learn.HeldCircuit) -> tuple[learn.HeldCircuit, Callable]:
+    """The circuit with its gates' angles for inputs, and the function from old inputs to those."""
+    circuit, inputs, _ = held.circuit
+    gates, formulas = quantum.basic_gates(circuit)
+
+    def angles_at(x: np.ndarray) -> np.ndarray:
+        bindings = [dict(zip(inputs, row, strict=True)) for row in x]
+        return np.array([[formula.bind_all(each) for formula in formulas] for each in bindings])
+
+    return held._replace(circuit=quantum.Circuit(gates, list(gates.parameters), [])), angles_at
+
+
+# %% [markdown]
+# Then we sort the angles into *axes*. Angles that are whole multiples of a common one share an axis. Any other, such as a product of two inputs, gets its own.
 
 
 # %%
 def find_axes(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Coordinates (rows, axes) and whole multiples (axes, gates) whose product is how the angles vary."""
-    axes, ratios = [], []
+    axes, ratios = [], []  # for each axis, its gates' angles as fractions of it
     for gate, angle in enumerate((angles - angles.mean(0)).T):
         if abs(angle).max() < 1e-12:
             continue
-        for axis, own in zip(axes, ratios, strict=True):
+        for axis, of_gate in zip(axes, ratios, strict=True):
             ratio = Fraction(angle @ axis / (axis @ axis)).limit_denominator(12)
             if np.allclose(angle, float(ratio) * axis, atol=1e-11, rtol=0):
-                own[gate] = ratio
+                of_gate[gate] = ratio
                 break
         else:
             axes.append(angle)
             ratios.append({gate: Fraction(1)})
-    units = [math.lcm(*(ratio.denominator for ratio in own.values())) for own in ratios]
+    units = [math.lcm(*(ratio.denominator for ratio in of_gate.values())) for of_gate in ratios]
     multiples = [
-        [int(own.get(gate, 0) * unit) for gate in range(angles.shape[1])]
-        for own, unit in zip(ratios, units, strict=True)
+        [int(of_gate.get(gate, 0) * unit) for gate in range(angles.shape[1])]
+        for of_gate, unit in zip(ratios, units, strict=True)
     ]
     return np.transpose(axes) / units, np.array(multiples)
 
@@ -200,44 +214,38 @@ def find_axes(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 # %%
+def sweep_axis(function: Callable, start: np.ndarray, along: np.ndarray) -> tuple[int, int]:
+    """The fundamental frequency along one axis, and the samples that its harmonics need."""
+    count = 2 * abs(along).sum() + 1  # what the gates allow
+    line = function(start + np.outer(2 * np.pi * np.arange(count) / count, along))
+    rounding = 1e-14 * count * max(1, abs(line).max())
+    harmonics = np.flatnonzero(abs(np.fft.rfft(line, axis=0)).max(1) > rounding)
+    fundamental = math.gcd(*harmonics) or 1
+    return fundamental, 2 * int(harmonics.max(initial=0)) // fundamental + 1
+
+
+# %%
 def fourier_copy(
     function: Callable, angles: np.ndarray, most: float
 ) -> tuple[int, int, np.ndarray | None]:
     """The values that it needs, the terms that it has, and its outputs at these rows of angles."""
     coordinates, multiples = find_axes(angles)
-    fundamentals, counts = [], []
-    for along in multiples:
-        count = 2 * abs(along).sum() + 1  # what the gates allow
-        line = function(
-            angles.mean(0)
-            + coordinates[0] @ multiples
-            + np.outer(2 * np.pi * np.arange(count) / count, along)
-        )
-        harmonics = np.flatnonzero(
-            abs(np.fft.rfft(line, axis=0)).max(1) > 1e-14 * count * max(1, abs(line).max())
-        )
-        fundamentals.append(math.gcd(*harmonics) or 1)
-        counts.append(2 * int(harmonics.max(initial=0)) // fundamentals[-1] + 1)
-    if (values := math.prod(counts)) > most:
+    centre = angles.mean(0)
+    sweeps = [sweep_axis(function, centre + coordinates[0] @ multiples, each) for each in multiples]
+    if (values := math.prod(count for _, count in sweeps)) > most:
         return values, 0, None
 
-    varies = np.array(counts) > 1
-    counts, fundamentals = np.array(counts)[varies], np.array(fundamentals)[varies]
-    places = np.indices(counts).reshape(len(counts), values).T
-    samples = function(
-        angles.mean(0) + 2 * np.pi * places / (counts * fundamentals) @ multiples[varies]
-    )
-    terms = (
-        np.fft.fftn(samples.reshape(*counts, -1), axes=range(len(counts))).reshape(values, -1)
-        / values
-    )
+    fundamentals, counts = np.array(sweeps, int).reshape(-1, 2).T
+    varies = counts > 1
+    fundamentals, counts = fundamentals[varies], counts[varies]
+    places = np.indices(counts).reshape(len(counts), values).T  # a row for each point of the grid
+    samples = function(centre + 2 * np.pi * places / (counts * fundamentals) @ multiples[varies])
+    spectrum = np.fft.fftn(samples.reshape(*counts, -1), axes=range(len(counts)))
+    terms = spectrum.reshape(values, -1) / values
     kept = abs(terms).max(1) > 1e-15 * max(1, abs(samples).max()) * counts.max(initial=1) ** 0.5
     frequencies = ((places + counts // 2) % counts - counts // 2)[kept] * fundamentals
-    return (
-        values,
-        kept.sum(),
-        (np.exp(1j * coordinates[:, varies] @ frequencies.T) @ terms[kept]).real,
-    )
+    waves = np.exp(1j * coordinates[:, varies] @ frequencies.T)
+    return values, kept.sum(), (waves @ terms[kept]).real
 
 
 # %% [markdown]
@@ -270,13 +278,13 @@ def random_features(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> f
 
 
 # %%
-def by_mps(held: HeldCircuit, gates: QuantumCircuit, angles: np.ndarray, bond: int) -> np.ndarray:
+def by_mps(held: learn.HeldCircuit, angles: np.ndarray, bond: int) -> np.ndarray:
     """The outputs at rows of angles. A kernel's are the overlaps with the first four rows."""
-    circuit, n = gates.copy(), gates.num_qubits
+    circuit = held.circuit.circuit.copy()
     if held.is_kernel:
         circuit.save_statevector()
     elif held.observables is None:
-        for k in range(n):
+        for k in range(circuit.num_qubits):
             circuit.save_expectation_value(SparsePauliOp("Z"), [k], label=str(k))
     else:
         for k, observable in enumerate(map(SparsePauliOp, held.observables)):
@@ -286,142 +294,112 @@ def by_mps(held: HeldCircuit, gates: QuantumCircuit, angles: np.ndarray, bond: i
         matrix_product_state_max_bond_dimension=bond,
         matrix_product_state_truncation_threshold=1e-30,
     )
-    result = aer.run(
-        circuit,
-        parameter_binds=[dict(zip(gates.parameters, angles.T.tolist(), strict=True))],
-        shots=1,
-    ).result()
+    bindings = dict(zip(held.circuit.input_params, angles.T.tolist(), strict=True))
+    result = aer.run(circuit, parameter_binds=[bindings], shots=1).result()
     saved = [result.data(row) for row in range(len(angles))]
     if held.is_kernel:
-        states = np.array([own["statevector"].data for own in saved])
+        states = np.array([row["statevector"].data for row in saved])
         return abs(states @ states[:4].conj().T) ** 2
-    return np.array([[own[str(k)] for k in range(len(own))] for own in saved])
+    return np.array([[row[str(k)] for k in range(len(row))] for row in saved])
 
 
 # %% [markdown]
 # ## The three copies on each circuit
 #
-# Every copy is scored against our own simulator, on inputs that it has not seen.
+# Every copy is scored on inputs that it has not seen. We also count the *shots*, or repeated runs, that a machine would need before an output's change with the inputs shows above its sampling error.
 
 
 # %%
-def read_out(held: HeldCircuit, qubits: int) -> HeldCircuit:
-    """The same, with its observables written out on so many qubits, which routing may have raised."""
+def observables_of(held: learn.HeldCircuit, qubits: int) -> list[SparsePauliOp]:
+    """What is read, written out on so many qubits. Routing a circuit may have added some."""
     circuit = held.circuit.circuit
-    own = len(circuit.layout.final_index_layout()) if circuit.layout else circuit.num_qubits
-    observables = held.observables or ["I" * (own - 1 - k) + "Z" + "I" * k for k in range(own)]
-    return held._replace(
-        observables=[SparsePauliOp(o).apply_layout(None, qubits) for o in observables]
-    )
+    n = len(circuit.layout.final_index_layout()) if circuit.layout else circuit.num_qubits
+    observables = held.observables or ["I" * (n - 1 - k) + "Z" + "I" * k for k in range(n)]
+    return [SparsePauliOp(each).apply_layout(None, qubits) for each in observables]
 
 
-def attempts(held: HeldCircuit, each: int) -> dict:
-    rng, (circuit, inputs, weights) = Stream.COPIES.rng(each), held.circuit
-    drawn = rng.uniform(-np.pi, np.pi, len(weights))
-    circuit = circuit.assign_parameters(dict(zip(weights, drawn, strict=True)))
-    anchors, x = np.split(rng.uniform(-1, 1, (4 + rows + 256, len(inputs))), [4])
-    gates, formulas = basic_gates(circuit)
-
-    def angles_at(x: np.ndarray) -> np.ndarray:
-        return np.array(
-            [[f.bind_all(dict(zip(inputs, row, strict=True))) for f in formulas] for row in x]
-        )
-
-    def outputs(span: float, x: np.ndarray) -> np.ndarray:
-        return function_of(held, circuit, inputs, span * anchors)(span * x)
-
-    probes = np.r_[anchors, x[:24], np.sign(anchors[:1]), -np.sign(anchors[:1])]
-    spans = [
-        span
-        for span in input_ranges
-        if np.isfinite(a := angles_at(span * probes)).all() and np.isrealobj(a)
-    ]
-    if not spans:  # as with a logarithm, which takes no negative input
-        return {}
-    angles, truth = angles_at(spans[-1] * probes[:28]), outputs(spans[-1], x[:24])
-    found = {span: random_features(x, outputs(span, x), rng) for span in spans}
-
-    bare = read_out(held, gates.num_qubits)
-    of_angles = function_of(bare, gates, list(gates.parameters), angles[:4])
-    most = min(most_values, 2**28 >> min(gates.num_qubits, 24))  # a wide circuit is slow to sample
-    values, terms, copy = fourier_copy(of_angles, angles, most)
-    found |= {
-        "values": values,
-        "terms": terms,
-        "exact": np.nan if copy is None else score(copy[4:], truth),
-    }
-
-    bonds = [2**k for k in range(min(gates.num_qubits // 2, 6))]  # all short of the whole state
-    good = (b for b in bonds if score(by_mps(bare, gates, angles, b)[4:], truth) < 100 * tolerance)
-    found |= {"bond": next(good, np.inf), "shots": shots_to_see(bare, truth)}
-    return found | {"qubits": gates.num_qubits, "range": spans[-1]}
+def shot_variances(observables: list[SparsePauliOp]) -> np.ndarray:
+    """The most that one shot of each observable can differ from its constant part, squared."""
+    varying = [each.coeffs[(each.paulis.x | each.paulis.z).any(1)] for each in observables]
+    return np.array([abs(coefficients).sum() or 1 for coefficients in varying]) ** 2
 
 
-def sizes_of(held: HeldCircuit) -> np.ndarray:
-    """The most that one shot of each observable can differ from its constant part."""
-    return np.array(
-        [abs(o.coeffs[(o.paulis.x | o.paulis.z).any(1)]).sum() or 1 for o in held.observables]
-    )
-
-
-def shots_to_see(held: HeldCircuit, outputs: np.ndarray) -> float:
+def shots_to_see(held: learn.HeldCircuit, outputs: np.ndarray) -> float:
     """The shots at which a typical output's sampling error falls to its spread over the inputs."""
-    noise = np.mean(outputs * (1 - outputs), 0) if held.is_kernel else sizes_of(held) ** 2
+    if held.is_kernel:
+        noise = np.mean(outputs * (1 - outputs), 0)
+    else:
+        noise = shot_variances(held.observables)
     varies = outputs.std(0) > 1e-13
     return np.median(noise[varies] / outputs.var(0)[varies]) if varies.any() else np.nan
 
 
-# %% tags=["hide-input"]
-copies = pd.DataFrame(
-    [
-        {"model": name, "seed": each} | attempts(held, each)
-        for name, held in circuits.items()
-        for each in seeds
-    ]
-)
-if untested := [f"*{escape(name)}*" for name in copies.model[copies.qubits.isna()].unique()]:
-    say(
-        f"We could not test {listed(untested)}: some angles are not defined for inputs on both sides of zero."
-    )
-copies = copies[copies.groupby("model").qubits.transform("count") == n_seeds]
-worst = copies.groupby("model", sort=False).agg("max")
+# %% [markdown]
+# The two copies that know the gates face the widest range of inputs. The first four rows of angles are a kernel's reference cases, or *anchors*, and the others are scored.
 
 
-def count(value: float) -> str:
-    return f"{value:,.0f}" if value < 1e12 else f"about 1e{math.log10(value):.0f}"
+# %%
+def copy_from_gates(
+    held: learn.HeldCircuit, angles: np.ndarray, truth: np.ndarray, most: int, tolerance: float
+) -> dict[str, float]:
+    """The Fourier copy's size and score, and the smallest good bond short of the whole state's."""
+    qubits = held.circuit.circuit.num_qubits
+    most = min(most, 2**28 >> min(qubits, 24))  # a wide circuit is slow to sample
+    values, terms, copy = fourier_copy(function_of(held, angles[:4]), angles, most)
+    exact = np.nan if copy is None else score(copy[4:], truth)
+    found = {"values": values, "terms": terms, "exact": exact}
+    for bond in [2**k for k in range(min(qubits // 2, 6))]:
+        if score(by_mps(held, angles, bond)[4:], truth) < 100 * tolerance:
+            return found | {"bond": bond}
+    return found | {"bond": np.inf}
 
 
-table = [
-    (name, len(circuits[name].circuit.input_params), own["values"], *((own.terms, own.exact / 100) if own.terms else (None, None)))
-    for name, own in worst.iterrows()
-]  # fmt: skip
-show_table(
-    pd.DataFrame(
-        table, columns=["Circuit", "Inputs", "Values needed", "Frequencies", "Error ÷ spread"]
-    ),
-    "fourier",
-    "The exact copies, in the worst of the seeds. An error near 10⁻¹⁴ is the computer's rounding, and a dash means that we refused so many values.",
-    copies.rename(columns=str),
-    formats={"Values needed": count, "Frequencies": count},
-)
-learned = (
-    copies.melt(["model", "seed"], input_ranges, "span", "error").astype({"span": float}).dropna()
-)
-figure, ax = plt.subplots(figsize=(7.2, 3.2))
-lines(ax, learned.assign(error=learned.error.clip(1e-3)), "span", "error")
-ax.axhline(100 * tolerance, color="0.3", linestyle=":")
-ax.set(
-    xscale="log",
-    xlabel="The inputs vary by up to (radians, either way)",
-    ylabel="Error (% of the outputs' spread)",
-)
-figure.legend(loc="outside right center")
-show_figure(
-    figure,
-    "random_features",
-    f"Copies by random Fourier features, from {rows:,} examples. Under the dotted line a copy counts as good. Bands are 95% intervals over seeds.",
-    learned,
-)
+def are_defined(angles: np.ndarray) -> bool:
+    """They may not be: a logarithm, for one, takes no negative input."""
+    return np.isfinite(angles).all() and np.isrealobj(angles)
+
+
+# %%
+def try_copies(
+    held: learn.HeldCircuit, seed: int, rows: int, spans: list[float], most: int, tolerance: float
+) -> dict:
+    """Random features' score under each span of inputs, and then the other findings by name."""
+    rng = Stream.COPIES.rng(seed)
+    fixed = with_random_weights(held, rng)
+    anchors, x = np.split(rng.uniform(-1, 1, (4 + rows + 256, len(held.circuit.input_params))), [4])
+    turned, angles_at = by_angles(fixed)
+    probes = np.r_[anchors, x[:24], np.sign(anchors[:1]), -np.sign(anchors[:1])]
+    spans = [span for span in spans if are_defined(angles_at(span * probes))]
+    if not spans:
+        return {}
+    outputs = {span: function_of(fixed, span * anchors)(span * x) for span in spans}
+    found = {span: random_features(x, outputs[span], rng) for span in spans}
+
+    widest, qubits = max(spans), turned.circuit.circuit.num_qubits
+    turned = turned._replace(observables=observables_of(held, qubits))
+    angles, truth = angles_at(widest * np.r_[anchors, x[:24]]), outputs[widest][:24]
+    found |= copy_from_gates(turned, angles, truth, most, tolerance)
+    return found | {"shots": shots_to_see(turned, truth), "qubits": qubits, "range": widest}
+
+
+# %%
+@experiment
+def copy_circuits(gathered, seed, n_seeds, rows, input_ranges, most_values, tolerance):
+    attempts = []
+    for name, each in progress(list(product(gathered.circuits, draw_seeds(seed, n_seeds)))):
+        held = gathered.circuits[name]
+        found = try_copies(held, each, rows, input_ranges, most_values, tolerance)
+        attempts.append({"model": name, "seed": each} | found)
+    copies = pd.DataFrame(attempts)
+    untested = list(copies.model[copies.qubits.isna()].unique())
+    copies = copies[~copies.model.isin(untested)]
+    worst = copies.drop(columns="seed").groupby("model", sort=False).max()
+    return {"copies": copies, "worst": worst, "untested": untested}
+
+
+copied = copy_circuits()
+page.fourier_copies(gathered | copied)
+page.learned_copies(copied)
 
 # %% [markdown]
 # A circuit with few inputs, each of which turns it only a little, is nearly a low polynomial and easy to learn. Over a whole period this learner needs examples all through a space with a dimension for each input. One that looked for a few whole-number frequencies could need far fewer. So read each line at the range that your own inputs have.
@@ -432,67 +410,36 @@ show_figure(
 
 
 # %%
-def chain_errors(width: int, depth: int, each: int) -> list[tuple]:
-    held = HeldCircuit(reuploading_circuit(width, depth, True))
-    gates, _ = basic_gates(held.circuit.circuit)
-    angles = Stream.COPIES.rng(each, 1).uniform(-np.pi, np.pi, (12, gates.num_parameters))
-    started, enough = timeit.default_timer(), min(2 ** (depth - 1), 2 ** (width // 2))
-    truth = by_mps(held, gates, angles, enough)
-    seconds = (timeit.default_timer() - started) / len(angles)
-    if width <= 16:  # where the whole state fits, we check that
-        assert np.allclose(
-            truth, function_of(held, gates, list(gates.parameters), None)(angles), atol=1e-7
-        )
-    bonds = [2**k for k in range(enough.bit_length() - 1)]
-    errors = [score(by_mps(held, gates, angles, bond), truth) for bond in bonds]
-    return [
-        (width, depth, each, *own, seconds, np.median(truth.std(0)))
-        for own in zip([*bonds, enough], [*errors, 0], strict=True)
-    ]
-
-
-# %% tags=["hide-input"]
-sizes = {
-    "uploads": [(12, depth) for depth in uploads],
-    "qubits": [(width, min(uploads)) for width in widths],
-}
-chains = [
-    row
-    for size in dict.fromkeys(sizes["uploads"] + sizes["qubits"])
-    for each in seeds
-    for row in chain_errors(*size, each)
-]
-chains = pd.DataFrame(
-    chains, columns=["qubits", "uploads", "seed", "bond", "error", "seconds", "spread"]
-)
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.3), sharey=True)
-for ax, (varied, own) in zip(axes, sizes.items(), strict=True):
-    shown = chains[[size in own for size in zip(chains.qubits, chains.uploads, strict=True)]]
-    shown = shown.assign(
-        model=[f"{k} {varied}" for k in shown[varied]], error=shown.error.clip(0.01)
+def compress_chain(width: int, depth: int, seed: int) -> list[dict[str, float]]:
+    """A row for each bond dimension, up to the one that is exact."""
+    chain, _ = by_angles(learn.HeldCircuit(trial.reuploading_circuit(width, depth, True)))
+    angles = Stream.COPIES.rng(seed, 1).uniform(
+        -np.pi, np.pi, (12, len(chain.circuit.input_params))
     )
-    lines(ax, shown, "bond", "error")
-    ax.axhline(100 * tolerance, color="0.3", linestyle=":")
-    ax.set_xscale("log", base=2)
-    ax.set_xticks(shown.bond.unique(), shown.bond.unique())
-    title = "Deeper, on 12 qubits" if varied == "uploads" else f"Wider, with {min(uploads)} uploads"
-    ax.set(xlabel="Bond dimension (the copy's size)", title=title)
-    ax.legend(loc="upper right" if varied == "uploads" else "lower left")
-axes[0].set_ylabel("Error (% of the outputs' spread)")
-axes[0].set_yticks([0.01, 1, 100], ["≤ 0.01", "1", "100"])
-show_figure(
-    figure,
-    "mps",
-    "How large a compressed classical copy of a circuit must be. An *upload* is one layer of the circuit. A deeper "
-    f"circuit (left) needs a larger copy to bring its error under the dotted line of {100 * tolerance:g}%, and a wider one (right) needs little more. Each line ends "
-    "where the copy is exact, and bands are 95% intervals over seeds.",
-    chains,
-)
-wide = chains[(chains.qubits == max(widths)) & (chains.uploads == min(uploads))]
-say(
-    f"The chain of {max(widths)} qubits with {min(uploads)} uploads is copied exactly at a bond dimension of "
-    f"{wide.bond.max()}. All its outputs for one row take {duration(wide.seconds.median())}."
-)
+    started, enough = timeit.default_timer(), min(2 ** (depth - 1), 2 ** (width // 2))
+    truth = by_mps(chain, angles, enough)
+    seconds = (timeit.default_timer() - started) / len(angles)
+    gap = abs(truth - function_of(chain)(angles)).max() if width <= 16 else np.nan
+    bonds = [2**k for k in range(enough.bit_length() - 1)]
+    errors = {bond: score(by_mps(chain, angles, bond), truth) for bond in bonds} | {enough: 0}
+    exact = {"seconds": seconds, "spread": np.median(truth.std(0)), "gap": gap}
+    return [{"bond": bond, "error": error} | exact for bond, error in errors.items()]
+
+
+# %%
+@experiment
+def grow_chains(seed, n_seeds, widths, uploads):
+    deeper, wider = [(12, each) for each in uploads], [(each, min(uploads)) for each in widths]
+    sizes, chains = dict.fromkeys(deeper + wider), []
+    for (width, depth), each in progress(list(product(sizes, draw_seeds(seed, n_seeds)))):
+        which = {"qubits": width, "uploads": depth, "seed": each}
+        chains += [which | row for row in compress_chain(width, depth, each)]
+    return {"chains": pd.DataFrame(chains), "deeper": deeper, "wider": wider}
+
+
+grown = grow_chains()
+page.compressed_chains(grown, tolerance)
+confirm(grown.chains.gap.max() < 1e-6, "Up to 16 qubits, the exact copy matches our simulator.")
 
 # %% [markdown]
 # Past 16 qubits the reference is the uncompressed copy itself, which we checked on the narrower chains. However wide a chain is, that bond dimension is enough. So to escape all three copies, it needs many inputs, many qubits and many layers. The next section shows what that costs.
@@ -509,115 +456,103 @@ SMALL = 0.1  # radians
 
 
 def gradient_variance(
-    held: HeldCircuit, rng: np.random.Generator, span: float = np.pi
+    held: learn.HeldCircuit, rng: np.random.Generator, span: float = np.pi
 ) -> np.ndarray:
     """For each output, the largest variance of a weight's gradient, over angles within ±``span``."""
     circuit, inputs, weights = held.circuit
-    values = torch.tensor(
-        rng.uniform(-span, span, (48, len(inputs) + len(weights))), requires_grad=True
-    )
-    outputs = QuantumLayer(circuit, [*inputs, *weights], [], observables=held.observables)(values)
-    gradients = [torch.autograd.grad(own, values, retain_graph=True)[0] for own in outputs.sum(0)]
-    return np.array([own[:, len(inputs) :].var(0).max() for own in gradients])
+    angles = torch.tensor(rng.uniform(-span, span, (48, len(inputs) + len(weights))))
+    layer = quantum.QuantumLayer(circuit, [*inputs, *weights], [], observables=held.observables)
+    totals = layer(angles.requires_grad_()).sum(0)
+    gradients = [torch.autograd.grad(total, angles, retain_graph=True)[0] for total in totals]
+    return np.array([each[:, len(inputs) :].var(0).max() for each in gradients])
 
+
+def read_outs(qubits: int) -> dict[str, str]:
+    """What we measure, as Pauli strings with qubit 0 on the right. The last one is priced."""
+    places = {"first": 0, "middle": qubits // 2}
+    return {name: ("Z" + "I" * k).rjust(qubits, "I") for name, k in places.items()}
+
+
+# %% [markdown]
+# We try chains of a fixed depth, and chains whose depth grows with their width. The three largest sizes show by what factor each further qubit multiplies the shots.
+
+
+# %%
+def growth(table: pd.DataFrame) -> pd.Series:
+    """The shots at the most qubits, the factor for each further qubit, and the shots at 50."""
+    logs = np.log(table.pivot_table("shots", "qubits", "seed")).tail(3)
+    factor = report.interval(np.exp((logs.iloc[-1] - logs.iloc[0]) / max(1, np.ptp(logs.index))))
+    shots = np.exp(logs.iloc[-1].mean())
+    at_50 = shots * max(factor.value, 1) ** (50 - logs.index[-1])
+    return pd.Series({"shots": shots, "factor": factor, "shots_at_50": at_50})
+
+
+def chains_to_try(qubits: int, depths: list[int]) -> list[tuple[str, str, int, float]]:
+    """Each one's kind, its name, its uploads and the span of its angles."""
+    return [
+        *(("fixed", f"{depth} uploads", depth, np.pi) for depth in depths),
+        ("deep", "Deep: 2 uploads a qubit", 2 * qubits, np.pi),
+        ("small", "Deep, with small angles", 2 * qubits, SMALL),
+    ]
+
+
+# %%
+@experiment
+def measure_gradients(seed, n_seeds, gradient_qubits, gradient_depths, read_outs):
+    found, seeds = [], draw_seeds(seed, n_seeds)
+    for n in progress(gradient_qubits):
+        reads = read_outs(width := max(n, 2))
+        for kind, name, depth, span in chains_to_try(n, gradient_depths):
+            chain = learn.HeldCircuit(
+                trial.reuploading_circuit(width, depth, True), [*reads.values()]
+            )
+            for each in seeds:
+                variances = gradient_variance(chain, Stream.COPIES.rng(each, 3), span)
+                for read, variance in zip(reads, variances, strict=True):
+                    found.append((kind, name, depth, n, each, read, variance, 1 / (2 * variance)))
+    columns = ["kind", "model", "uploads", "qubits", "seed", "read", "variance", "shots"]
+    gradients, priced = pd.DataFrame(found, columns=columns), list(reads)[-1]
+    groups = gradients[gradients.read == priced].groupby(["kind", "model"], sort=False)
+    costs = groups[["qubits", "seed", "shots"]].apply(growth).reset_index("model")
+    return {"gradients": gradients, "gradient_costs": costs, "priced": (priced, reads[priced])}
+
+
+plateaus = measure_gradients()
+page.gradients(plateaus)
 
 # %% [markdown]
 # Kernels have no weights, but they fail in the same way, which is called *concentration*: all rows come to look equally unlike. The *fidelity kernel* compares whole states, and the *projected kernel* compares the qubits one by one. We try both on paper 2's circuit, and count the shots at which the sampling error falls to the spread of what is measured.
 
 
 # %%
-def concentration(qubits: int, span: float, each: int) -> list[tuple]:
-    chain = QuantumFeatures(qubits - 1, each)
-    x = Stream.COPIES.rng(each, 2).uniform(-span, span, (32, qubits - 1))
-    fidelity, features = FidelityKernel(chain.circuit())(x, x)[np.triu_indices(32, 1)], chain(x)
-    projected = np.exp(-pdist(features, "sqeuclidean") / 2)
+def concentration(qubits: int, span: float, seed: int) -> list[tuple[str, float, float]]:
+    """Each kernel's name, the spread of its values, and the shots that it takes to see that."""
+    chain = quantum.QuantumFeatures(qubits - 1, seed)
+    x = Stream.COPIES.rng(seed, 2).uniform(-span, span, (32, qubits - 1))
+    fidelity = quantum.FidelityKernel(chain.circuit())(x, x)[np.triu_indices(32, 1)]
+    features = chain(x)
+    projected = np.exp(-spatial.distance.pdist(features, "sqeuclidean") / 2)
     return [
         ("Fidelity kernel", fidelity.std(), np.mean(fidelity * (1 - fidelity)) / fidelity.var()),
         ("Projected kernel", projected.std(), np.mean(1 - features**2) / features.var(0).mean()),
     ]
 
 
-# %% tags=["hide-input"]
-plateaus, kernels = [], []
-DEEP, GENTLE = "Deep: 2 uploads a qubit", "Deep, with small angles"
-for n in gradient_qubits:
-    kinds = {f"{k} uploads": (k, np.pi) for k in gradient_depths} | {
-        DEEP: (2 * n, np.pi),
-        GENTLE: (2 * n, SMALL),
-    }
-    for name, (depth, span) in kinds.items():
-        held = HeldCircuit(
-            reuploading_circuit(width := max(n, 2), depth, True),
-            [("Z" + "I" * k).rjust(width, "I") for k in (0, width // 2)],
-        )
-        for each in seeds:
-            variances = gradient_variance(held, Stream.COPIES.rng(each, 3), span)
-            plateaus += [
-                (name, depth, n, each, *own)
-                for own in zip(["first", "middle"], variances, strict=True)
-            ]
-plateaus = pd.DataFrame(
-    plateaus, columns=["model", "uploads", "qubits", "seed", "read", "variance"]
-)
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.3), sharey=True)
-for ax, (read, own) in zip(axes, plateaus.groupby("read"), strict=True):
-    lines(ax, own, "qubits", "variance")
-    ax.set(title=f"Reading the {read} qubit", xlabel="Qubits", xticks=gradient_qubits)
-axes[0].set_ylabel("Variance of the largest gradient")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-show_figure(
-    figure,
-    "gradients",
-    "The gradients of the re-uploading chain, at random angles unless they are marked as small. A straight, falling line is a barren plateau: each qubit "
-    "multiplies the shots by the same factor. Bands are 95% intervals over seeds.",
-    plateaus.assign(shots=1 / (2 * plateaus.variance)),
-)
-
-spans = sorted({min(input_ranges, key=lambda span: abs(span - 0.3)), widest})
-for n, span, each in product(sorted({min(max(n, 2), 13) for n in gradient_qubits}), spans, seeds):
-    kernels += [(n, span, each, *own) for own in concentration(n, span, each)]
-kernels = pd.DataFrame(kernels, columns=["qubits", "range", "seed", "model", "spread", "shots"])
-figure, axes = plt.subplots(1, len(spans), figsize=(7.6, 3.1), sharey=True, squeeze=False)
-for ax, (span, own) in zip(axes.flat, kernels.groupby("range"), strict=True):
-    lines(ax, own, "qubits", "spread")
-    ax.set(title=f"Inputs within ±{span:g}", xlabel="Qubits", xticks=own.qubits.unique())
-axes[0, 0].set_ylabel("Spread of the kernel's values")
-axes[0, 0].legend()
-show_figure(
-    figure,
-    "kernels",
-    "How much each kernel's values differ between pairs of rows. Bands are 95% intervals over seeds.",
-    kernels,
-)
+# %%
+@experiment
+def measure_kernels(seed, n_seeds, gradient_qubits, input_ranges):
+    sizes = sorted({min(max(n, 2), 13) for n in gradient_qubits})
+    narrow = min(input_ranges, key=lambda span: abs(span - 0.3))
+    cases = product(sizes, sorted({narrow, max(input_ranges)}), draw_seeds(seed, n_seeds))
+    found = [(*case, *kernel) for case in progress(list(cases)) for kernel in concentration(*case)]
+    kernels = pd.DataFrame(found, columns=["qubits", "range", "seed", "model", "spread", "shots"])
+    costs = kernels.groupby(["model", "range"])[["qubits", "seed", "shots"]].apply(growth)
+    return {"kernels": kernels, "kernel_costs": costs}
 
 
-def growth(own: pd.DataFrame) -> tuple:
-    """The shots at the most qubits, and the factor for each further qubit."""
-    logs = np.log(own.pivot_table("shots", "qubits", "seed")).tail(3)
-    factors = np.exp((logs.iloc[-1] - logs.iloc[0]) / max(1, np.ptp(logs.index)))
-    return np.exp(logs.iloc[-1].mean()), interval(factors)
-
-
-plateaus["shots"] = 1 / (2 * plateaus.variance)
-gradients = plateaus[plateaus.read == "middle"].groupby("model", sort=False)
-costs = {f"Gradient ({name.lower()})": growth(own) for name, own in gradients}
-costs |= {
-    f"{name}, within ±{span:g}": growth(own)
-    for (name, span), own in kernels.groupby(["model", "range"])
-}
-show_table(
-    pd.DataFrame(
-        [(k, *own) for k, own in costs.items()],
-        columns=[
-            "To measure",
-            f"Shots at {max(gradient_qubits)} qubits",
-            "Factor for each qubit more",
-        ],
-    ),
-    "shots",
-    "The shots at which the noise merely equals the signal. An error of a tenth takes a hundred times as many. The factor "
-    "is over the three largest sizes, with its 95% interval, gradients are those of the middle qubit, and the projected kernel's shots are for one feature.",
-)
+concentrated = measure_kernels()
+page.kernels(concentrated)
+page.shots(plateaus | concentrated)
 
 # %% [markdown]
 # A factor near 1 means that width is free. At a fixed depth the factor falls towards 1 on a wide enough chain, because distant qubits matter less and less. But a fixed depth is also what a compressed copy exploits.
@@ -628,167 +563,123 @@ show_table(
 
 
 # %%
-def small_angles(qubits: int, each: int) -> tuple[float, float]:
+def copy_small_angles(qubits: int, rows: int, seed: int) -> tuple[float, float]:
     """The scores of random features, and of a matrix product state of half the full bond dimension."""
-    held, rng = (
-        HeldCircuit(reuploading_circuit(qubits, 2 * qubits, True)),
-        Stream.COPIES.rng(each, 5),
-    )
-    circuit, inputs, weights = held.circuit
-    circuit = circuit.assign_parameters(
-        dict(zip(weights, rng.uniform(-SMALL, SMALL, len(weights)), strict=True))
-    )
-    x = rng.uniform(-SMALL, SMALL, (rows + 256, len(inputs)))
-    truth, (gates, formulas) = function_of(held, circuit, inputs, None)(x), basic_gates(circuit)
-    angles = x[:8, [inputs.index(*f.parameters) for f in formulas]]
-    return random_features(x, truth, rng), score(
-        by_mps(held, gates, angles, 2 ** (qubits // 2 - 1)), truth[:8]
-    )
+    rng = Stream.COPIES.rng(seed, 5)
+    deep = learn.HeldCircuit(trial.reuploading_circuit(qubits, 2 * qubits, True))
+    fixed = with_random_weights(deep, rng, SMALL)
+    x = rng.uniform(-SMALL, SMALL, (rows + 256, len(deep.circuit.input_params)))
+    truth, (turned, angles_at) = function_of(fixed)(x), by_angles(fixed)
+    compressed = by_mps(turned, angles_at(x[:8]), 2 ** (qubits // 2 - 1))
+    return random_features(x, truth, rng), score(compressed, truth[:8])
 
 
-# %% tags=["hide-input"]
-tried = min(max(*gradient_qubits, 2), 10)
-by_data, by_state = map(
-    interval, np.transpose([small_angles(tried, each) for each in seeds]).clip(1e-9)
-)
-gentle_shots, gentle_factor = costs[f"Gradient ({GENTLE.lower()})"]
-deep_shots, deep_factor = costs[f"Gradient ({DEEP.lower()})"]
-escapes = min(by_data.low, by_state.low) > 100 * tolerance and 10 * gentle_shots < deep_shots
-say(
-    f"On {tried} qubits, random features are out by {by_data}% of the spread, and a matrix product state of half the full bond "
-    f"dimension by {by_state}%. "
-    + (
-        "So these two methods fail on it, at a size that is still easy to simulate in full, and its gradients take under a tenth of the shots that random angles do."
-        if escapes
-        else "So we have not shown that it escapes both the copies and the plateau."
-    )
-    + f" The shots grow by a factor of {gentle_factor} with each qubit. A score of 100% is no better than a constant."
-)
+@experiment
+def try_small_angles(seed, n_seeds, rows, gradient_qubits, tolerance):
+    qubits = min(max(*gradient_qubits, 2), 10)
+    scores = [copy_small_angles(qubits, rows, each) for each in progress(draw_seeds(seed, n_seeds))]
+    by_data, by_state = map(report.interval, np.transpose(scores).clip(1e-9))
+    both_fail = min(by_data.low, by_state.low) > 100 * tolerance
+    return {"qubits": qubits, "by_data": by_data, "by_state": by_state, "both_fail": both_fail}
+
+
+remedy = try_small_angles()
+page.small_angles(plateaus | remedy)
 
 # %% [markdown]
 # That does not make it hard to copy. With all its angles at zero the circuit is only CX gates, which are easy to simulate. *Pauli propagation*, a method that we have not tried, expands about such circuits and may well copy this one. Nor have we shown that it learns anything of use.
 #
 # ## The report cards
+#
+# A circuit counts as copied if a method meets the `tolerance` in every seed, over the widest range of inputs. Its card also gives the shots for its largest gradient.
 
 
-# %% tags=["hide-input"]
-def copied_by(own: pd.Series) -> list[str]:
-    """The copies that work in every seed, over the widest range of inputs."""
-    errors = {
-        "a Fourier series": own.exact,
-        "random features": own[own["range"]],
-        "a compressed state": 0 if own.bond < np.inf else 100,
+# %%
+def copied_by(worst: pd.Series, tolerance: float) -> list[str]:
+    is_good = {
+        "a Fourier series": worst.exact < 100 * tolerance,
+        "random features": worst[worst["range"]] < 100 * tolerance,
+        "a compressed state": worst.bond < np.inf,
     }
-    return [name for name, error in errors.items() if error < 100 * tolerance]
+    return [method for method in is_good if is_good[method]]
 
 
-def card(name: str, own: pd.Series, held: HeldCircuit) -> str:
-    qubits, good = int(own.qubits), [span for span in input_ranges if own[span] < 100 * tolerance]
-    title = f"**{escape(name)}**, on {qubits} qubit{'s' * (qubits > 1)}, with inputs within ±{own['range']:g}"
-    if np.isnan(own.shots):
-        return f"{title}: its outputs do not depend on its inputs."
-    gradient = 0
-    if held.circuit.weight_params:
-        variances = gradient_variance(held, Stream.COPIES.rng(seed, 4), own["range"])
-        gradient = max(variances / sizes_of(read_out(held, qubits)) ** 2)
-    findings = {
-        "Fourier series": f"exact, from {count(own['values'])} values"
-        if own.terms
-        else f"refused, since it needs {count(own['values'])} values",
-        "Random features": f"good for inputs within ±{max(good):g}"
-        if good
-        else "good in none of the ranges",
-        "Matrix product state": f"good at a bond dimension of {own.bond:.0f}, where the whole state needs {2 ** (qubits // 2):,}"
-        if own.bond < np.inf
-        else f"no bond dimension under {min(2 ** (qubits // 2), 64)} is good, where the whole state needs {2 ** (qubits // 2):,}",
-        "Shots until a typical output's signal equals its noise": count(max(1, own.shots)),
-    } | (
-        {"The same for its largest gradient": count(max(1, 1 / (2 * gradient)))}
-        if gradient > 1e-24
-        else {}
-    )
-    outcome = (
-        f"copied by {listed(copied_by(own))}" if copied_by(own) else "none of the three copies it"
-    )
-    return f"{title}: {outcome}." + "".join(
-        f"\n- *{what}:* {text}." for what, text in findings.items()
-    )
+def gradient_shots(held: learn.HeldCircuit, worst: pd.Series, seed: int) -> float:
+    """NaN if the circuit has no weights, or they change nothing."""
+    if not held.circuit.weight_params:
+        return np.nan
+    variances = gradient_variance(held, Stream.COPIES.rng(seed, 4), worst["range"])
+    largest = max(variances / shot_variances(observables_of(held, int(worst.qubits))))
+    return 1 / (2 * largest) if largest > 1e-24 else np.nan
 
 
-winners = {name: copied_by(own) for name, own in worst.iterrows()}
-for name, own in worst.iterrows():
-    say(card(name, own, circuits[name]))
-offer(
-    worst.drop(columns="seed")
-    .rename(columns=str)
-    .assign(copied_by=list(map("; ".join, winners.values())))
-    .reset_index(),
-    "cards",
-    f"Each card gives the worst of {n_seeds} seeds. A good copy is within {100 * tolerance:g}% of the spread.",
-)
+# %%
+@experiment
+def grade_circuits(gathered, copied, seed, input_ranges, tolerance):
+    cards = {}
+    for name, worst in copied.worst.iterrows():
+        learned = [span for span in input_ranges if worst[span] < 100 * tolerance]
+        cards[name] = {
+            "copied_by": copied_by(worst, tolerance),
+            "learned_within": max(learned, default=np.nan),
+            "gradient_shots": gradient_shots(gathered.circuits[name], worst, seed),
+        }
+    return {"cards": copied.worst.join(pd.DataFrame.from_dict(cards, orient="index"))}
+
+
+graded = grade_circuits()
+page.report_cards(graded)
 
 # %% [markdown]
 # **A copy that fails does not prove that a circuit is hard.** It shows only that these three methods failed at these sizes. Every circuit on these cards also runs exactly on this computer, or we could not have scored its copies. Trained weights may be easier to copy than random ones, and a well-chosen start can avoid a plateau.
 
-
 # %% tags=["remove-input"]
-def verdict(winners: dict[str, list[str]]) -> str:
-    escaped = [f"*{escape(name)}*" for name, own in winners.items() if not own]
-    if not escaped:
-        return f"A laptop copies all {len(winners)} circuits that we tested."
-    return f"A laptop copies {len(winners) - len(escaped)} of the {len(winners)} circuits, and {listed(escaped)} only by simulating the whole state."
-
-
-deep_at_50 = deep_shots * max(deep_factor.value, 1) ** (50 - max(gradient_qubits))
-first, second = (count(worst["values"].iloc[k]) for k in (0, 1))
-papers = (
-    f"Those of the two papers are Fourier series, which {first} and {second} samples rebuild exactly. "
-    * bool(worst.terms[:2].all())
-)
-show_answer(
-    f"**{verdict(winners)}** {papers}More qubits alone do not help: a chain of {max(widths)} qubits with {min(uploads)} layers is simulated exactly in "
-    f"{duration(wide.seconds.median())}.\n\nMany layers defeat that shortcut, but make the circuit hard to train. From a random start, each extra qubit of such a "
-    f"circuit multiplies the measurements for a training step by {about(deep_factor.value)}. At 50 qubits that would be about $10^{{{np.log10(deep_at_50):.0f}}}$.",
-    figure="mps",
-)
+page.answer(gathered | graded | grown | plateaus)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-show_advice(
-    "engineer",
-    f"**If a small quantum circuit works for you, run it on an ordinary computer.** All {len(worst)} circuits that we tested run there exactly, and "
-    f"{int((worst.terms > 0).sum())} of them reduce to a Fourier series that needs no simulator at all.",
-)
-show_advice(
-    "researcher",
-    "**Try to copy your circuit before you run it on a machine,** with `gridqml run classical_copies -p models mine.py`. "
-    f"A shallow chain of qubits is easy to copy, even with {max(widths)} of them, and a deep one is hard to train from a random start.",
-)
+page.advice(graded | grown)
 
 # %% [markdown]
 # ## Exercises
 #
+# Replace each `...`, and run the cell to have your answer checked.
+#
 # **1.** The exact copy of paper 1's circuit samples a grid of values. How many would the same circuit need on the 33-bus feeder, with a qubit for each of its 64 inputs?
 
-# %% tags=["solution"]
-say(
-    f"Each input enters one gate, so it takes three values along each axis: $3^{{64}}$, or {about(3.0**64)}. Yet that circuit has one CX at each cut, "
-    "so a matrix product state with a bond dimension of 2 is exact. One copy's failure says nothing of another's."
-)
+# %% tags=["exercise"]
+my_count = ...
+page.check_feeder_values(my_count)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_feeder_values(3**64, solution=True)
 
 # %% [markdown]
-# **2.** Qiskit's ZZ feature map turns by products of its inputs. Does it have an exact copy on three qubits?
+# **2.** Qiskit's ZZ feature map also turns by products of its inputs. Look at `zz.draw()`, count the axes and the gates on each, and predict how many values its exact copy needs.
 
-# %% tags=["solution"]
-zz = zz_feature_map(3)
-found = attempts(HeldCircuit(Circuit(zz, list(zz.parameters), []), is_kernel=True), seed)
-say(
-    f"Each of the three products gets an axis of its own, beside the three inputs, and the grid has {count(found['values'])} values. "
-    + (
-        f"The copy's error is {about(found['exact'] / 100)} of the spread."
-        if found["terms"]
-        else "That is more than `most_values` allows."
-    )
-)
+# %% tags=["exercise"]
+zz = zz_feature_map(2)
+zz_kernel = learn.HeldCircuit(quantum.Circuit(zz, list(zz.parameters), []), is_kernel=True)
+zz_copies = try_copies(zz_kernel, seed=0, rows=16, spans=[3], most=1000, tolerance=0.05)
+my_values = ...
+page.check_zz_values(my_values, zz_copies)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_zz_values((2 * 2 + 1) ** 3, zz_copies, solution=True)
+
+# %% [markdown]
+# **3.** A shallow chain kept its gradients when we read one qubit. Does it if we read the product of all the qubits' signs? Write a function like `read_outs` for that, and measure again. The settings in `quick` keep that to seconds.
+
+# %% tags=["exercise"]
+my_read_outs = ...  # for 3 qubits it should return {"product": "ZZZ"}
+page.check_reading_all(measure_gradients(quick, read_outs=my_read_outs))
+
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+def read_all(qubits: int) -> dict[str, str]:
+    return {"product": "Z" * qubits}
+
+
+page.check_reading_all(measure_gradients(quick, read_outs=read_all), solution=True)

@@ -1,9 +1,16 @@
+"""Chapter 17's solvers against dense algebra, its answer, and its exercises."""
+
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
+from qiskit import QuantumCircuit
 from scipy import sparse
 
-from gridqml.grid import load_grid
+from gridqml.grid import base_cases, load_grid, solve
+from gridqml.notebook import Results
+from gridqml.report import Interval
 
 RNG = np.random.default_rng(0)
 TURN = np.linalg.qr(RNG.normal(size=(3, 3)))[0]
@@ -16,8 +23,8 @@ MATRICES = {
 
 
 @pytest.fixture(scope="module")
-def ours(chapter):
-    return chapter(17, gate_seconds=1e-6, accuracy=0.01)
+def ours(method):
+    return method(17)
 
 
 @pytest.mark.parametrize("name", MATRICES)
@@ -37,8 +44,8 @@ def test_counts_give_the_signs_and_the_length(ours):
 @pytest.mark.parametrize("name", ["case14", "33-bus", "case118"])
 def test_refinement_converges_from_counts_on_a_short_clock(ours, name):
     a, b = ours.scaled(*ours.dc_system(load_grid(name)))
-    history = ours.refine(a, b, int(np.log2(ours.condition(a))) + 2, 0.3, np.random.default_rng(0))
-    assert history[-1][0] <= 1e-8 and len(history) < 25
+    history = ours.refine(a, b, ours.short_clock(a), 0.3, np.random.default_rng(0))
+    assert history.error.iloc[-1] <= 1e-8 and len(history) < 25
 
 
 @pytest.mark.parametrize("name", ["case14", "case300", "create_kerber_vorstadtnetz_kabel_1"])
@@ -59,9 +66,71 @@ def test_vqls_finds_the_solution_given_shots(ours):
     assert ours.error(psi * (psi @ truth), truth) < 0.02 and circuits == 100 * 11 * 4
 
 
-def test_the_answer_follows_the_times(ours):
-    assert ours.verdict(pd.Series({4: 3, 9241: 1e4})).startswith("No: up to 9,241 buses")
-    assert "on 1 of these 2 grids" in ours.verdict(pd.Series({4: 3, 9241: 0.5}))
+def test_another_clock_or_another_circuit_is_no_longer_the_papers(method, monkeypatch):
+    ours = method(17)
+    assert ours.is_papers(ours.five_bus_solver)
+    assert not ours.is_papers(partial(ours.hhl, clock=5, top=30))
+
+    def never_undone(problem):
+        circuit = ours.hhl_circuit(problem)
+        del circuit.data[-1]
+        return circuit
+
+    monkeypatch.setitem(ours.by_gates.__globals__, "hhl_circuit", never_undone)
+    assert not ours.is_papers(ours.five_bus_solver)
+
+
+def test_growth_finds_a_tie_only_where_the_ratio_clearly_falls(ours):
     buses = np.array([10.0, 100, 1000, 10_000])
-    assert ours.growth(buses, 1e3 * buses**-0.5)[1] == pytest.approx(1e6)
-    assert np.isnan(ours.growth(buses, np.array([5, 90, 2, 4]))[1])
+    assert ours.growth(pd.Series(1e3 * buses**-0.5, buses))[1] == pytest.approx(1e6)
+    assert np.isnan(ours.growth(pd.Series([5, 90, 2, 4], buses))[1])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "finding", "keep"),
+    [
+        (4.5, "**No: up to 9,241 buses", "**Keep sparse LU"),
+        (1e-4, "on 1 of these 2 grids, the largest of them with 9,241", "**For now, keep"),
+    ],
+)
+def test_the_answer_and_the_advice_follow_the_times(ours, page, shown, seconds, finding, keep):
+    classical = {"Sparse LU": [4e-5, 0.014], "LU, reused": [4e-6, 3e-4], "Dot product": 1e-6}
+    listed = pd.DataFrame({ours.ALL_ANGLES: [1e-5, seconds]} | classical, [4, 9241])
+    exponents = pd.Series([Interval(0.3, 0.1, 0.5)], pd.MultiIndex.from_tuples(ours.DUELS[:1]))
+    results = Results(
+        {"gate_seconds": 1e-6},
+        listed=listed,
+        yours=listed.head(1),
+        sizes=pd.DataFrame({"grid": ["case9", "<mine>"], "yours": [False, True]}),
+        duels=exponents.to_frame("exponent"),
+        read_out_seconds=0.12,
+    )
+    page("linear_solvers").answer(results)
+    page("linear_solvers").advice(results)
+    answer, for_engineers, _ = shown
+    assert finding in answer and "gap widens" in answer and "would take 120 ms" in answer
+    assert r"On **\<mine\>**" in answer and for_engineers.startswith(keep)
+
+
+def test_the_sentence_on_unequal_lines_gives_the_mean_that_is_drawn(page, shown, monkeypatch):
+    module, drawn = page("linear_solvers"), []
+    monkeypatch.setattr(module, "show_figure", lambda figure, *_: drawn.append(figure))
+    rows = {"seed": [0, 0, 1, 1], "spread": [0, 30] * 2, "error": [0, 1, 0, 9]}
+    module.unequal_lines(Results(unequal=pd.DataFrame(rows | {"extra_steps": 1, "eigenvalue": 5})))
+    assert drawn[0].axes[1].lines[0].get_ydata()[-1] == 5 and "out by 5%" in shown[0]
+
+
+def test_wrong_answers_get_a_hint(ours, page, shown):
+    checks, four_bus = page("linear_solvers"), load_grid("4-bus")
+
+    def newton(clock):
+        solver = partial(ours.hhl, clock=clock)
+        return solve(four_bus, *base_cases(four_bus)[:2], method="newton", linear_solver=solver)
+
+    for clock in (2, 9, 40):
+        checks.check_shortest_clock(clock, newton)
+    for qubits in (2, 4):
+        checks.check_loading(QuantumCircuit(qubits), np.ones(4))
+    checks.check_unequal_lines(Results(unequal=pd.DataFrame({"spread": [0, 30], "error": [0, 4]})))
+    hints = ["too few", "with fewer", "from 2 to 12", "not the powers", "you need 4", "is 4%"]
+    assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))

@@ -1,4 +1,7 @@
+"""Chapter 18's copies on circuits whose answers are known, its wording, and its exercises."""
+
 import numpy as np
+import pandas as pd
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import ParameterVector
@@ -7,14 +10,20 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import CouplingMap
 
 from gridqml.learn import HeldCircuit
+from gridqml.notebook import Results
 from gridqml.quantum import Circuit, QuantumFeatures, power_flow_circuit
+from gridqml.report import Interval
 
 X = ParameterVector("x", 2)
 
 
 @pytest.fixture(scope="module")
-def ours(chapter):
-    return chapter(18, rows=32, input_ranges=[0.5, 3], most_values=5000, tolerance=0.05)
+def ours(method):
+    return method(18)
+
+
+def attempts(ours, held):
+    return ours.try_copies(held, seed=0, rows=32, spans=[0.5, 3], most=5000, tolerance=0.05)
 
 
 def turning(*angles):
@@ -42,14 +51,14 @@ ROUTED = transpile(
     ],
 )
 def test_the_fourier_copy_is_exact(ours, circuit, values):
-    found = ours.attempts(HeldCircuit(circuit), 0)
+    found = attempts(ours, HeldCircuit(circuit))
     assert found["values"] <= values and found["exact"] < 1e-9
     assert found["values"] == values or values < 100
 
 
 def test_a_wide_kernel_is_refused_by_size_and_no_product_state_copies_it(ours):
     zz = zz_feature_map(8)
-    found = ours.attempts(HeldCircuit(Circuit(zz, list(zz.parameters), []), is_kernel=True), 0)
+    found = attempts(ours, HeldCircuit(Circuit(zz, list(zz.parameters), []), is_kernel=True))
     assert found["values"] > 1e20 and np.isnan(found["exact"])
     assert found["bond"] > 2 and found[3] > 50
 
@@ -69,8 +78,8 @@ def test_random_features_learn_a_smooth_function_and_not_noise(ours):
 def test_shots_do_not_depend_on_an_observables_scale_or_offset(ours):
     circuit = Circuit(turning(*X), list(X), [])
     plain, moved = (
-        ours.attempts(HeldCircuit(circuit, [own]), 0)["shots"]
-        for own in ("IIZ", SparsePauliOp(["IIZ", "III"], [0.01, 10]))
+        attempts(ours, HeldCircuit(circuit, [observable]))["shots"]
+        for observable in ("IIZ", SparsePauliOp(["IIZ", "III"], [0.01, 10]))
     )
     assert moved == pytest.approx(plain) and plain > 1
 
@@ -84,8 +93,52 @@ def test_the_gradient_of_one_rotation_has_a_variance_of_a_half(ours):
     )
 
 
-def test_the_answer_names_what_was_not_copied(ours):
-    assert (
-        ours.verdict({"a": ["x"], "b": ["y"]}) == "A laptop copies all 2 circuits that we tested."
+def test_a_circuit_that_cannot_be_tested_is_named_and_the_others_get_their_cards(ours, page, shown):
+    flat = QuantumCircuit(2)
+    flat.rz(X[0], 0)
+    circuits = {
+        "plain": HeldCircuit(Circuit(turning(*X), X[:1], X[1:])),
+        "<log>": HeldCircuit(Circuit(turning(X[0].log()), X[:1], [])),
+        "flat": HeldCircuit(Circuit(flat, X[:1], [])),
+    }
+    settings = {"seed": 0, "n_seeds": 2, "rows": 32, "input_ranges": [0.5, 3], "tolerance": 0.05}
+    gathered = Results(circuits=circuits)
+    copied = ours.copy_circuits(settings, gathered=gathered, most_values=100)
+    graded = ours.grade_circuits(settings, gathered=gathered, copied=copied)
+    page("classical_copies").fourier_copies(gathered | copied)
+    page("classical_copies").report_cards(Results(settings, cards=graded.cards))
+    untested, _, _, plain, constant, _ = shown
+    assert r"could not test *\<log\>*" in untested and "do not depend on its inputs" in constant
+    assert "exact, from 3 values" in plain and "largest gradient" in plain
+
+
+@pytest.mark.parametrize(
+    ("methods", "finding"),
+    [
+        (["random features"], "**A laptop copies all 2 circuits that we tested.**"),
+        ([], r"1 of the 2 circuits, and *\<b\>* only"),
+    ],
+)
+def test_the_answer_names_what_was_not_copied(page, shown, methods, finding):
+    cards = {"copied_by": [["a Fourier series"], methods], "values": [729, 1e9], "terms": [144, 0]}
+    costs = {"factor": [Interval(2, 1.9, 2.1)], "shots_at_50": 1e15}
+    results = Results(
+        cards=pd.DataFrame(cards, ["a", "<b>"]),
+        papers=["a"],
+        wider=[(8, 3), (64, 3)],
+        chains=pd.DataFrame({"qubits": [8, 64], "uploads": 3, "bond": 4, "seconds": [1e-3, 0.01]}),
+        gradient_costs=pd.DataFrame(costs, ["deep"]),
     )
-    assert r"1 of the 2 circuits, and *\<b\>* only" in ours.verdict({"a": ["x"], "<b>": []})
+    page("classical_copies").answer(results)
+    (text,) = shown
+    assert finding in text and "which 729 samples" in text and "$10^{15}$" in text
+    assert "64 qubits with 3 layers of gates exactly, in 10 ms" in text
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    checks = page("classical_copies")
+    checks.check_feeder_values(3 * 64)
+    checks.check_zz_values(25, {"values": 125})
+    checks.check_reading_all(Results(priced=("middle", "IZI")))
+    hints = ["the axes multiply", "an axis too", "You read `IZI`"]
+    assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))
