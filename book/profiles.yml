@@ -129,10 +129,21 @@ quick:
     time: 1.0
 
   11_waveform_evolution:
-    seed: 0
+    points: 300
+    evaluations: 100
+    long_search: null
+    race_points: 100
+    race_evaluations: 150
 
   12_detection:
-    seed: 0
+    models: ""
+    n_seeds: 2
+    points: 300
+    evaluations: 10
+    reading_evaluations: 5
+    epochs: 100
+    folds: 5
+    times: [3]
 
   13_fair_trial:
     seed: 0

@@ -1,9 +1,19 @@
-"""The words of chapter 11's answer."""
+"""Chapter 11's answer, its equation and its exercises."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-GUESSED = np.array([10.0, 20, 40, 80, 160, 320])
+from gridqml import fdi
+from gridqml.notebook import Results
+
+GUESSED = pd.Series([10.0, 20, 40, 80, 160, 320])
+
+
+def raced(gain, climb=1):
+    evolved = gain * GUESSED
+    best = pd.DataFrame({"differential evolution": evolved, "gradient ascent": climb * evolved})
+    return Results({"race_evaluations": 2000}, best=best, gain=evolved / GUESSED)
 
 
 @pytest.mark.parametrize(
@@ -14,14 +24,32 @@ GUESSED = np.array([10.0, 20, 40, 80, 160, 320])
         (1, 1, "does not clearly beat", "does not clearly beat"),
     ],
 )
-def test_the_answer_follows_each_ratio(chapter, gain, climb, search, ascent):
-    text = chapter(11).describe_race(gain * GUESSED, GUESSED, climb * gain * GUESSED, 2000)
+def test_the_answer_follows_each_ratio(page, shown, gain, climb, search, ascent):
+    page("waveform_evolution").answer(raced(gain, climb))
+    (text,) = shown
     assert f"In 2,000 tries, the paper's search {search} random guessing" in text
     assert f"ends at {gain:#.3g} times" in text
     assert f"{ascent} the paper's search, with {climb:#.3g} times" in text
 
 
-def test_one_lucky_seed_does_not_move_the_answer(chapter):
-    evolved = GUESSED * [0.9, 1, 1, 1, 1, 8]
-    text = chapter(11).describe_race(evolved, GUESSED, evolved, 500)
-    assert "ends at 1.00 times" in text and "0.900 to 8.00" in text
+def test_one_lucky_seed_does_not_move_the_answer(page, shown):
+    page("waveform_evolution").answer(raced(np.array([0.9, 1, 1, 1, 1, 8])))
+    assert "ends at 1.00 times" in shown[0] and "0.900 to 8.00" in shown[0]
+
+
+@pytest.mark.parametrize("noise", ["printed", "once"])
+def test_the_equation_in_view_is_the_librarys_under_both_readings(method, noise):
+    family = fdi.Waveforms(2.5, 100, noise=noise)
+    theta = family.draw(np.random.default_rng(0), 1)[0]
+    np.testing.assert_allclose(method(11).series(family, theta), family.rows(theta)[:, 1])
+
+
+def test_wrong_answers_get_a_hint(page, shown, method):
+    evolution, search = page("waveform_evolution"), fdi.search(fdi.Waveforms(5, 100), 0, 1)
+    settings, best = {"race_points": 100, "ridge": 1e-3}, pd.DataFrame(index=[0])
+    results = Results(settings, best=best, searches={"gradient ascent": {0: search}})
+    evolution.check_noise_size(results, search.theta.std() / 0.01)
+    evolution.check_bound(results, search.history[-1])
+    evolution.check_greedy(Results(mutate=method(11).mutate), Results())
+    assert len(shown) == 3
+    assert all("Not yet" in text and "kind of answer" not in text for text in shown)
