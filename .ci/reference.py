@@ -29,8 +29,9 @@ def readme() -> str:
 def picture(out: Path) -> bytes:
     """The comparison's figure of test errors."""
     cells = nbformat.read(out / "notebooks" / "07_comparison.ipynb", 4).cells
-    cell = next(cell for cell in cells if '"test_error",' in cell.source)
-    return base64.b64decode(cell.outputs[0].data["image/png"])
+    cell = next(cell for cell in cells if "page.errors_by_model(" in cell.source)
+    (image,) = [each.data["image/png"] for each in cell.outputs if "image/png" in each.data]
+    return base64.b64decode(image)
 
 
 def main(out: Path) -> None:

@@ -111,10 +111,27 @@ quick:
     seed: 0
 
   07_comparison:
-    seed: 0
+    network: 4-bus
+    n_seeds: 3
+    epochs: 250
+    shots: null
+    corruption_levels: [0.01, 0.1]
+    train_sizes: [128, 512]
+    learning_rates: [3.0e-3]
+    starts: 1
+    combinations: 3
+    other_combinations: 2
+    robustness_seeds: 6
 
   08_feeder_33:
-    seed: 0
+    network: 33-bus
+    heavy_load: 2.0
+    reverse_flow: -1.0
+    corruption: 0.1
+    n_seeds: 3
+    epochs: 200
+    shots: null
+    input_spans: [1]
 
   09_quantum_data:
     wavelength: 5.0

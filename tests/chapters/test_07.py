@@ -1,4 +1,4 @@
-"""The words of the comparison's answer."""
+"""The comparison's design, its ratios, the words of its answer, and its exercises."""
 
 import copy
 from itertools import combinations, product
@@ -10,13 +10,18 @@ import pytest
 
 from gridqml.grid import load_grid, make_dataset
 from gridqml.learn import QNN, sweep, train
+from gridqml.notebook import Results
 from gridqml.report import Interval
-
-BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.9), Interval(0.5, 0.4, 1.1), Interval(2, 1.1, 3)
-
 
 BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.9), Interval(0.8, 0.4, 1.1), Interval(2, 1.1, 3)
 DIVERGED = Interval(*[float("nan")] * 3)
+PAPER = {"epochs": 1000}
+
+
+def tidy(**errors):
+    """Each model's test errors, one for each seed."""
+    wide = pd.DataFrame(errors).rename_axis("seed").reset_index()
+    return wide.melt("seed", var_name="model", value_name="test_mse")
 
 
 @pytest.mark.parametrize(
@@ -25,62 +30,74 @@ DIVERGED = Interval(*[float("nan")] * 3)
         ([ABOVE, ACROSS, DIVERGED], "does not clearly beat the classical one in any"),
         ([BELOW, BELOW, BELOW], "beats the classical one in all three"),
         ([ABOVE, BELOW, ACROSS], "only when it is tuned and the classical one is not"),
-        ([BELOW, ACROSS, BELOW], "only at the paper's settings and when both are tuned"),
+        ([BELOW, ACROSS, BELOW], "only without tuning and when both are tuned"),
     ],
 )
-def test_a_win_needs_the_whole_interval_below_one(chapter, ratios, words):
-    assert words in chapter(7).when_it_wins(ratios)
+def test_a_win_needs_the_whole_interval_below_one(page, ratios, words):
+    assert words in page("comparison").when_it_wins(ratios, "without tuning")
 
 
-def test_the_answer_gives_each_way_its_own_ratio(chapter):
-    text = chapter(7).answer("my_grid", [ABOVE, BELOW, ACROSS], [ABOVE] * 3, ABOVE)
-    assert text.startswith(r"**On the my\_grid grid, the hybrid network clearly beats")
+@pytest.fixture
+def answer(page, shown):
+    def words(over_huber=ABOVE, settings=PAPER):
+        ways = {
+            way: tidy(NN=1, QNN=3, QCNN=[*ratio] * 2).assign(grid="my_grid")
+            for way, ratio in zip("abc", [ABOVE, BELOW, ACROSS], strict=True)
+        }
+        controls = {"test-qcnn": {"tuned QCNN ÷ Huber regression": over_huber}}
+        results = Results(settings, ways=ways, first_grid="my_grid", controls=controls)
+        page("comparison").answer(results, PAPER)
+        return shown[-1]
+
+    return words
+
+
+def test_the_answer_gives_each_way_its_own_ratio(answer):
+    text = answer()
+    assert r"**On the my\_grid grid, the hybrid network clearly beats" in text
     assert "2 times (worse) with the paper's settings" in text
     assert "0.5 times (better) with only the quantum models tuned" in text
     assert "0.8 times (no clear difference) with all tuned" in text
     assert "pure quantum network does not clearly beat" in text
     assert "is more accurate than the tuned hybrid" in text
-    assert "is less accurate than" in chapter(7).answer("", [ABOVE] * 3, [ABOVE] * 3, BELOW)
+    assert "is less accurate than" in answer(over_huber=BELOW)
 
 
-def test_a_reading_keeps_the_defaults_rows_for_the_models_that_it_leaves_alone(chapter):
+def test_the_answer_does_not_call_other_settings_the_papers(answer):
+    text = answer(settings={"epochs": 3})
+    assert "2 times (worse) without tuning" in text and "paper's settings" not in text
+
+
+def test_a_reading_keeps_the_defaults_rows_for_the_models_that_it_leaves_alone(method):
     default = pd.DataFrame({"model": ["NN", "QCNN"], "test_mse": [1, 2]})
-    changes = {"other": pd.DataFrame({"model": ["QCNN"], "test_mse": [3]})}
-    rows = chapter(7, default=default, changes=changes).under("other")
+    rows = method(7).with_changes(default, pd.DataFrame({"model": ["QCNN"], "test_mse": [3]}))
     assert rows.to_numpy().tolist() == [["NN", 1], ["QCNN", 3]]
 
 
-def test_the_design_starts_at_the_default_and_tries_every_pair_of_options(chapter):
-    ours = chapter(
-        7, '"relu_before": [', learning_rates=[1e-3, 3e-3, 1e-2], weight_decays=[0], starts=3
-    )
-    design = ours.spread_out(ours.choices, 24)
+def test_the_design_starts_at_the_default_and_tries_every_pair_of_options(method):
+    ours = method(7)
+    choices = ours.open_choices([1e-3, 3e-3, 1e-2], [0], starts=3)
+    design = ours.spread_out(choices, 24)
     assert design.iloc[0].tolist() == [1, 1, True, "printed", "torch", "per unit", 1.5e-4, 3e-3, 1]
     assert len(design.drop_duplicates()) == 24
-    for name, options in ours.choices.items():
+    for name, options in choices.items():
         assert abs(design[name].value_counts() - 24 / len(options)).max() <= 1
     for first, second in combinations(design, 2):
         assert pd.crosstab(design[first], design[second]).to_numpy().min() > 0
     assert len(ours.spread_out({"a": [1, 2], "b": [1, 2]}, 24)) == 4
 
 
-def test_the_sixteen_ratios_of_the_comparison(chapter):
+def test_the_sixteen_ratios_of_the_comparison(method):
     """Every model has its own prime, and every column its own power of that."""
     primes = {"NN": 2, "QNN": 3, "QCNN": 5, "Linear regression": 7}
-    powers = {
-        "test_mse": 1,
-        "train_mse": 2,
-        "epoch_mean": 3,
-        "epoch_std": 4,
-        "vm_mae": 5,
-        "va_mae": 6,
-    }
+    columns = ["test_mse", "train_mse", "epoch_mean", "epoch_std", "vm_mae", "va_mae"]
     rows = pd.DataFrame(
         {"seed": 0, "model": model, "corruption": level}
-        | {name: prime**power / (prime + 1) ** (level == 0.01) for name, power in powers.items()}
+        | {name: prime**k / (prime + 1) ** (level == 0.01) for k, name in enumerate(columns, 1)}
         for (model, prime), level in product(primes.items(), [0.1, 0.01])
     )
-    ratios = chapter(7).statistics(rows, pd.Series([10.0]), 0.1)
+    nn_by_size = pd.DataFrame({128: [2.0], 512: [10.0]})
+    ratios = method(7).statistics(rows, nn_by_size, 0.1)
     expected = {"qcnn-best": 5 / 2, "data-size": 5 / 10, "robust-nn": 3}
     expected |= {"robust-qnn": 4 / 3, "robust-qcnn": 6 / 3, "linear-worst": (2 / 7) ** 6}
     expected |= {"ranking-voltage": (5 / 2) ** 5, "ranking-angle": (5 / 2) ** 6}
@@ -88,20 +105,20 @@ def test_the_sixteen_ratios_of_the_comparison(chapter):
         expected |= {f"{key}-qnn": (3 / 2) ** power, f"{key}-qcnn": (5 / 2) ** power}
     assert {key: ratio.item() for key, ratio in ratios.items()} == pytest.approx(expected)
 
+    another_nn = method(7).statistics(rows, 2 * nn_by_size, 0.1)
+    assert another_nn["data-size"].isna().all()
 
-def test_robustness_leaves_out_a_seed_that_stalls_at_either_level(chapter):
-    mse = {"NN": [1, 2, 1, 2, 1, 9], "QCNN": [2, 3, 9, 3, 2, 3], "Mean": [10] * 6}
-    index = pd.MultiIndex.from_product([range(3), [0.01, 0.1]], names=["seed", "corruption"])
-    rows = pd.DataFrame(mse, index).melt(
-        var_name="model", value_name="test_mse", ignore_index=False
-    )
-    grown = chapter(7).growth_where_both_learn(rows.reset_index())
+
+def test_robustness_leaves_out_a_seed_that_stalls_at_either_level(method):
+    low = tidy(NN=[1, 1, 1], QCNN=[2, 9, 2], Mean=10).assign(corruption=0.01)
+    high = tidy(NN=[2, 2, 9], QCNN=[3, 3, 3], Mean=10).assign(corruption=0.1)
+    grown = method(7).growth_where_both_learn(pd.concat([low, high]))
     assert grown[["NN", "QCNN"]].to_dict("index") == {0: {"NN": 2, "QCNN": 1.5}}
 
 
-def test_the_three_ways_take_each_network_from_its_own_trainings(chapter):
+def test_the_three_ways_take_each_network_from_its_own_trainings(method):
     plain = pd.DataFrame({"model": ["NN", "QNN", "QCNN", "Mean"], "tuned": False})
-    ways = chapter(7, "ways = {", on_each=plain, tuned=plain[:3].assign(tuned=True)).ways
+    ways = method(7).three_ways(plain, plain[:3].assign(tuned=True))
     assert {way: rows.set_index("model").tuned.to_dict() for way, rows in ways.items()} == {
         "the paper's settings": {"NN": False, "QNN": False, "QCNN": False},
         "only the quantum models tuned": {"NN": False, "QNN": True, "QCNN": True},
@@ -109,26 +126,26 @@ def test_the_three_ways_take_each_network_from_its_own_trainings(chapter):
     }
 
 
-def test_relative_errors_are_shares_of_the_true_voltages(chapter):
+def test_relative_errors_are_shares_of_the_true_voltages(method):
     y = np.array([[1.0, -4.0], [0.5, -2.0]])
     run = SimpleNamespace(dataset=SimpleNamespace(test=(None, y)))
-    errors = chapter(7).relative_errors(SimpleNamespace(run=run, predict=lambda _: y + 0.1))
+    errors = method(7).relative_errors(SimpleNamespace(run=run, predict=lambda _: y + 0.1))
     assert errors == pytest.approx(
         {"vm_mae": 0.15, "vm_std": 0.05, "va_mae": 0.0375, "va_std": 0.0125}
     )
 
 
-def test_the_sampling_error_is_what_shots_really_add(chapter):
+def test_the_sampling_error_is_what_shots_really_add(method):
     dataset = make_dataset(load_grid("4-bus"), 0)
     (exact,) = train(sweep(QNN(), [dataset]), 1)
     sampled = copy.copy(exact.estimator)
     sampled.layers_ = QNN(shots=64).layers(6, 6)
     added = np.mean((sampled.predict(dataset.test.x) - exact.predict(dataset.test.x)) ** 2)
-    assert chapter(7).sampling_mse(exact, 64) == pytest.approx(added, rel=0.15)
+    assert method(7).sampling_mse(exact, 64) == pytest.approx(added, rel=0.15)
 
 
-def test_who_is_said_to_lead_the_comparison(chapter):
-    ours = chapter(7)
+def test_who_is_said_to_lead_the_comparison(page):
+    ours = page("comparison")
     words = [ours.who_leads(ratio).partition(",")[0] for ratio in (BELOW, ACROSS, ABOVE)]
     assert words == ["the QCNN leads", "neither clearly leads", "the NN leads"]
     typical = pd.Series({"Zero": 6.0, "Mean": 1.0})  # on a log scale, 2.83 is nearer to 6
@@ -136,3 +153,16 @@ def test_who_is_said_to_lead_the_comparison(chapter):
     assert ours.count_leads(pd.DataFrame([BELOW, BELOW, ACROSS, ABOVE])) == (
         "the QCNN is clearly better in 2 of the 4 combinations, and clearly worse in 1"
     )
+
+
+@pytest.mark.parametrize(
+    ("count", "share", "both", "mark"), [(1, 0.25, True, "Right"), (3, 0, False, "Not yet")]
+)
+def test_the_exercises_tell_right_from_wrong(page, shown, count, share, both, mark):
+    ours, rows = page("comparison"), tidy(NN=[1, 3], QCNN=[2, 4])
+    ours.check_weight_decay(count, Results(tuned=rows.assign(weight_decay=[0, 0, 0, 0.1])))
+    ours.check_single_runs(share, Results(headline=rows))
+    rivals = rows.assign(corruption=0.1, standardised=[both, both, True, True])
+    rivals = rivals.assign(learning_rate=1e-3, weight_decay=0.0)
+    ours.check_standardised(Results(many_seeds=rivals, growth=[]))
+    assert len(shown) == 3 and all(mark in text and "kind of answer" not in text for text in shown)
