@@ -21,58 +21,17 @@
 # A model is most needed when the grid is in trouble, which is also where it has seen no data. How do the networks do on a larger grid under extreme voltages, and do their predictions help the exact solver, Newton–Raphson? This chapter follows sections V-D and VI of [Kaseb et al.](https://arxiv.org/abs/2311.06293)
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
 
-from gridqml.grid import corrupt, load_grid, make_dataset, make_rows, sample_loads, solve
-from gridqml.learn import (
-    LINEAR,
-    MEAN,
-    NN,
-    QCNN,
-    QNN,
-    choose,
-    learned,
-    score,
-    sweep,
-    train,
-    use_cluster,
-)
-from gridqml.parameters import (
-    Device,
-    Epochs,
-    Jobs,
-    LoadFactor,
-    Network,
-    OptionalShots,
-    Scheduler,
-    Seed,
-    SeedCount,
-    Share,
-    Spans,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import QuantumLayer, power_flow_circuit
-from gridqml.report import (
-    COLOURS,
-    Claim,
-    compared,
-    declare,
-    dots,
-    escape,
-    interval,
-    number,
-    say,
-    show_answer,
-    show_figure,
-    show_table,
-    show_verdict,
-    use_style,
-)
-from gridqml.runtime import Stream
+from gridqml import grid, learn, quantum, report
+from gridqml.learn import LINEAR, MEAN, NN, QCNN, QNN
+from gridqml.notebook import draw_seeds, experiment, open_chapter
+from gridqml.parameters import Device, Epochs, Jobs, LoadFactor, Network, OptionalShots, Scheduler
+from gridqml.parameters import Seed, SeedCount, Share, Spans
+from gridqml.report import Claim, declare
+from gridqml.runtime import Stream, progress
 
 # %% tags=["parameters"]
 network: Network = "33-bus"  # the grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -89,13 +48,7 @@ scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in the
 device: Device = "cpu"  # cpu, or cuda for a GPU
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_cluster(scheduler)
-use_style({
-    "Mean": "grey", "Linear regression": "orange", "NN": "blue", "Standardised NN": "sky",
-    "QNN": "vermilion", "Scaled QNN": "purple", "QCNN": "green", "Standardised QCNN": "mint",
-    "Newton–Raphson": "black",
-})  # fmt: skip
+page, quick = open_chapter("08_feeder_33", "0.4.0", globals())
 
 # %% [markdown]
 # ## What we test
@@ -157,38 +110,31 @@ declare([extreme_claim, start_claim])
 #
 # We measure $d$ as the standard deviation of the outputs over the training rows. We do so with the features as they are, and with each one rescaled to run from 0 to some *span*.
 
+
 # %%
-grid = load_grid(network)
-datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
-x = datasets[0].train.x
-width, n = x.shape[1], x.shape[1] // 2
-
-layer = QuantumLayer(*power_flow_circuit(width), seed=seed)
+def make_datasets(network: str, seeds: list[int], corruption: float) -> list[grid.Dataset]:
+    feeder = grid.load_grid(network)
+    return [grid.corrupt(grid.make_dataset(feeder, each), corruption) for each in seeds]
 
 
-def response(x: np.ndarray) -> float:
+def deviation(layer: quantum.QuantumLayer, x: np.ndarray) -> float:
     return layer(torch.atan(torch.tensor(x))).std(dim=0).mean().item()
 
 
-unit = (x - x.min(axis=0)) / np.ptp(x, axis=0).clip(1e-12)
-responses = pd.DataFrame({"span": np.geomspace(0.003, 100, 28)})
-responses["deviation"] = [response(span * unit) for span in responses.span]
+# %%
+@experiment
+def measure_response(network, seed, corruption):
+    (dataset,) = make_datasets(network, draw_seeds(seed, 1), corruption)
+    x = dataset.train.x
+    layer = quantum.QuantumLayer(*quantum.power_flow_circuit(x.shape[1]), seed=seed)
+    unit = (x - x.min(axis=0)) / np.ptp(x, axis=0).clip(1e-12)
+    by_span = pd.DataFrame({"span": np.geomspace(0.003, 100, 28)})
+    by_span["deviation"] = [deviation(layer, span * unit) for span in by_span.span]
+    return {"by_span": by_span, "in_per_unit": deviation(layer, x), "qubits": x.shape[1]}
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.2, 3))
-ax.loglog(responses.span, responses.deviation, color=COLOURS["Scaled QNN"], label="scaled features")
-ax.axhline(response(x), color=COLOURS["QNN"], label="features in per unit")
-ax.axhline(1024**-0.5, color="black", linestyle=":", label="sampling error at 1,024 shots")
-ax.set(xlabel="Span of each feature", ylabel=r"Deviation of $\langle Z \rangle$ over rows")
-figure.legend(loc="outside right center")
-show_figure(
-    figure,
-    "response",
-    f"How strongly an untrained circuit of {width} qubits responds to the loads. In per unit its "
-    f"outputs vary by {number(response(x))}, and it would take about {number(response(x) ** -2)} "
-    "shots to see that.",
-    responses.assign(deviation_in_per_unit=response(x), sampling_error=1024**-0.5),
-)
+
+response = measure_response()
+page.response(response)
 
 # %% [markdown]
 # Wherever a line lies below the dotted one, the loads move the outputs by less than the sampling error does. The curve first rises as the square of the span, as the formula says. At large spans the arctan levels off, and most rows look alike again.
@@ -209,43 +155,34 @@ show_figure(
 #
 # The sum is over all the loads $j$. $R_{ij}$ and $X_{ij}$ are the resistance and the reactance of the lines that the paths to $i$ and to $j$ share.
 
-# %%
-as_printed = [NN(), QCNN(shots=shots), QNN()]
-scaled = [
-    NN(standardised=True, name="Standardised NN"),
-    QCNN(standardised=True, name="Standardised QCNN"),
-    *[QNN(ranges="columns", input_span=span, name="Scaled QNN") for span in input_spans],
-]
-runs = sweep(as_printed, datasets) + sweep(scaled, datasets, learning_rate=1e-3, weight_decay=0)
-every_fit = train(runs + sweep([MEAN, LINEAR], datasets), epochs, n_jobs=n_jobs, device=device)
-scores = choose(score(every_fit)).sort_values("model", key=lambda m: m.map(list(COLOURS).index))
-fits = {(row.model, row.seed): every_fit[row.Index] for row in scores.itertuples()}
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.3), sharey=True)
-for ax, column, label in zip(
-    axes, ["vm_mse", "va_mse"], ["Magnitudes (pu²)", "Angles (degrees²)"], strict=True
-):
-    dots(ax, scores, column)
-    ax.set_xlabel(f"Test MSE: {label.lower()}")
-mse = scores.pivot(index="seed", columns="model", values="test_mse")
-learners = learned(scores, scores[scores.model == "Mean"]).groupby(scores.model, sort=False).sum()
-counted = "; ".join(
-    f"in {count} of {n_seeds} seeds for {', '.join(models.index)}"
-    for count, models in learners.drop("Mean").groupby(learners, sort=False)
-)
-show_figure(
-    figure,
-    "ordinary",
-    "Test error on ordinary rows, like those that the models were trained on. Dots are seeds, "
-    "and diamonds are their geometric means, with 95% intervals. "
-    f"The error is at most half the mean predictor's {counted}.",
-    scores,
-)
-say(
-    f"The scaled QNN's test MSE is {interval(mse['Scaled QNN'] / mse['Mean'])} times the mean "
-    f"predictor's, and {compared(mse['Scaled QNN'], mse['QNN'])} the unscaled one's."
-)
+# %%
+baselines = [MEAN, LINEAR]
+
+
+@experiment
+def train_models(baselines, network, seed, n_seeds, epochs, shots, corruption, input_spans):
+    datasets = make_datasets(network, draw_seeds(seed, n_seeds), corruption)
+    scaled = [
+        NN(standardised=True, name="Standardised NN"),
+        QCNN(standardised=True, name="Standardised QCNN"),
+        *[QNN(ranges="columns", input_span=span, name="Scaled QNN") for span in input_spans],
+    ]
+    runs = learn.sweep([NN(), QCNN(shots=shots), QNN()], datasets)
+    runs += learn.sweep(scaled, datasets, learning_rate=1e-3, weight_decay=0)
+    runs += learn.sweep(baselines, datasets)
+    fits = learn.train(runs, epochs, n_jobs=n_jobs, device=device)
+    scores = learn.choose(learn.score(fits))  # a span for each seed
+    return {
+        "datasets": datasets,
+        "scores": scores,
+        "learned": learn.learned(scores, scores[scores.model == "Mean"]),
+        "fits": {(row.model, row.seed): fits[row.Index] for row in scores.itertuples()},
+    }
+
+
+trained = train_models()
+page.ordinary_errors(trained)
 
 # %% [markdown]
 # Read each model against the grey row, since one that is level with it does no better than ignoring the loads. Then compare each network with its rescaled version just below it, to see how much of its error is due to the settings.
@@ -261,72 +198,65 @@ say(
 #
 # The paper does not say how it made its extremes, so these two are our reading. Each seed draws 128 cases of each kind, with the usual spread, and cases with no solution are left out. No model is trained again. For each case we take the MSE of the magnitudes over the buses, and we keep each model's worst case.
 
+
 # %%
-conditions = {"under-voltage": heavy_load, "over-voltage": reverse_flow}
-extremes, worst = {}, []
-for dataset in datasets:
-    rng = Stream.EXTREMES.rng(dataset.seed)
-    for condition, factor in conditions.items():
-        p_mw, q_mvar = sample_loads(grid, 128, rng)
-        extremes[condition, dataset.seed] = make_rows(grid, factor * p_mw, factor * q_mvar)
-if not any(len(rows.x) for rows in extremes.values()):
-    raise ValueError("No extreme case has a solution. Set heavy_load and reverse_flow nearer to 1.")
+def draw_extremes(dataset: grid.Dataset, factors: dict[str, float]) -> dict[str, grid.Rows]:
+    """One seed's solved cases under each condition, if any has a solution."""
+    rng, solved = Stream.EXTREMES.rng(dataset.seed), {}
+    for condition, factor in factors.items():
+        p_mw, q_mvar = grid.sample_loads(dataset.grid, 128, rng)
+        solved[condition] = grid.make_rows(dataset.grid, factor * p_mw, factor * q_mvar)
+    return {condition: rows for condition, rows in solved.items() if len(rows.x)}
 
-for (name, each), fit in fits.items():
-    for condition in conditions:
-        x, y = extremes[condition, each]
-        if len(x):
-            per_case = np.mean((fit.predict(x) - y)[:, :n] ** 2, axis=1)
-            worst.append((name, each, condition, per_case.max()))
-worst = pd.DataFrame(worst, columns=["model", "seed", "condition", "worst_vm_mse"])
 
-# %% tags=["hide-input"]
-rows_of_panels = {
-    "the paper's settings": ["Mean", "NN", "QCNN"],
-    "standardised or linear": ["Linear regression", "Standardised NN", "Standardised QCNN"],
-}
-styles = [
-    {"linestyle": "--", "linewidth": 1.4, "zorder": 3},
-    {"linestyle": "", "marker": "o", "mfc": "none", "ms": 6.5, "mew": 1.1},
-    {"linestyle": "", "marker": "x", "ms": 3.8, "mew": 1.3},
-]
-figure, axes = plt.subplots(2, 2, figsize=(7.8, 5), sharex=True, sharey=True)
-buses, profiles, keys = pd.Index(grid.bus_numbers[grid.load_buses], name="bus"), [], {}
-for column, condition in zip(axes.T, conditions, strict=True):
-    x, y = extremes[condition, datasets[0].seed]
-    for ax, title in zip(column, rows_of_panels, strict=True):
-        ax.set_title(f"{condition.capitalize()}: {title}")
-    if not len(x):
-        continue
-    case = [abs(y[:, :n] - 1).max(axis=1).argmax()]
-    profile = pd.DataFrame({"Newton–Raphson": y[case][0, :n]}, index=buses)
-    for ax, names in zip(column, rows_of_panels.values(), strict=True):
-        (keys["Newton–Raphson (exact)"],) = ax.plot(profile["Newton–Raphson"].sort_index(), color=COLOURS["Newton–Raphson"], linewidth=2)  # fmt: skip
-        for name, style in zip(names, styles, strict=True):
-            profile[name] = fits[name, datasets[0].seed].predict(x[case])[0, :n]
-            (keys[name],) = ax.plot(profile[name].sort_index(), color=COLOURS[name], **style)
-    order = ["Newton–Raphson", "NN", "QCNN", "Standardised NN", "Standardised QCNN", "Mean", "Linear regression"]  # fmt: skip
-    profiles.append(profile[order].sort_index().reset_index().assign(condition=condition))
-plt.setp(axes[-1], xlabel="Bus")
-plt.setp(axes[:, 0], ylabel="Voltage magnitude (pu)")
-figure.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=4)
-profiles = pd.concat(profiles)
-show_figure(
-    figure,
-    "profiles",
-    "The exact voltage at each bus (black) and the models' predictions, in one extreme case of each "
-    "kind, after the paper's Fig. 13. Circles are the classical network (NN) and crosses the hybrid "
-    "(QCNN). The lower panels train them on rescaled data, and add linear regression. A cross "
-    "inside a circle means that the two coincide: in the upper panels they differ by at most "
-    f"{number(abs(profiles['NN'] - profiles['QCNN']).max())} pu, where 1 pu is the nominal voltage. "
-    "*Mean* is a constant guess that ignores the loads.",
-    profiles,
-)
-solved = sum(len(rows.x) for rows in extremes.values())
-say(
-    "These are the first seed's most extreme cases. Over all seeds, "
-    f"{solved:,} of {128 * len(extremes):,} extreme cases have a solution."
-)
+def worst_mse(fit: learn.Fit, rows: grid.Rows) -> float:
+    """The magnitudes' MSE over the buses, in the case where it is largest."""
+    magnitude_errors, _ = np.hsplit(fit.predict(rows.x) - rows.y, 2)
+    return np.mean(magnitude_errors**2, axis=1).max()
+
+
+# %%
+@experiment
+def try_extremes(trained, heavy_load, reverse_flow):
+    factors = {"under-voltage": heavy_load, "over-voltage": reverse_flow}
+    cases = {dataset.seed: draw_extremes(dataset, factors) for dataset in trained.datasets}
+    if not any(cases.values()):
+        raise ValueError(
+            "No extreme case has a solution. Set heavy_load and reverse_flow nearer to 1."
+        )
+    errors = [
+        (model, each, condition, worst_mse(fit, rows))
+        for (model, each), fit in trained.fits.items()
+        for condition, rows in cases[each].items()
+    ]
+    worst = pd.DataFrame(errors, columns=["model", "seed", "condition", "worst_vm_mse"])
+    largest = worst.groupby(["seed", "model"]).worst_vm_mse.max().unstack()
+    return {"conditions": list(factors), "cases": cases, "worst": worst, "largest": largest}
+
+
+extreme = try_extremes()
+
+# %% [markdown]
+# To see how a model goes wrong, we first look at one case of each kind: the one whose voltages stray furthest from 1 pu.
+
+
+# %%
+@experiment
+def trace_profiles(trained, extreme):
+    feeder, first_seed = trained.datasets[0].grid, trained.datasets[0].seed
+    buses = pd.Index(feeder.bus_numbers[feeder.load_buses], name="bus")
+    profiles, n = {}, len(buses)
+    for condition, (x, y) in extreme.cases[first_seed].items():
+        case = abs(y[:, :n] - 1).max(axis=1).argmax()
+        magnitudes = {"Newton–Raphson": y[case, :n]}
+        for model in trained.scores.model.unique():
+            magnitudes[model] = trained.fits[model, first_seed].predict(x[[case]])[0, :n]
+        profiles[condition] = pd.DataFrame(magnitudes, index=buses).sort_index()
+    return {"profiles": profiles}
+
+
+traced = trace_profiles()
+page.profiles(extreme | traced)
 
 # %% [markdown]
 # Compare left with right. A model that follows the loads moves with the black line, and one that has learned only a typical profile draws the same shape on both sides. The black line jumps where the numbering of the buses passes from the end of one branch to the start of another.
@@ -334,25 +264,15 @@ say(
 # One case can mislead, so the claim is judged on every seed. Its statistic is the QCNN's worst MSE over the NN's, across both conditions. As other readings, we take each condition alone, and the two standardised networks.
 
 # %%
-largest = worst.groupby(["seed", "model"]).worst_vm_mse.max().unstack()
+largest = extreme.largest
 readings = {"both standardised": largest["Standardised QCNN"] / largest["Standardised NN"]}
-for condition, rows in worst.groupby("condition"):
+for condition, rows in extreme.worst.groupby("condition"):
     alone = rows.pivot(index="seed", columns="model", values="worst_vm_mse")
     readings[f"{condition} only"] = alone["QCNN"] / alone["NN"]
 
-# %% tags=["hide-input"]
-table = worst.groupby(["model", "condition"], sort=False).worst_vm_mse.agg(interval)
-show_table(
-    table.unstack(sort=False).rename(columns=str.capitalize).reset_index(names="Model"),
-    "worst_case",
-    "The magnitude MSE of the worst case, in pu², with 95% intervals over seeds. The paper has 0.032 "
-    "for the NN and 0.011 for the QCNN.",
-    worst,
-)
-
-# %% tags=["hide-input"]
-note = f"The mean predictor's is {number(interval(largest['Mean'] / largest['NN']).value)} times the NN's."
-_ = show_verdict(extreme_claim, largest["QCNN"] / largest["NN"], parameters, readings, note)
+page.worst_cases(extreme)
+ratio, note = largest["QCNN"] / largest["NN"], page.extreme_note(extreme)
+extreme_verdict = report.show_verdict(extreme_claim, ratio, extreme.settings, readings, note)
 
 # %% [markdown]
 # ## A head start for Newton–Raphson
@@ -369,104 +289,55 @@ _ = show_verdict(extreme_claim, largest["QCNN"] / largest["NN"], parameters, rea
 #
 # We count the steps that each start needs on the ordinary test rows, with a new Jacobian at every step, until the voltages are within $10^{-10}$ of the solution. Where a start fails, the solver begins again from the flat start, and those steps count too. One more start needs no training at all: the solution of the *base case*, in which every load has its listed value.
 
+
 # %%
-base = grid.base_voltage
-
-
-def steps(x: np.ndarray, start: np.ndarray | None) -> tuple[float, float]:
+def steps(feeder: grid.Grid, x: np.ndarray, start: np.ndarray | None) -> tuple[float, float]:
     """The mean number of steps, and the share of rows that do not reach the normal solution."""
-    loads = np.zeros((2, len(x), len(grid.net.load)))
-    loads[:, :, grid.load_rows] = grid.net.sn_mva * np.array(np.hsplit(x, 2))
-    flow = solve(grid, *loads, start=start, method="newton")
-    again = solve(grid, *loads, method="newton").iterations if not flow.normal.all() else 0
+    loads = np.zeros((2, len(x), len(feeder.net.load)))
+    loads[:, :, feeder.load_rows] = feeder.net.sn_mva * np.array(np.hsplit(x, 2))
+    flow = grid.solve(feeder, *loads, start=start, method="newton")
+    again = 0 if flow.normal.all() else grid.solve(feeder, *loads, method="newton").iterations
     return np.mean(flow.iterations + ~flow.normal * again), np.mean(~flow.normal)
 
 
-counts = []
-for dataset in datasets:
-    x = dataset.test.x
-    counts += [
-        ("Flat start", dataset.seed, *steps(x, None)),
-        ("Base case", dataset.seed, *steps(x, base)),
-    ]
-    for name in scores.model.unique():
-        start = np.repeat(base[:, None], len(x), axis=1)  # a bus with no load keeps its base value
-        start[:, :, grid.load_buses] = np.hsplit(fits[name, dataset.seed].predict(x), 2)
-        counts.append((name, dataset.seed, *steps(x, start)))
-counts = pd.DataFrame(counts, columns=["start", "seed", "steps", "failed"])
-by_start = counts.pivot(index="seed", columns="start", values="steps")
-saved = by_start.rsub(by_start["Flat start"], axis=0)
+def start_from(feeder: grid.Grid, predicted: np.ndarray) -> np.ndarray:
+    """Every bus's magnitude and angle (2, rows, buses). One with no load keeps its base value."""
+    start = np.repeat(feeder.base_voltage[:, None], len(predicted), axis=1)
+    start[:, :, feeder.load_buses] = np.hsplit(predicted, 2)
+    return start
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.4, 3.4))
-dots(
-    ax,
-    counts.assign(model=counts.start.where(counts.start.isin(COLOURS), "Newton–Raphson")),
-    "steps",
-    "start",
-    log=False,
-)
-ax.set_xlabel("Mean number of Newton–Raphson steps")
-show_figure(
-    figure,
-    "warm_start",
-    "The steps that Newton–Raphson needs from each start. Dots are seeds, diamonds are their "
-    "means, and bars are 95% intervals. Where the seeds agree, the diamond hides them.",
-    counts,
-)
-failed = counts.groupby("start", sort=False).failed.mean()
-if failed.any():
-    shares = ", ".join(
-        f"{name} {number(100 * share)}%" for name, share in failed[failed > 0].items()
-    )
-    say(f"Some starts fail on a share of the rows, where the solver had to begin again: {shares}.")
+
+# %%
+@experiment
+def try_starts(trained):
+    counts = []
+    for dataset in progress(trained.datasets):
+        feeder, x = dataset.grid, dataset.test.x
+        starts = {"Flat start": None, "Base case": feeder.base_voltage}
+        for model in trained.scores.model.unique():
+            starts[model] = start_from(feeder, trained.fits[model, dataset.seed].predict(x))
+        counts += [(name, dataset.seed, *steps(feeder, x, each)) for name, each in starts.items()]
+    counts = pd.DataFrame(counts, columns=["start", "seed", "steps", "failed"])
+    by_start = counts.pivot(index="seed", columns="start", values="steps")
+    return {"counts": counts, "saved": by_start.rsub(by_start["Flat start"], axis=0)}
+
+
+started = try_starts()
+page.steps_by_start(started)
 
 # %% [markdown]
 # The claim compares the QCNN with the top row, the flat start. The harder test is the second row, since a model is worth training only if it beats a start that costs nothing.
 
-# %% tags=["hide-input"]
-note = (
-    f"The base case's solution, which needs no model, saves {number(saved['Base case'].mean())}, "
-    f"and linear regression {number(saved['Linear regression'].mean())}."
+# %%
+start_verdict = report.show_verdict(
+    start_claim,
+    started.saved["QCNN"],
+    started.settings,
+    {"the standardised QCNN": started.saved["Standardised QCNN"]},
+    page.start_note(trained | started),
 )
-if learners["QCNN"] == 0:
-    note += " The QCNN does not halve the mean predictor's error: its start is a typical profile."
-readings = {"the standardised QCNN": saved["Standardised QCNN"]}
-_ = show_verdict(start_claim, saved["QCNN"], parameters, readings, note)
-
-
 # %% tags=["remove-input"]
-def answer(grid: str, largest: pd.DataFrame, saved: pd.DataFrame, failed: float) -> str:
-    """From each seed's worst MSE by model, and its steps saved by start, and the QCNN's failed share."""
-    hybrid = interval(largest["QCNN"] / largest["NN"]).against(
-        1, "more accurate than", "less accurate than", "not clearly different from"
-    )
-    beats = [interval(largest["Linear regression"] / largest[m]).high < 1 for m in ["NN", "QCNN"]]
-    follows = [interval(largest[m] / largest["Mean"]).high < 1 for m in ["NN", "QCNN"]]
-    clauses = [f"the paper's hybrid quantum-classical network is {hybrid} its classical one"]
-    clauses += ["neither clearly beats a constant guess"] * (not any(follows))
-    clauses += ["plain linear regression beats both"] * all(beats)
-    conclusion = ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
-    out_by = {name: f"{number(100 * interval(mse).value ** 0.5)}%" for name, mse in largest.items()}
-    better = interval(saved["QCNN"] - saved["Base case"], log=False).against(
-        0, "no better", "better", "not clearly better"
-    )
-    start = (
-        f"saves {saved['QCNN'].mean():.2f} steps on average, which is {better} than the "
-        f"{saved['Base case'].mean():.2f} saved by starting from the usual voltages, with no model"
-    )
-    if failed:
-        start = f"fails to lead to the solution in {number(100 * failed)}% of the cases"
-    return (
-        f"**Under extreme voltages on the {escape(grid)} grid, {conclusion}.** In its worst case, "
-        f"the hybrid's voltages are typically out by {out_by['QCNN']} of the nominal voltage, "
-        f"against {out_by['NN']} for the classical network, {out_by['Mean']} for a constant guess "
-        f"and {out_by['Linear regression']} for linear regression. As the exact solver's first "
-        f"guess, the hybrid's prediction {start}."
-    )
-
-
-show_answer(answer(grid.name, largest, saved, failed["QCNN"]), figure="profiles")
+page.answer(trained | extreme | started)
 
 # %% [markdown]
 # ## What this means for an engineer
@@ -481,21 +352,37 @@ show_answer(answer(grid.name, largest, saved, failed["QCNN"]), figure="profiles"
 #
 # ## Exercises
 #
-# **1.** An MSE in pu² hides its size. What typical voltage error does the paper's better figure, 0.011, stand for? Compare it with a band of ±0.05 pu.
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** An MSE in pu² hides its size. What typical voltage error, in pu, does the paper's better figure of 0.011 stand for?
 
-# %% tags=["solution"]
-say(
-    f"Its square root is {0.011**0.5:.3f} pu, about twice the band's half-width. Linear "
-    "regression's worst case above stands for "
-    f"{number(interval(largest['Linear regression']).value ** 0.5)} pu."
-)
+# %% tags=["exercise"]
+my_error = ...
+page.check_typical_error(my_error, extreme)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_typical_error(0.011**0.5, extreme, solution=True)
 
 # %% [markdown]
-# **2.** Could any training make the unscaled QNN see over-voltage? Compare its prediction for a load with that for the same amount of generation.
+# **2.** Could any training make the unscaled QNN see over-voltage? Compare its predictions for some loads with those for the same amounts of generation. What is the largest difference?
 
-# %% tags=["solution"]
-fit, x = fits["QNN", datasets[0].seed], datasets[0].test.x
-say(
-    f"The predictions differ by {number(abs(fit.predict(x) - fit.predict(-x)).max())} at most. The "
-    "circuit is an even function whatever its weights are, so no training can."
-)
+# %% tags=["exercise"]
+qnn, usual = trained.fits["QNN", trained.datasets[0].seed], trained.datasets[0].test.x
+my_difference = ...  # use qnn.predict
+page.check_generation(my_difference)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+difference = abs(qnn.predict(usual) - qnn.predict(-usual)).max()
+page.check_generation(difference, solution=True)
+
+# %% [markdown]
+# **3.** Even linear regression errs under the extremes. Are the corrupted rows to blame, or the losses that its sum neglects? To find out, add `learn.HUBER`, a linear fit that discounts outliers, to the `baselines`, and try the extremes again. The networks do not matter here, so one epoch will do.
+
+# %% tags=["exercise"]
+my_baselines = ...
+my_models = train_models(quick, baselines=my_baselines, epochs=1)
+page.check_robust_fit(try_extremes(quick, trained=my_models))
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+with_huber = train_models(quick, baselines=[MEAN, LINEAR, learn.HUBER], epochs=1)
+page.check_robust_fit(try_extremes(quick, trained=with_huber), solution=True)

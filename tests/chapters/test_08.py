@@ -1,15 +1,27 @@
-"""The words of the feeder's answer."""
+"""The feeder's worst cases and starts, the words of its answer, and its exercises."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pandas as pd
 import pytest
 
+from gridqml.grid import Rows, load_grid, make_dataset
+from gridqml.notebook import Results
+
 
 @pytest.fixture
-def answer(chapter):
+def answer(page, shown):
     def words(qcnn=0.04, linear=0.0001, saves=1.0, mean=0.09, failed=0):
         largest = {"NN": [0.01] * 3, "QCNN": qcnn, "Mean": mean, "Linear regression": linear}
-        saved = {"Base case": [1.0] * 3, "QCNN": saves}
-        return chapter(8).answer("33-bus", pd.DataFrame(largest), pd.DataFrame(saved), failed)
+        results = Results(
+            datasets=[SimpleNamespace(grid=SimpleNamespace(name="33-bus"))],
+            largest=pd.DataFrame(largest),
+            saved=pd.DataFrame({"Base case": [1.0] * 3, "QCNN": saves}),
+            counts=pd.DataFrame({"start": ["NN", "QCNN"], "failed": [1, failed]}),
+        )
+        page("feeder_33").answer(results)
+        return shown[-1]
 
     return words
 
@@ -43,3 +55,26 @@ def test_the_start_is_compared_with_the_base_case(answer):
 def test_a_start_that_fails_is_not_said_to_save_steps(answer):
     text = answer(saves=4.0, failed=0.25)
     assert "fails to lead to the solution in 25% of the cases" in text and "saves" not in text
+
+
+def test_the_worst_case_counts_magnitudes_alone(method):
+    errors = np.array([[0.1, 0.1, 9, 9], [0.3, -0.1, 0, 0]])
+    fit = SimpleNamespace(predict=lambda _: 1 + errors)
+    assert method(8).worst_mse(fit, Rows(errors, np.ones((2, 4)))) == pytest.approx(0.05)
+
+
+def test_the_true_voltages_are_a_better_start_than_the_base_case(method):
+    ours, feeder = method(8), load_grid("4-bus")
+    x, y = make_dataset(feeder, 0).test
+    exact, failed = ours.steps(feeder, x, ours.start_from(feeder, y))
+    assert exact <= 1 < ours.steps(feeder, x, feeder.base_voltage)[0] and not failed
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    ours = page("feeder_33")
+    results = Results(largest=pd.DataFrame({"Linear regression": [0.01, 0.02]}))
+    ours.check_typical_error(0.011, results)
+    ours.check_generation(0.1)
+    ours.check_robust_fit(results)
+    assert len(shown) == 3
+    assert all("Not yet" in text and "kind of answer" not in text for text in shown)
