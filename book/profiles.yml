@@ -163,7 +163,17 @@ quick:
     times: [3]
 
   13_fair_trial:
+    network: 33-bus
+    scenarios: ""
+    encoding: ""
+    models: ""
+    backend: ""
     seed: 0
+    n_seeds: 2
+    n_train: 128
+    curve_sizes: [32, 128]
+    budget: 2
+    steps: 160
 
   14_recordings:
     seed: 0
@@ -172,7 +182,13 @@ quick:
     seed: 0
 
   16_devices:
+    backend: fake_boston
+    qpu_seconds: 0
     seed: 0
+    n_seeds: 2
+    steps: 1500
+    test_rows: 8
+    device_rows: 4
 
   17_linear_solvers:
     network: case14
