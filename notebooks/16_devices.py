@@ -23,64 +23,19 @@
 # %% tags=["hide-input"]
 from functools import partial
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.collections import LineCollection
-from matplotlib.colors import LogNorm
 from qiskit import QuantumCircuit
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from gridqml.grid import Dataset, Rows, load_grid, sample_cases, state_rows, trial_rows
-from gridqml.learn import QCNN, QNN, learner, on_backend, relative_error, tune, use_cluster
-from gridqml.parameters import (
-    Backend,
-    Count,
-    DeviceRows,
-    Jobs,
-    Price,
-    Scheduler,
-    Seconds,
-    Seed,
-    SeedCount,
-    Shots,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import (
-    Device,
-    QuantumFeatures,
-    QuantumLayer,
-    SamplingEngine,
-    as_batch,
-    measured_qubits,
-    with_measurements,
-    z_means,
-)
-from gridqml.report import (
-    Interval,
-    about,
-    dots,
-    escape,
-    interval,
-    lines,
-    listed,
-    number,
-    offer,
-    say,
-    show_advice,
-    show_answer,
-    show_figure,
-    show_table,
-    showing_warnings,
-    use_style,
-)
+from gridqml import grid, learn, quantum, report, trial
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Backend, Count, DeviceRows, Jobs, Price, Scheduler, Seconds, Seed
+from gridqml.parameters import SeedCount, Shots
 from gridqml.runtime import Stream, in_parallel
-from gridqml.trial import Rules, circuit_cost, quantum_contenders
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
@@ -96,15 +51,7 @@ n_jobs: Jobs = None  # processes to run the seeds on; if none, one for each free
 scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in their place
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_cluster(scheduler)
-use_style({
-    "QNN": "vermilion", "QCNN": "green", "Re-uploading QNN": "purple", "Quantum features": "vermilion",
-    "Plane": "orange", "Quadratic": "olive", "Solver": "black",
-    "Eagle": "brown", "Heron": "sky", "Nighthawk": "violet",
-})  # fmt: skip
-with showing_warnings():
-    yours = Device(backend, qpu_seconds)
+page, quick = open_chapter("16_devices", "0.4.0", globals())
 
 # %% [markdown]
 # ## What a device is
@@ -115,83 +62,72 @@ with showing_warnings():
 
 # %%
 MACHINES = {"Eagle": "fake_brussels", "Heron": "fake_boston", "Nighthawk": "fake_miami"}
-machines = {family: Device(name) for family, name in MACHINES.items()}
+machines = {family: quantum.Device(name) for family, name in MACHINES.items()}
+page.calibrations(machines)
+
+# %% [markdown]
+# A fourth machine is [yours](#your-machine). We open it now, so that a missing account stops the chapter before any training. This sends nothing. It sets the budget, which lasts until this cell runs again.
+#
+# A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names. Its results remember them, so that no figure or answer can mix two runs.
 
 
-def pair_errors(device: Device) -> dict[tuple[int, int], float]:
-    """The error of the gate on each coupled pair of qubits."""
-    target = device.backend.target
-    gates = [target[name] for name in ("ecr", "cz", "cx") if name in target]
-    return {pair: calibration.error for gate in gates for pair, calibration in gate.items()}
+# %%
+@experiment
+def open_machine(backend, qpu_seconds):
+    with report.showing_warnings():
+        return {"device": quantum.Device(backend, qpu_seconds)}
 
 
-# %% tags=["hide-input"]
-table = [
-    (
-        f"{family} ({device.backend.name})",
-        device.backend.num_qubits,
-        str(device.backend.properties().last_update_date.date()),
-        100 * np.median(list(pair_errors(device).values())),
-        100 * np.median([reading.error for reading in device.backend.target["measure"].values()]),
-        1e6 * device.backend.configuration().default_rep_delay,
-    )
-    for family, device in machines.items()
-]
-columns = [
-    "Machine",
-    "Qubits",
-    "Calibrated",
-    "Two-qubit error (%)",
-    "Reading error (%)",
-    "Wait (µs)",
-]
-show_table(
-    pd.DataFrame(table, columns=columns),
-    "machines",
-    "The three machines, with their median errors. After each shot a machine waits for its qubits to "
-    "return to 0, and that wait takes far longer than any of our circuits.",
-)
+yours = open_machine()
 
 # %% [markdown]
 # ## The models
 #
 # We train three quantum networks on the 4-bus system, exactly and without noise, and tune each on validation rows. Only their predictions then go through a machine. The paper's QNN and QCNN predict the voltages themselves. They get the input ranges and the start that [Part I found](06_qcnn.ipynb) to help them. [The re-uploading QNN](13_fair_trial.ipynb#the-quantum-side) predicts only what a *plane*, a linear fit, gets wrong.
 
+
 # %%
-grid, seeds = load_grid("4-bus"), draw_seeds(seed, n_seeds)
-
-
-def candidates(each: int) -> dict[str, list]:
-    training = {"steps": steps, "anneal": True, "weight_decay": 0, "random_state": each}
-    qnn = partial(QNN, encoding=2, ranges="columns", learning_rate=0.03, **training)
-    qcnn = partial(QCNN, standardised=True, relu_before=False, initialisation="He", **training)
+def candidates(seed: int, steps: int) -> dict[str, list]:
+    training = {"steps": steps, "anneal": True, "weight_decay": 0, "random_state": seed}
+    qnn = partial(learn.QNN, encoding=2, ranges="columns", learning_rate=0.03, **training)
+    qcnn = partial(learn.QCNN, standardised=True, relu_before=False, initialisation="He")
+    reuploading = trial.quantum_contenders()[2]
     return {
         "QNN": [qnn(input_span=span) for span in (0.75, 1, 1.25, 1.5)],
-        "QCNN": [qcnn(learning_rate=rate) for rate in (0.005, 0.01, 0.02, 0.04)],
-        "Re-uploading QNN": Rules(budget=4, steps=steps).candidates(quantum_contenders()[2], each),
+        "QCNN": [qcnn(learning_rate=rate, **training) for rate in (0.005, 0.01, 0.02, 0.04)],
+        "Re-uploading QNN": trial.Rules(budget=4, steps=steps).candidates(reuploading, seed),
     }
 
 
-def trained(each: int) -> tuple[Dataset, dict]:
-    data, _ = trial_rows(grid, each, 128)
+# %%
+def tune_all(feeder: grid.Grid, seed: int, steps: int) -> tuple[grid.Dataset, dict]:
+    """One seed's rows, and the best candidate of each model."""
+    data, _ = grid.trial_rows(feeder, seed, 128)
 
-    def score(model: BaseEstimator, x: np.ndarray, y: np.ndarray) -> float:
-        return relative_error(model.predict(x), y, data.train.y)
+    def error(model, x, y) -> float:
+        return learn.relative_error(model.predict(x), y, data.train.y)
 
-    choices = candidates(each).items()
     return data, {
-        name: tune(options, data.train, data.validation, score)[1] for name, options in choices
+        name: learn.tune(options, data.train, data.validation, error).model
+        for name, options in candidates(seed, steps).items()
     }
 
 
-fitted = dict(zip(seeds, in_parallel(trained, [(each,) for each in seeds], n_jobs), strict=True))
+@experiment
+def train_models(seed, n_seeds, steps):
+    feeder = grid.load_grid("4-bus")
+    jobs = [(feeder, each, steps) for each in draw_seeds(seed, n_seeds)]
+    return {"fitted": in_parallel(tune_all, jobs, n_jobs)}
+
+
+trained = train_models()
 
 # %% [markdown]
 # To study the machine by itself, we cut each model open at its circuit. This small engine notes which angles the model asks for, and answers with whatever means we hand it. The [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
 
 
 # %%
-class Relay(SamplingEngine):
+class Relay(quantum.SamplingEngine):
     """Notes a circuit and its angles, and answers with the given ``means``."""
 
     means = 0.0
@@ -204,56 +140,38 @@ class Relay(SamplingEngine):
         return sample
 
 
-def relays(each: int, models: dict, x: np.ndarray) -> dict[str, Relay]:
-    """A relay for each task, which has seen that task's circuit and angles."""
-    seen = {name: Relay() for name in [*models, "Quantum features"]}
+def relays(data: grid.Dataset, models: dict, rows: int) -> dict[str, Relay]:
+    """A relay for each task, which has seen its circuit and its angles for so many test rows."""
+    seen, x = {name: Relay() for name in [*models, "Quantum features"]}, data.test.x[:rows]
     for name, model in models.items():
-        on_backend(model, seen[name]).predict(x)
-    samples = Stream.DEVICE_SHOTS.rng(each).uniform([-10, -1], [10, 1], (len(x), 2))
-    QuantumFeatures(seed=each).measure(samples, None, 0, seen["Quantum features"])
+        learn.on_backend(model, seen[name]).predict(x)
+    samples = Stream.DEVICE_SHOTS.rng(data.seed).uniform([-10, -1], [10, 1], (len(x), 2))
+    quantum.QuantumFeatures(seed=data.seed).measure(samples, None, 0, seen["Quantum features"])
     return seen
 
-
-data, models = fitted[seeds[0]]
-first = relays(seeds[0], models, data.test.x[:device_rows])
 
 # %% [markdown]
 # ## Laying a circuit out
 #
 # A machine runs only a few kinds of gate. The *transpiler* rewrites a circuit in those, and picks the qubits with the least error. Where two qubits of a gate are not neighbours, it must *route* them together by swaps, each of which costs three two-qubit gates.
 
-# %%
-paper = first["QNN"].gates
-placed = {family: device.transpile(with_measurements(paper)) for family, device in machines.items()}
-added = {
-    k: routed.num_nonlocal_gates() - paper.num_nonlocal_gates() for k, routed in placed.items()
-}
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.1))
-couplings = []
-for ax, (family, device) in zip(axes, machines.items(), strict=True):
-    xy, errors = np.array(device.backend.configuration().coords) * [1, -1], pair_errors(device)
-    used = measured_qubits(placed[family])
-    wires = LineCollection(xy[np.array([*errors])], array=100 * np.array([*errors.values()]), norm=LogNorm(0.1, 10), cmap="YlOrRd", linewidths=2.5)  # fmt: skip
-    ax.add_collection(wires)
-    ax.scatter(*xy.T, s=7, color="0.45", zorder=2)
-    ax.scatter(*xy[used].T, s=42, color="black", edgecolors="white", zorder=3)
-    ax.set(title=family, aspect="equal")
-    ax.set_axis_off()
-    couplings += [(family, *pair, error, set(pair) <= set(used)) for pair, error in errors.items()]
-figure.colorbar(wires, ax=axes, label="Two-qubit error (%)", format="%g", shrink=0.8, extend="max")
-show_figure(
-    figure,
-    "maps",
-    "Each machine's qubits and couplings, with the six that the paper's circuit gets in black. "
-    + (
-        f"Routing adds up to {max(added.values())} two-qubit gates."
-        if any(added.values())
-        else "Its chain of CNOTs fits along neighbours, so routing adds no gate."
-    ),
-    pd.DataFrame(couplings, columns=["machine", "qubit", "neighbour", "error", "used"]),
-)
+# %%
+def place(device: quantum.Device, gates: QuantumCircuit, on: list | None = None) -> QuantumCircuit:
+    """The gates and their measurements, on the given qubits or else on the best."""
+    return device.transpile(quantum.with_measurements(gates), on)
+
+
+@experiment
+def lay_out(trained, machines):
+    gates = relays(*trained.fitted[0], rows=1)["QNN"].gates
+    placed = {family: place(device, gates) for family, device in machines.items()}
+    added = max(each.num_nonlocal_gates() for each in placed.values()) - gates.num_nonlocal_gates()
+    return {"machines": machines, "placed": placed, "added_gates": added}
+
+
+layouts = lay_out()
+page.chip_maps(layouts)
 
 # %% [markdown]
 # The couplings differ widely, and the darkest are broken. A circuit of six qubits can pick the best corner of the chip, so it meets less error than the medians suggest. A wide one could not.
@@ -278,32 +196,25 @@ show_figure(
 
 
 # %%
-def batches(device: Device, relay: Relay) -> list[tuple]:
+def batches(device: quantum.Device, relay: Relay) -> list[tuple]:
     """A task at the usual noise and at triple noise, and its qubits prepared in 0 and in 1."""
-    usual = device.transpile(with_measurements(relay.gates))
+    usual = place(device, relay.gates)
     triple = usual.copy_empty_like()
     for step in usual.data:
         for _ in range(3 if step.name in ("ecr", "cz", "cx") else 1):
             triple.append(step)
     zeros, ones = QuantumCircuit(usual.num_clbits), QuantumCircuit(usual.num_clbits)
     ones.x(ones.qubits)
-    known = [
-        (device.transpile(with_measurements(each), measured_qubits(usual)), np.zeros((1, 0)))
-        for each in (zeros, ones)
-    ]
-    return [as_batch(usual, relay.angles), as_batch(triple, relay.angles), *known]
+    qubits = quantum.measured_qubits(usual)
+    known = [(place(device, each, qubits), np.zeros((1, 0))) for each in (zeros, ones)]
+    return [quantum.as_batch(usual, relay.angles), quantum.as_batch(triple, relay.angles), *known]
 
 
 def corrected(counts: list) -> dict[str, np.ndarray]:
-    usual, triple, zeros, ones = map(z_means, counts)
+    """From the counts of those four, the means with no correction, with one, and with both."""
+    usual, triple, zeros, ones = map(quantum.z_means, counts)
     read = [(2 * z - zeros - ones) / (zeros - ones).clip(1e-3) for z in (usual, triple)]
     return {"none": usual, "readout": read[0], "both": (3 * read[0] - read[1]) / 2}
-
-
-def perfect(relay: Relay, shots: int | None = None, seed: int = 0) -> np.ndarray:
-    """The means on a machine without noise."""
-    layer = QuantumLayer(relay.gates, relay.gates.parameters, [], shots=shots, seed=seed)
-    return layer(torch.tensor(relay.angles)).detach().numpy()
 
 
 # %% [markdown]
@@ -313,13 +224,17 @@ def perfect(relay: Relay, shots: int | None = None, seed: int = 0) -> np.ndarray
 
 
 # %%
-def all_means(relay: Relay, devices: dict[str, Device], each: int) -> dict[tuple, np.ndarray]:
+def perfect(relay: Relay, shots: int | None = None, seed: int = 0) -> np.ndarray:
+    """The means on a machine without noise."""
+    layer = quantum.QuantumLayer(relay.gates, relay.gates.parameters, [], shots=shots, seed=seed)
+    return layer(torch.tensor(relay.angles)).detach().numpy()
+
+
+def all_means(relay: Relay, devices: dict, shots: int, seed: int) -> dict[tuple, np.ndarray]:
     """A task's means, by machine, source of error and correction."""
-    means = {("perfect", "model", "none"): perfect(relay)}
-    means["perfect", "shots", "none"] = means["perfect", "all", "none"] = perfect(
-        relay, shots, each
-    )
-    rng = Stream.DEVICE_SHOTS.rng(each, 1)
+    means, sampled = {("perfect", "model", "none"): perfect(relay)}, perfect(relay, shots, seed)
+    means |= {("perfect", source, "none"): sampled for source in ("shots", "all")}
+    rng = Stream.DEVICE_SHOTS.rng(seed, 1)
     for family, device in devices.items():
         work = batches(device, relay)
         for source, count in [("device", 10**9), ("all", shots)]:
@@ -328,96 +243,56 @@ def all_means(relay: Relay, devices: dict[str, Device], each: int) -> dict[tuple
     return means
 
 
-# %% tags=["hide-input"]
-def fitted_polynomial(degree: int, train: Rows, test: Rows) -> float:
-    """The error of a plane or a quadratic."""
+# %% [markdown]
+# The relay hands each set of means back to its model, which turns them into voltages. We measure the shots' and the device's errors from the exact model's prediction, and the others from the truth. Two classical fits set the scale: a plane and a quadratic.
+
+
+# %%
+def rms(values: np.ndarray) -> float:
+    return np.mean(values**2) ** 0.5
+
+
+def polynomial_error(degree: int, train: grid.Rows, test: grid.Rows) -> float:
     fit = make_pipeline(StandardScaler(), PolynomialFeatures(degree), LinearRegression())
-    return relative_error(fit.fit(*train).predict(test.x), test.y, train.y)
+    return learn.relative_error(fit.fit(*train).predict(test.x), test.y, train.y)
 
 
-def one_seed(each: int, data: Dataset, models: dict) -> pd.DataFrame:
-    """The shots' and the device's errors are measured from the exact model, others from the truth."""
-    x, truth = test = Rows(data.test.x[:test_rows], data.test.y[:test_rows])
-    devices, rows = {family: Device(name) for family, name in MACHINES.items()}, []
-    for task, relay in relays(each, models, x).items():
+# %%
+def one_seed(data: grid.Dataset, models: dict, names: dict, rows: int, shots: int) -> pd.DataFrame:
+    x, truth = test = data.test.take(np.s_[:rows])
+    devices, found = {family: quantum.Device(name) for family, name in names.items()}, []
+    for task, relay in relays(data, models, rows).items():
         exact = perfect(relay)
-        for key, z in all_means(relay, devices, each).items():
+        for (machine, source, correction), z in all_means(relay, devices, shots, data.seed).items():
             relay.means, error = z, np.nan
-            if model := models.get(task):
-                target = truth if key[1] in ("model", "all") else model.predict(x)
-                error = relative_error(on_backend(model, relay).predict(x), target, data.train.y)
-            rows.append((task, each, *key, np.mean((z - exact) ** 2) ** 0.5, error))
+            if model := models.get(task):  # the quantum features predict no voltages
+                target = truth if source in ("model", "all") else model.predict(x)
+                predicted = learn.on_backend(model, relay).predict(x)
+                error = learn.relative_error(predicted, target, data.train.y)
+            found.append((task, data.seed, machine, source, correction, rms(z - exact), error))
     columns = ["model", "seed", "machine", "source", "correction", "z_error", "error"]
-    plane, quadratic = (fitted_polynomial(degree, data.train, test) for degree in (1, 2))
-    return pd.DataFrame(rows, columns=columns).assign(plane=plane, quadratic=quadratic)
+    plane, quadratic = (polynomial_error(degree, data.train, test) for degree in (1, 2))
+    return pd.DataFrame(found, columns=columns).assign(plane=plane, quadratic=quadratic)
 
 
-errors = pd.concat(in_parallel(one_seed, [(k, *fits) for k, fits in fitted.items()], n_jobs))
-plane, quadratic = (errors.groupby("seed")[name].first() for name in ("plane", "quadratic"))
+# %%
+@experiment
+def simulate(trained, machines, test_rows, shots):
+    names = {family: device.backend.name for family, device in machines.items()}
+    jobs = [(data, models, names, test_rows, shots) for data, models in trained.fitted]
+    return {"errors": pd.concat(in_parallel(one_seed, jobs, n_jobs))}
 
-raw = errors[errors.correction == "none"].dropna()
-names = {"model": "The model alone", "shots": f"{shots:,} shots alone"}
-names |= {"device": "{}'s noise alone", "all": "In all, {} machine"}
-raw = raw.assign(part=[names[s].format(m) for s, m in zip(raw.source, raw.machine, strict=True)])
-raw = raw.sort_values("source", key=lambda sources: sources.map(list(names).index), kind="stable")
-figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharex=True, sharey=True)
-for ax, name in zip(axes, models, strict=True):
-    dots(ax, raw[raw.model == name], "error", "part")
-    ax.axvline(interval(plane).value, color="0.3", linestyle=":")
-    ax.axvline(interval(quadratic).value, color="0.3", linestyle="--", linewidth=1)
-    ax.set_title(name)
-axes[1].set_xlabel("Error (% of the voltages' spread)")
-show_figure(
-    figure,
-    "sources",
-    "Each model's error, by its source and in all, with no correction. Dots are seeds, and diamonds "
-    "are means with 95% intervals. The dotted line is a linear fit's error, and the dashed one a quadratic's.",
-    raw,
-)
+
+simulated = simulate()
+page.sources_of_error(simulated)
 
 # %% [markdown]
 # Independent errors add as squares, so the largest source nearly sets the total. In each panel, compare the first five rows to find it, and then see where the plane lies. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
 #
 # The next table looks at the circuit's means themselves, and at what the two corrections do for them.
 
-# %% tags=["hide-input"]
-z = errors.pivot_table("z_error", "seed", ["model", "machine", "source", "correction"], sort=False)
-typical = np.exp(np.log(z.clip(1e-9)).mean())
-table = [
-    (f"{task}, {family}", typical[task, "perfect", "shots", "none"], *(typical[task, family, s, c] for s in ("device", "all") for c in ("none", "readout", "both")))
-    for task in first for family in MACHINES
-]  # fmt: skip
-columns = [
-    "Task",
-    "Shots alone",
-    "Noise",
-    "Noise, R",
-    "Noise, R + Z",
-    "Both",
-    "Both, R",
-    "Both, R + Z",
-]
-show_table(
-    pd.DataFrame(table, columns=columns),
-    "corrections",
-    "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a mean over seeds. *Noise* is the "
-    f"machine's alone, and *both* adds {shots:,} shots. R is the readout correction, and Z the "
-    "extrapolation to zero noise.",
-    errors,
-    formats="{:.3f}".format,
-)
-
-
-def after_extrapolation(task: str) -> str:
-    change = interval(z[task, "Heron", "all", "both"] / z[task, "Heron", "all", "readout"])
-    return f"{change.against(1, 'lowers', 'raises', 'does not clearly change')} the error of the {task.replace('Quantum', 'quantum')} (a factor of {number(change.value)})"
-
-
-say(
-    f"On the Heron at {shots:,} shots, extrapolation {after_extrapolation('QNN')}, and "
-    f"{after_extrapolation('Quantum features')}. It pays only where the device's error is larger than "
-    "the sampling error that it magnifies."
-)
+# %%
+page.corrections(simulated)
 
 # %% [markdown]
 # ## The floor that shots set
@@ -432,11 +307,16 @@ say(
 #
 # Ten times the accuracy takes a hundred times the shots. Let us check the formula by drawing shots.
 
+
 # %%
-rng = Stream.DEVICE_SHOTS.rng(seed, 2)
-voltages = rng.standard_normal(100_000).clip(-3, 3)  # in units of their spread
-read = 3 * (2 * rng.binomial(shots, (1 + voltages / 3) / 2) / shots - 1)
-assert np.isclose((read - voltages).std(), (8 / shots) ** 0.5, rtol=0.02)
+def sampling_error(shots: int, rng: np.random.Generator) -> float:
+    voltages = rng.standard_normal(100_000).clip(-3, 3)  # in units of their spread
+    read = 3 * (2 * rng.binomial(shots, (1 + voltages / 3) / 2) / shots - 1)
+    return (read - voltages).std()
+
+
+drawn = sampling_error(shots, Stream.DEVICE_SHOTS.rng(seed, 2))
+confirm(np.isclose(drawn, (8 / shots) ** 0.5, rtol=0.02), "The shots are out by √(8/N).")
 
 # %% [markdown]
 # With a rival's error for $e$, that gives the shots with which the perfect quantum model merely ties. The rivals are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. A heavier load bends the map, which makes the fitted rivals worse and the tie cheaper.
@@ -445,41 +325,29 @@ assert np.isclose((read - voltages).std(), (8 / shots) ** 0.5, rtol=0.02)
 
 
 # %%
-def rivals(each: int, loading: float) -> list[tuple]:
-    cases = sample_cases(grid, 512, Stream.LOADS.rng(each))
-    train, test = (state_rows(grid, cases.take(np.s_[k::2], loading)) for k in (0, 1))
-    e = {
-        "Plane": fitted_polynomial(1, train, test) / 100,
-        "Quadratic": fitted_polynomial(2, train, test) / 100,
-        "Solver": 1e-8 / np.hsplit(train.y, 2)[0].var(0).mean() ** 0.5,
-    }
-    return [(name, each, loading, 8 / e[name] ** 2, 8 * (e["Plane"] / e[name]) ** 2) for name in e]
+def ties_at(feeder: grid.Grid, seed: int, loading: float, degrees: dict[str, int]) -> list[tuple]:
+    cases = grid.sample_cases(feeder, 512, Stream.LOADS.rng(seed))
+    train, test = (grid.state_rows(feeder, cases.take(np.s_[k::2], loading)) for k in (0, 1))
+    errors = {name: polynomial_error(degree, train, test) / 100 for name, degree in degrees.items()}
+    errors["Solver"] = 1e-8 / np.hsplit(train.y, 2)[0].var(0).mean() ** 0.5
+    plane = polynomial_error(1, train, test) / 100
+    return [(name, seed, loading, 8 / e**2, 8 * (plane / e) ** 2) for name, e in errors.items()]
 
 
-ties = [row for each in seeds for k in (0.25, 0.5, 1, 1.5, 2, 2.5) for row in rivals(each, k)]
-ties = pd.DataFrame(ties, columns=["model", "seed", "loading", "shots", "on_residuals"])
+@experiment
+def find_ties(degrees, seed, n_seeds, shots):
+    feeder, found = grid.load_grid("4-bus"), []
+    for each in draw_seeds(seed, n_seeds):
+        for loading in (0.25, 0.5, 1, 1.5, 2, 2.5):
+            found += ties_at(feeder, each, loading, degrees)
+    ties = pd.DataFrame(found, columns=["model", "seed", "loading", "shots", "on_residuals"])
+    at_base_load = ties[ties.loading == 1].groupby("model", sort=False).shots.median()
+    return {"ties": ties, "to_tie": at_base_load, "degrees": degrees}
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3.5), sharey=True)
-titles = {"shots": "Predicting the voltages", "on_residuals": "Predicting the plane's residuals"}
-for ax, (column, title) in zip(axes, titles.items(), strict=True):
-    lines(ax, ties, "loading", column)
-    ax.axhline(shots, color="0.3", linestyle=":")
-    ax.set(title=title, xlabel="Load, as a multiple of the base case")
-axes[0].set_ylabel("Shots to tie, for each case")
-figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-show_figure(
-    figure,
-    "floor",
-    "The shots that a perfect model on a perfect machine needs to tie with each rival. Bands are 95% "
-    f"intervals over seeds, and the dotted line is {shots:,} shots.",
-    ties,
-)
-to_tie = ties[ties.loading == 1].groupby("model").shots.median()
-say(
-    f"At the base load a tie takes {number(to_tie['Plane'])} shots a case with the plane, "
-    f"{number(to_tie['Quadratic'])} with the quadratic, and about $10^{{{np.log10(to_tie['Solver']):.0f}}}$ with the solver."
-)
+
+degrees = {"Plane": 1, "Quadratic": 2}
+floor = find_ties()
+page.shots_to_tie(floor)
 
 # %% [markdown]
 # Where a line lies above the dotted one, such a model cannot reach that rival with those shots, however well it is trained and however quiet the machine. A narrower or a curved read-out changes the factor 8 somewhat, but not the square. On the right the plane is reached at once, but only because the plane itself is doing the work.
@@ -488,145 +356,120 @@ say(
 #
 # A shot takes the machine's wait, plus the circuit. To predict takes one circuit for each case. To train takes two more for each angle that needs a gradient, by the [parameter-shift rule](05_shots_and_noise.ipynb), for each of the paper's 128 rows in each of its 1,000 epochs.
 
+
 # %%
-costs = []
-for name, model in models.items():
-    per_row = circuit_cost(model).to_train / learner(model).rows_seen_
-    for family, device in machines.items():
-        seconds = shots * device.shot_seconds(
-            device.transpile(with_measurements(first[name].gates))
-        )
-        costs.append((name, family, 256 * seconds, 128 * 1000 * per_row * seconds))
-costs = pd.DataFrame(costs, columns=["model", "machine", "to_predict", "to_train"])
+@experiment
+def count_costs(trained, machines, shots, price_per_hour):
+    data, models = trained.fitted[0]
+    tasks, found = relays(data, models, rows=1), []
+    for name, model in models.items():
+        per_row = trial.circuit_cost(model).to_train / learn.learner(model).rows_seen_
+        for family, device in machines.items():
+            seconds = shots * device.shot_seconds(place(device, tasks[name].gates))
+            found.append((name, family, 256 * seconds, 128 * 1000 * per_row * seconds))
+    seconds = pd.DataFrame(found, columns=["model", "machine", "to_predict", "to_train"])
+    return {"seconds": seconds, "price_per_second": price_per_hour / 3600}
 
 
-# %% tags=["hide-input"]
-table = [
-    (f"{c.model}, {c.machine}", c.to_predict, c.to_predict / 3600 * price_per_hour, c.to_train / 3600, c.to_train / 3600 * price_per_hour)
-    for c in costs.itertuples()
-]  # fmt: skip
-show_table(
-    pd.DataFrame(
-        table, columns=["Model", "256 cases (s)", "… cost", "Training (hours)", "… cost "]
-    ),
-    "costs",
-    f"The machine's own time at {shots:,} shots, without queues or loading, and its cost at "
-    f"{price_per_hour:,g} an hour in your currency, for one fit without any tuning. That price is a round figure: set `price_per_hour` to your provider's.",
-    costs,
-    formats=about,
-)
+costs = count_costs()
+page.hours_and_money(costs)
 
 # %% [markdown]
 # ## Your machine
 #
 # The parameter `backend` names any other machine that IBM ships as a model, or a real one. The first seed's tasks go to it together, split into jobs only where its limits demand it. On a real machine nothing is sent unless `qpu_seconds` covers all of it, and repeating the same run costs nothing. Other rows, shots or seeds are a new job, which is paid for in full.
+#
+# The cell that calls `measure()` is the only one that can send a job.
+
 
 # %%
-fitting = {
-    name: relay
-    for name, relay in first.items()
-    if relay.gates.num_qubits <= yours.backend.num_qubits
-}
-with showing_warnings():
-    work = [batch for relay in fitting.values() for batch in batches(yours, relay)]
-counts = yours.counts(work, shots, Stream.DEVICE_SHOTS.rng(seed, 3))
+def summarise(relay: Relay, usual: QuantumCircuit, counts: list, shots: int) -> dict[str, object]:
+    """A task's qubits, and its error in ⟨Z⟩: expected of the shots, and with each correction."""
+    exact = perfect(relay)
+    errors = {correction: rms(z - exact) for correction, z in corrected(counts).items()}
+    expected = np.mean((1 - exact**2) / shots) ** 0.5
+    return {"qubits": quantum.measured_qubits(usual), "shots": expected} | errors
 
-# %% tags=["hide-input"]
-table, listing = [], []
-for k, (name, relay) in enumerate(fitting.items()):
-    task_counts, exact = counts[4 * k : 4 * k + 4], perfect(relay)
-    found = [np.mean((means - exact) ** 2) ** 0.5 for means in corrected(task_counts).values()]
-    qubits = ", ".join(map(str, measured_qubits(work[4 * k][0])))
-    table.append((name, qubits, np.mean((1 - exact**2) / shots) ** 0.5, *found))
-    for circuit, rows in zip(["usual", "triple noise", "zeros", "ones"], task_counts, strict=True):
-        listing += [
-            (name, circuit, i, f"0b{bits}", n)
-            for i, row in enumerate(rows)
-            for bits, n in row.items()
-        ]
-caption = (
-    f"The error in ⟨Z⟩ on **{escape(yours.backend.name)}**, "
-    f"{'simulated from its calibration' if yours.is_local else 'as measured on the real machine'}, for "
-    f"{device_rows} rows of each task. On a real machine this needs a budget of {yours.allowance(work, shots):,} s."
-)
-if too_wide := [name for name in first if name not in fitting]:
-    caption += f" It has too few qubits for the {listed(too_wide)}."
-columns = ["Task", "Qubits", "Shots alone", "Measured", "With R", "With R + Z"]
-if table:
-    show_table(pd.DataFrame(table, columns=columns), "your_machine", caption)
-    listing = pd.DataFrame(listing, columns=["task", "circuit", "row", "outcome", "count"])
-    offer(listing, "counts", "Every count behind that table.")
-else:
-    say(f"**{escape(yours.backend.name)}** has too few qubits for any of the tasks.")
+
+# %%
+@experiment
+def measure(yours, trained, seed, device_rows, shots):
+    machine, tasks = yours.device, relays(*trained.fitted[0], device_rows)
+    fitting = [name for name in tasks if tasks[name].gates.num_qubits <= machine.backend.num_qubits]
+    with report.showing_warnings():
+        work = {name: batches(machine, tasks[name]) for name in fitting}
+    together = [batch for task in work.values() for batch in task]
+    found = machine.counts(together, shots, Stream.DEVICE_SHOTS.rng(seed, 3))
+    counts = {name: found[4 * k : 4 * k + 4] for k, name in enumerate(work)}
+    rows = {name: summarise(tasks[name], work[name][0][0], counts[name], shots) for name in work}
+    return {
+        "summary": pd.DataFrame.from_dict(rows, orient="index"),
+        "counts": counts,
+        "too_wide": [name for name in tasks if name not in fitting],
+        "is_local": machine.is_local,
+        "allowance": machine.allowance(together, shots),
+    }
+
+
+measured = measure()
+
+# %%
+page.your_machine(measured)
 
 # %% [markdown]
 # ## Is noise the obstacle?
 #
 # If it is, then a machine without noise should make the paper's networks useful. So we compare each network on the Heron with the same network on a perfect machine, at the same number of shots, and with the classical fits.
 
-# %% tags=["hide-input"]
-error = raw.pivot_table("error", "seed", ["model", "machine", "source"])
-ratios = {
-    name: {
-        "Noise ÷ shots": interval(error[name, "Heron", "device"] / error[name, "perfect", "shots"]),
-        "Heron ÷ perfect machine": interval(
-            error[name, "Heron", "all"] / error[name, "perfect", "all"]
-        ),
-        "Perfect machine ÷ plane": interval(error[name, "perfect", "all"] / plane),
-    }
-    for name in models
-}
-show_table(
-    pd.DataFrame(
-        [(name, *by_kind.values()) for name, by_kind in ratios.items()],
-        columns=["Model", *ratios["QNN"]],
-    ),
-    "answer",
-    "Ratios of errors, with 95% intervals: the Heron's noise beside the shots, what that noise adds in "
-    "all, and what remains without it.",
-)
 
+# %%
+def ratios_of(errors: pd.DataFrame) -> dict[str, report.Interval]:
+    """From one model's rows, with no correction."""
+    error = errors.pivot(index="seed", columns=["machine", "source"], values="error")
+    rivals = errors.groupby("seed")[["plane", "quadratic"]].first()
+    noises = error.xs("device", axis=1, level="source").div(error["perfect", "shots"], axis=0)
+    return {
+        "noise_over_shots": report.interval(noises["Heron"]),
+        "heron_over_perfect": report.interval(error["Heron", "all"] / error["perfect", "all"]),
+        "perfect_over_plane": report.interval(error["perfect", "all"] / rivals.plane),
+        "noisiest_over_shots": max(report.interval(noises[machine]) for machine in noises),
+        "heron_over_plane": report.interval(error["Heron", "all"] / rivals.plane),
+        "heron_over_quadratic": report.interval(error["Heron", "all"] / rivals.quadratic),
+    }
+
+
+# %% [markdown]
+# Noise is an obstacle if it clearly exceeds the shots' error in either of the paper's networks. Otherwise it is not the obstacle if both clearly lose to the plane without it.
+
+
+# %%
+def is_noise_the_obstacle(papers_networks: list[dict[str, report.Interval]]) -> bool | None:
+    """None if that is not clear."""
+    if any(ratios["noise_over_shots"].low > 1 for ratios in papers_networks):
+        return True
+    if all(ratios["perfect_over_plane"].low > 1 for ratios in papers_networks):
+        return False
+    return None
+
+
+@experiment
+def compare(simulated):
+    plain = simulated.errors[simulated.errors.correction == "none"].dropna()
+    ratios = {name: ratios_of(errors) for name, errors in plain.groupby("model", sort=False)}
+    return {"ratios": ratios, "is_obstacle": is_noise_the_obstacle([ratios["QNN"], ratios["QCNN"]])}
+
+
+compared = compare()
+page.ratios(compared)
 
 # %% tags=["remove-input"]
-def verdict(noise_over_shots: list[Interval], over_plane: list[Interval]) -> str:
-    """From those two ratios for each of the paper's networks."""
-    if any(ratio.low > 1 for ratio in noise_over_shots):
-        return "Noise is an obstacle, as the paper says: here it exceeds the error of the shots."
-    if all(ratio.low > 1 for ratio in over_plane):
-        return "Noise is not what holds the paper's networks back: on a machine with none, both still lose to a linear fit."
-    return "Noise is not clearly what holds the paper's networks back."
-
-
-noise, _, left = ([ratios[name][k] for name in ("QNN", "QCNN")] for k in ratios["QNN"])
-on_top = error["Re-uploading QNN", "Heron", "all"]
-training = costs.query("model == 'QNN' and machine == 'Heron'").to_train.item()
-worst = max(
-    interval(error["QCNN", k, "device"] / error["QCNN", "perfect", "shots"]).value for k in MACHINES
-)
-fit_gain, to_quadratic = (interval(on_top / rival).value for rival in (plane, quadratic))
-show_answer(
-    f"**{verdict(noise, left)}** On the 4-bus system, with a perfect machine and {shots:,} shots "
-    f"(repeated measurements), the quantum network (QNN) has {about(left[0].value)} times a linear fit's "
-    f"error, and the hybrid (QCNN) {about(left[1].value)} times. The noise of IBM's Heron machine causes "
-    f"about {about(noise[1].value)} times as much error in the hybrid as those shots do, and that of the "
-    f"noisiest of three machines {about(worst)} times. A circuit that only corrects the linear fit (the "
-    f"re-uploading QNN) {'does beat' if fit_gain < 1 else 'does not beat'} that fit on the Heron, and has "
-    f"{about(to_quadratic)} times a quadratic's error. Training the QNN would take "
-    f"{about(training / 86400)} days of that machine.",
-    figure="sources",
-)
+page.answer(compared | costs)
 
 # %% [markdown]
 # ## What this means for an engineer
 
 # %% tags=["remove-input"]
-show_advice(
-    "researcher",
-    "**Work out how many measurements your accuracy needs, before you worry about hardware noise.** Even a perfect quantum model of a power flow needs about "
-    f"{about(to_tie['Quadratic'])} for each load case, to tie with a quadratic fit. In the first paper's hybrid network, the error from the noise of IBM's Heron "
-    f"processor is {about(100 * noise[1].value)}% of that from taking only {shots:,} measurements. So give a circuit only the small correction "
-    "that a classical model leaves, or a task that needs little precision.",
-)
+page.advice(compared | floor)
 
 # %% [markdown]
 # Ask of any quantum model how many shots its accuracy needs, before you ask how noisy the machine is. A power flow is useful only when it is precise, and precision from counting is dear.
@@ -635,20 +478,38 @@ show_advice(
 #
 # ## Exercises
 #
-# **1.** At how many shots would the Heron's noise become the larger error for the QCNN?
+# Replace each `...`, and run the cell to have your answer checked. None of these uses a real machine.
+#
+# **1.** At how many shots would the Heron's noise become the larger error for the QCNN? Use the last table.
 
-# %% tags=["solution"]
-say(
-    f"The error of the shots falls as one over their root, so the two are equal at about "
-    f"{about(shots / ratios['QCNN']['Noise ÷ shots'].value ** 2)} shots. Past that, more shots gain little without a correction."
-)
+# %% tags=["exercise"]
+my_shots = ...
+page.check_crossing(my_shots, compared)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
+noise_over_shots = compared.ratios["QCNN"]["noise_over_shots"].value
+page.check_crossing(compared.settings["shots"] / noise_over_shots**2, compared, solution=True)
 
 # %% [markdown]
-# **2.** The Nighthawk is the newest of the three. Why does it cost what it does?
+# **2.** The Nighthawk is the newest of the three. From the first table alone, predict how many times as long as the Heron it takes for a prediction.
 
-# %% tags=["solution"]
-times = costs[costs.model == "QNN"].set_index("machine").to_predict
-say(
-    f"Its shot takes {number(times['Nighthawk'] / times['Heron'])} times as long as the Heron's. That is "
-    "its wait between shots, in the first table. The gates are a tiny part of the time on either."
-)
+# %% tags=["exercise"]
+my_factor = ...
+page.check_slowdown(my_factor, costs)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
+wait = {name: each.backend.configuration().default_rep_delay for name, each in machines.items()}
+page.check_slowdown(wait["Nighthawk"] / wait["Heron"], costs, solution=True)
+
+# %% [markdown]
+# **3.** A better rival raises the floor. Add a cubic fit to a copy of `degrees`, and find the ties again. How many more shots does it ask of a perfect quantum model? The settings in `quick` keep that to a moment.
+
+# %% tags=["exercise"]
+my_degrees = ...
+page.check_cubic(find_ties(quick, degrees=my_degrees))
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
+page.check_cubic(find_ties(quick, degrees={"Quadratic": 2, "Cubic": 3}), solution=True)

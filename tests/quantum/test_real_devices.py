@@ -292,14 +292,14 @@ def test_a_circuit_with_no_parameters_gets_all_its_shots_in_every_row(service):
     assert [job.executions for job in service.sent] == [600]
 
 
-def test_chapter_16_corrects_the_readout_of_a_real_machine(service, chapter):
+def test_chapter_16_corrects_the_readout_of_a_real_machine(service, method):
     class Task:
         gates, angles = QuantumCircuit(2), np.array([[0.3, 2.9]])
 
     for qubit, angle in enumerate(ParameterVector("θ", 2)):
         Task.gates.ry(angle, qubit)
     service.machine = AerSimulator(noise_model=hardware_noise("measurement", 0.15))
-    ours, device = chapter(16, Relay=Task), Device(service.backend(), 60)
+    ours, device = method(16), Device(service.backend(), 60)
     found = ours.corrected(device.counts(ours.batches(device, Task), 10_000))
     none, readout = (abs(found[k] - np.cos(Task.angles)).max() for k in ("none", "readout"))
     assert none > 0.25 and readout < 0.05
