@@ -92,7 +92,13 @@ quick:
     corruption: 0.1
 
   03_nn_sensitivity:
-    seed: 0
+    network: 4-bus
+    n_seeds: 6
+    epochs: 300
+    depths: [2, 4, 7]
+    learning_rates: [1.0e-4, 1.0e-3, 1.0e-2]
+    weight_decays: [1.0e-5, 1.0e-3, 1.0e-1]
+    dropouts: [0]
 
   04_qnn:
     network: 4-bus
@@ -105,10 +111,18 @@ quick:
     reference_steps: 1
 
   05_shots_and_noise:
-    seed: 0
+    n_seeds: 3
+    shot_counts: [16, 128, 1024]
+    noise_levels: [0.05, 0.1]
+    test_rows: 16
 
   06_qcnn:
-    seed: 0
+    network: 4-bus
+    shots: null
+    n_seeds: 4
+    epochs: 600 # with fewer, a slow training looks like a stall
+    qubit_counts: [2, 6]
+    stall_seeds: 12
 
   07_comparison:
     network: 4-bus

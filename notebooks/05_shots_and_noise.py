@@ -21,47 +21,20 @@
 # A quantum computer does not return a number. It returns random bits, which must be averaged over many runs, or *shots*, and some of those bits are wrong. How many shots does the [quantum neural network](04_qnn.ipynb) (QNN) need, and what do hardware errors do to its predicted voltages? This chapter follows sections V-C1 and V-C2 of [Kaseb et al.](https://arxiv.org/abs/2311.06293), on the 4-bus system.
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import torch
 from qiskit_aer import AerSimulator
-from tqdm import tqdm
+from qiskit_aer.noise import NoiseModel
 
-from gridqml.grid import corrupt, load_grid, make_dataset
-from gridqml.learn import LINEAR, MEAN, QNN, Fit, score, sweep, train, use_cluster
-from gridqml.parameters import (
-    Count,
-    Device,
-    Epochs,
-    Jobs,
-    Scheduler,
-    Seed,
-    SeedCount,
-    Share,
-    Shares,
-    ShotCounts,
-    Shots,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import ERRORS, QuantumLayer, hardware_noise, power_flow_circuit
-from gridqml.report import (
-    COLOURS,
-    Claim,
-    Interval,
-    compared,
-    declare,
-    interval,
-    lines,
-    number,
-    say,
-    show_answer,
-    show_figure,
-    show_table,
-    show_verdict,
-    use_style,
-)
+from gridqml import grid, learn, quantum, report
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Count, Device, Epochs, Jobs, Scheduler, Seed, SeedCount, Share
+from gridqml.parameters import Shares, ShotCounts, Shots
+from gridqml.report import Claim
+from gridqml.runtime import progress
 
 # %% tags=["parameters"]
 seed: Seed = 0  # redraws everything
@@ -77,9 +50,7 @@ scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in the
 device: Device = "cpu"  # cpu, or cuda for a GPU
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_cluster(scheduler)
-use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})
+page, quick = open_chapter("05_shots_and_noise", "0.4.0", globals())
 
 # %% [markdown]
 # ## Two kinds of error
@@ -90,29 +61,8 @@ use_style({"Mean": "grey", "Linear regression": "orange", "QNN": "vermilion"})
 #
 # The picture shows both, for one qubit and many shots.
 
-# %% tags=["hide-input"]
-true_z, misread, taken = 0.7, 0.1, np.unique(np.geomspace(4, 16384, 120).astype(int))
-coins, polls = np.random.default_rng(seed), pd.DataFrame({"shots": taken, "true value": true_z})
-figure, ax = plt.subplots(figsize=(6.8, 2.9))
-for name, flips, colour in [
-    ("perfect machine", 0, "C0"),
-    (f"{misread:.0%} of bits misread", misread, "C1"),
-]:
-    for repeat in range(3):
-        signs = np.where(coins.random(taken[-1]) < (1 + true_z) / 2, 1, -1)
-        signs[coins.random(taken[-1]) < flips] *= -1
-        polls[f"{name}, repeat {repeat}"] = average = signs.cumsum()[taken - 1] / taken
-        ax.semilogx(taken, average, color=colour, linewidth=1, label="" if repeat else name)
-ax.axhline(true_z, color="black", linestyle="--", linewidth=1, label="true value")
-ax.set(xlabel="Shots so far", ylabel="Average sign so far")
-ax.legend(loc="lower right")
-show_figure(
-    figure,
-    "running_average",
-    "The running average of one qubit's signs, three times on a perfect machine and three times on "
-    "one that misreads some bits.",
-    polls,
-)
+# %%
+page.running_average(true_z=0.7, misread=0.1, seed=seed)
 
 # %% [markdown]
 # On the left, scatter hides the difference between the two machines. On the right, both have settled, but only one on the true value.
@@ -147,25 +97,39 @@ noise_hurts = Claim(
     family="pure-quantum",
     uninformative="The paper plots these errors, but its text states no result. The claim is ours.",
 )
-declare([enough_shots, noise_hurts])
+report.declare([enough_shots, noise_hurts])
 
 # %% [markdown]
 # We need trained networks to measure. We train the QNN three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#other-readings-of-the-qnn) and a larger learning rate. Two classical baselines set the scale: always predicting the mean, and linear regression. Each seed repeats all this on load cases, or *rows*, of its own.
+#
+# The circuit is [the paper's](04_qnn.ipynb#the-papers-circuit). You can add gates to it here. The claims are then not judged, since they are about the paper's circuit.
 
 # %%
-grid = load_grid("4-bus")
-datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
-runs = (
-    sweep(QNN(), datasets, training="exact")
-    + sweep(QNN(shots=shots), datasets, training="shots")
-    + sweep(QNN(ranges="rule"), datasets, learning_rate=1e-3, training="stronger")
-    + sweep(MEAN, datasets, training="mean")
-    + sweep(LINEAR, datasets, training="linear")
-)
-fits = train(runs, epochs, n_jobs=n_jobs, device=device)
-scores = score(fits)
-fitted = {name: [fits[k] for k in rows.index] for name, rows in scores.groupby("training")}
-mse = scores.pivot(index="seed", columns="training", values="test_mse")
+circuit, inputs, weights = quantum.power_flow_circuit(6)
+
+
+# %%
+@experiment
+def train_qnns(circuit, inputs, weights, seed, n_seeds, epochs, corruption, shots):
+    feeder, seeds = grid.load_grid("4-bus"), draw_seeds(seed, n_seeds)
+    datasets = [grid.corrupt(grid.make_dataset(feeder, each), corruption) for each in seeds]
+    qnn = partial(learn.QNN, circuit=quantum.Circuit(circuit.copy(), inputs, weights))
+    models = {
+        "exact": qnn(),
+        "with_shots": qnn(shots=shots),
+        "stronger": qnn(ranges="rule", learning_rate=1e-3),
+        "mean": learn.MEAN,
+        "linear": learn.LINEAR,
+    }
+    runs = learn.sweep(models.values(), datasets)
+    fits = learn.train(runs, epochs, n_jobs=n_jobs, device=device)
+    by_model = {name: fits[k * n_seeds : (k + 1) * n_seeds] for k, name in enumerate(models)}
+    mse = {name: learn.score(each).set_index("seed").test_mse for name, each in by_model.items()}
+    is_papers = str(circuit.data) == str(quantum.power_flow_circuit(6).circuit.data)
+    return by_model | {"mse": pd.DataFrame(mse), "is_papers": is_papers}
+
+
+trained = train_qnns()
 
 # %% [markdown]
 # ## From counts to a number
@@ -182,37 +146,44 @@ mse = scores.pivot(index="seed", columns="training", values="test_mse")
 #
 # We get our counts from Aer, the simulator of the quantum-computing library Qiskit. It draws bits as a quantum computer would. Here is one trained QNN on one row.
 
-# %%
-circuit, inputs, weights = power_flow_circuit(6)
-fit = fitted["exact"][0]
-angles = np.arctan(fit.run.dataset.test.x[0])
-values = dict(
-    zip([*inputs, *weights], [*angles, *fit.estimator.weights_[0][0][0].tolist()], strict=True)
-)
 
-measured = circuit.assign_parameters(values).measure_all(inplace=False)
-counts = AerSimulator().run(measured, shots=shots, seed_simulator=seed).result().get_counts()
-bits = np.array([[int(bit) for bit in reversed(outcome)] for outcome in counts])  # qubit 0 is last
-estimate = np.array(list(counts.values())) @ (1 - 2 * bits) / shots
+# %%
+def poll(fit: learn.Fit, loads: np.ndarray, shots: int, seed: int) -> np.ndarray:
+    """Each qubit's ⟨Z⟩ for one row of loads, from Aer's counts."""
+    gates, input_params, weight_params = fit.estimator.circuit
+    angles = [*np.arctan(loads), *fit.estimator.weights_[0][0][0].tolist()]
+    values = dict(zip([*input_params, *weight_params], angles, strict=True))
+    measured = gates.assign_parameters(values).measure_all(inplace=False)
+    counts = AerSimulator().run(measured, shots=shots, seed_simulator=seed).result().get_counts()
+    bits = np.array([[int(bit) for bit in reversed(key)] for key in counts])  # qubit 0 comes last
+    return np.array(list(counts.values())) @ (1 - 2 * bits) / shots
+
+
+example = trained.exact[0]
+estimate = poll(example, example.run.dataset.test.x[0], shots, seed)
 
 # %% [markdown]
-# Our library's `QuantumLayer` does the same for many rows at once. Its *engine* is what evaluates the circuit: `aer` takes counts, and `exact` computes the expectation values. The function `measure` puts a trained QNN on either, and returns its $\langle Z \rangle$ on the test rows. The last line checks our estimate against the exact value.
+# Our library's `QuantumLayer` does the same for many rows at once. Its *engine* is what evaluates the circuit: `aer` takes counts, and `exact` computes the expectation values. The function `measure` puts a trained QNN on either, and returns its $\langle Z \rangle$ on the first test rows. Each call is one *job*, with random numbers of its own. The last lines check our estimate against the exact value.
+
 
 # %%
-streams = np.random.default_rng(seed)  # a new stream of shots for every job
+def job_seeds(seed: int, skip: int = 0) -> np.random.Generator:
+    """Gives a seed to each job in turn. It skips those of the chapter's earlier jobs."""
+    jobs = np.random.default_rng(seed)
+    jobs.integers(2**32, size=skip)
+    return jobs
 
 
-def measure(fit: Fit, rows: int = test_rows, **engine: object) -> np.ndarray:
-    layer = QuantumLayer(circuit, inputs, weights, seed=streams.integers(2**32), **engine)
+def measure(fit: learn.Fit, rows: int, jobs: np.random.Generator, **engine: object) -> np.ndarray:
+    layer = quantum.QuantumLayer(*fit.estimator.circuit, seed=jobs.integers(2**32), **engine)
     layer.weight.data = torch.tensor(fit.estimator.weights_[0][0][0])
     return layer(torch.tensor(np.arctan(fit.run.dataset.test.x[:rows]))).detach().numpy()
 
 
-def test_mse(fit: Fit, z: np.ndarray) -> float:
-    return np.mean((fit.estimator.scaling_.y.invert(z) - fit.run.dataset.test.y[: len(z)]) ** 2)
-
-
-assert np.allclose(estimate, measure(fit)[0], atol=6 / shots**0.5)
+confirm(
+    np.allclose(estimate, measure(example, 1, job_seeds(seed))[0], atol=6 / shots**0.5),
+    "The counts give the exact values, to within the error of a poll.",
+)
 
 # %% [markdown]
 # ## How many shots?
@@ -221,46 +192,41 @@ assert np.allclose(estimate, measure(fit)[0], atol=6 / shots**0.5)
 #
 # The variance above predicts it, once we allow for the output scaling. An angle is 8° times its expectation value, so its variance is 64 times as large. We use up to 64 test rows for each seed.
 
-# %%
-sampling = []
-for fit in tqdm(fitted["exact"], leave=False):
-    rows, stretch = min(64, test_rows), fit.estimator.scaling_.y.scale
-    exact = measure(fit, rows)
-    for count in sorted({*shot_counts, 16, 1024}):
-        error = stretch * (measure(fit, rows, engine="aer", shots=count) - exact)
-        law = np.mean(stretch**2 * (1 - exact**2)) / count
-        sampling.append((fit.run.dataset.seed, count, np.mean(error**2), law))
-sampling = pd.DataFrame(sampling, columns=["seed", "shots", "sampling_mse", "law"])
-by_shots = sampling.pivot(index="seed", columns="shots", values="sampling_mse")
 
-# %% tags=["hide-input"]
-shown = sampling.assign(rms=sampling.sampling_mse**0.5, model="QNN")
-law = sampling.groupby("shots").law.mean() ** 0.5
-figure, axes = plt.subplots(1, 2, figsize=(7.6, 3))
-for ax, log in zip(axes, [False, True], strict=True):
-    lines(ax, shown, "shots", "rms", log=log)
-    ax.lines[0].set_label("Aer's counts")
-    ax.plot(law, "--", color="black", linewidth=1, label=r"the $1/\sqrt{S}$ law")
-    ax.set_xscale("log", base=2)
-    ticks = law.index[:: -(-len(law) // 6)]
-    ax.set_xticks(ticks, [f"{count:,}" for count in ticks], size=8)
-    ax.set(xlabel="Shots $S$", ylabel="RMS error (pu and degrees)")
-axes[0].legend()
-slope = np.polyfit(np.log(shown.shots), np.log(shown.rms), 1)[0]
-show_figure(
-    figure,
-    "shots",
-    "The root-mean-square (RMS) error that sampling adds to the predictions, after the paper's "
-    "Fig. 10, on a linear and on a logarithmic axis. Where the counts obey the law, the two lines "
-    f"coincide. The fitted exponent is {number(slope)}, where the law has −0.5.",
-    sampling,
+# %%
+def counts_to_try(shot_counts: list[int]) -> list[int]:
+    return sorted({*shot_counts, 16, 1024})
+
+
+@experiment
+def vary_shots(trained, seed, shot_counts, test_rows):
+    jobs, rows, found = job_seeds(seed, skip=1), min(64, test_rows), []
+    for fit in progress(trained.exact):
+        exact, stretch = measure(fit, rows, jobs), fit.estimator.scaling_.y.scale
+        for count in counts_to_try(shot_counts):
+            error = stretch * (measure(fit, rows, jobs, engine="aer", shots=count) - exact)
+            law = np.mean(stretch**2 * (1 - exact**2)) / count
+            found.append((fit.run.dataset.seed, count, np.mean(error**2), law))
+    sampling = pd.DataFrame(found, columns=["seed", "shots", "sampling_mse", "law"])
+    by_shots = sampling.pivot(index="seed", columns="shots", values="sampling_mse")
+    return {
+        "sampling": sampling,
+        "fall": by_shots[1024] / by_shots[16],
+        "over_linear": by_shots[1024] / trained.mse.linear,
+    }
+
+
+sampled = vary_shots()
+page.sampling_error(sampled)
+
+# %%
+shots_verdict = report.show_verdict(
+    enough_shots,
+    sampled.fall,
+    sampled.settings,
+    note=page.note_on_shots(sampled),
+    changed=page.what_changed((trained | sampled).is_papers),
 )
-note = (
-    "The error never stops falling. At 1,024 shots "
-    f"the sampling MSE alone is {number(interval(by_shots[1024] / mse['linear']).value)} "
-    "times linear regression's whole test MSE."
-)
-_ = show_verdict(enough_shots, by_shots[1024] / by_shots[16], parameters, note=note)
 
 # %% [markdown]
 # Both panels hold the same numbers, and differ in their vertical axis. On the linear one a $1/\sqrt{S}$ curve seems to level off, wherever it is cut. On the logarithmic one it is a straight line, with no special point. So the number of shots has to come from the accuracy that you need, as in the first exercise.
@@ -273,51 +239,28 @@ _ = show_verdict(enough_shots, by_shots[1024] / by_shots[16], parameters, note=n
 #
 # To check this short cut, we run both engines many times over on one row.
 
-# %%
-gradients = {}
-for engine in ["aer", "exact"]:
-    layer = QuantumLayer(circuit, inputs, weights, engine, shots, seed=seed)
-    repeated = torch.tensor(np.tile(angles, (min(100, test_rows), 1)), requires_grad=True)
-    layer(repeated).sum().backward()
-    gradients[engine] = repeated.grad.numpy()
 
-# %% tags=["hide-input"]
-table = pd.DataFrame({"Derivative by": [f"angle {i}" for i in range(6)]})
-for statistic, name in [(np.mean, "Mean"), (np.std, "Deviation")]:
-    for engine, draws in gradients.items():
-        table[f"{name}, {engine}"] = statistic(draws, axis=0)
-show_table(
-    table,
-    "gradients",
-    f"Parameter-shift gradients of the summed outputs at {shots:,} shots, over {len(repeated)} "
-    f"repeats. With that many, a deviation is known to about {(2 * len(repeated)) ** -0.5:.0%}.",
-)
+# %%
+@experiment
+def repeat_gradient(trained, seed, shots, test_rows):
+    fit, gradients = trained.exact[0], {}
+    angles = np.tile(np.arctan(fit.run.dataset.test.x[0]), (min(100, test_rows), 1))
+    for engine in ["aer", "exact"]:
+        layer = quantum.QuantumLayer(*fit.estimator.circuit, engine, shots, seed=seed)
+        repeats = torch.tensor(angles, requires_grad=True)
+        layer(repeats).sum().backward()
+        gradients[engine] = repeats.grad.numpy()
+    return {"gradients": gradients}
+
+
+repeated = repeat_gradient()
+page.gradients(repeated)
 
 # %% [markdown]
 # Compare the columns in pairs. The means should agree, and so should the standard deviations, as closely as these few repeats allow. Now we can afford the whole training with shots.
 
-# %% tags=["hide-input"]
-curves = pd.DataFrame(
-    {
-        f"{name}, seed {fit.run.dataset.seed}": fit.history
-        for name in ["shots", "exact"]
-        for fit in fitted[name]
-    },
-    index=pd.RangeIndex(1, epochs + 1, name="epoch"),
-)
-figure, ax = plt.subplots(figsize=(6.4, 3.1))
-ax.plot(curves.iloc[:, :n_seeds], color=COLOURS["QNN"], alpha=0.6, linewidth=3)
-ax.plot(curves.iloc[:, n_seeds:], color="black", linewidth=0.7)
-ax.legend(ax.lines[::n_seeds], [f"{shots:,} shots", "exact"])
-ax.set(xlabel="Epoch", ylabel="Training MSE (pu² and degrees²)", ylim=(0, None))
-show_figure(
-    figure,
-    "training",
-    "Training with shots and without, from the same first weights, for each seed. Where shots "
-    "make no difference, a thin line lies within its thick one. The test MSE "
-    f"with shots is {interval(mse['shots'] / mse['exact'])} times that without.",
-    curves.reset_index(),
-)
+# %%
+page.training_curves(trained)
 
 # %% [markdown]
 # Look for a thick line that leaves its thin one. Sampling errors in the gradient have no preferred direction, so over thousands of small steps they tend to cancel. A single prediction gets no such help.
@@ -339,56 +282,76 @@ show_figure(
 #
 # In a meter's terms, measurement error and depolarising are errors of gain. Amplitude damping adds an offset, and gate imperfection is an error of phase. A measurement error strikes once, but the other three strike at gate after gate, and add up along the circuit.
 #
-# We take the QNN that was trained without noise, and run it under each error in turn.
+# We take the QNN that was trained without noise, and run it under each error in turn. In `errors`, each is a function from the level to a noise model for Aer.
+
+# %%
+errors = {name: partial(quantum.hardware_noise, name) for name in quantum.ERRORS}
 
 
 # %%
-def under_noise(fits: list[Fit], levels: list[float]) -> pd.DataFrame:
-    results = []
-    for fit in tqdm(fits, leave=False):
-        noiseless = measure(fit, engine="aer", shots=shots)
-        for error in ERRORS:
-            results.append((fit.run.dataset.seed, error, 0.0, test_mse(fit, noiseless), noiseless))
-            for level in levels:
-                z = measure(
-                    fit, engine="aer", shots=shots, noise_model=hardware_noise(error, level)
-                )
-                results.append((fit.run.dataset.seed, error, level, test_mse(fit, z), z))
-    return pd.DataFrame(results, columns=["seed", "error", "level", "test_mse", "z"])
+def voltage_mse(fit: learn.Fit, z: np.ndarray) -> float:
+    """The MSE of the voltages that these ⟨Z⟩ stand for, on the first test rows."""
+    predicted = fit.estimator.scaling_.y.invert(z)
+    return np.mean((predicted - fit.run.dataset.test.y[: len(z)]) ** 2)
 
 
-def growth(results: pd.DataFrame) -> pd.DataFrame:
+def under_noise(
+    fits: list[learn.Fit], errors: dict, levels: list[float], **job: object
+) -> pd.DataFrame:
+    """A row for each seed, error and level. `job` holds further arguments for `measure`."""
+    found = []
+    for fit in progress(fits):
+        noiseless = measure(fit, **job)
+        for error, noise_at in errors.items():
+            for level in [0.0, *levels]:
+                z = measure(fit, noise_model=noise_at(level), **job) if level else noiseless
+                found.append((fit.run.dataset.seed, error, level, voltage_mse(fit, z), z))
+    return pd.DataFrame(found, columns=["seed", "error", "level", "test_mse", "z"])
+
+
+def growth(noisy: pd.DataFrame) -> pd.DataFrame:
     """Each seed's test MSE at 10% over that at 0%, with a column for each error."""
-    table = results.pivot(index="seed", columns=["level", "error"], values="test_mse")
+    table = noisy.pivot(index="seed", columns=["level", "error"], values="test_mse")
     return table[0.1] / table[0.0]
 
 
-noisy = under_noise(fitted["exact"], sorted({*noise_levels, 0.1} - {0}))
-stronger = under_noise(fitted["stronger"], [0.1])
+# %% [markdown]
+# The claim's statistic is that growth, averaged over the errors. As a second reading we work it out for the stronger QNN too.
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7, 3.3))
-lines(ax, noisy.assign(percent=100 * noisy.level), "percent", "test_mse", hue="error", log=False)
-baselines = {"Mean": mse["mean"].mean(), "Linear regression": mse["linear"].mean()}
-for (name, level), style in zip(baselines.items(), ["--", ":"], strict=True):
-    ax.axhline(level, color=COLOURS[name], linestyle=style, label=name)
-ax.set(xlabel="Level of the error (%)", ylabel="Test MSE (pu² and degrees²)")
-figure.legend(loc="outside right center")
-factors = "; ".join(f"{error}, {interval(values)}" for error, values in growth(noisy).items())
-show_figure(
-    figure,
-    "hardware_noise",
-    "The mean squared error (MSE) of the quantum neural network's voltages under four kinds of "
-    "hardware error, after the paper's Fig. 11. In the legend's order, bits are misread, gates turn "
-    "too far, qubits become random, and qubits decay. Lower is better. Bands are 95% intervals over "
-    "independent repeats. The level lines are two classical baselines: always predicting the "
-    "mean, and linear regression.",
-    noisy.drop(columns="z").assign(**baselines),
+
+# %%
+@experiment
+def add_noise(trained, errors, seed, shots, shot_counts, noise_levels, test_rows):
+    earlier_jobs = 1 + len(trained.exact) * (1 + len(counts_to_try(shot_counts)))
+    jobs = job_seeds(seed, skip=earlier_jobs)
+    on_aer = partial(under_noise, rows=test_rows, jobs=jobs, engine="aer", shots=shots)
+    noisy = on_aer(trained.exact, errors, sorted({*noise_levels, 0.1} - {0}))
+    stronger = on_aer(trained.stronger, errors, [0.1])
+    models = {name: noise_at(0.1) for name, noise_at in errors.items()}
+    papers_models = {name: quantum.hardware_noise(name, 0.1) for name in quantum.ERRORS}
+    return {
+        "noisy": noisy,
+        "growth_by_error": growth(noisy),
+        "growth": growth(noisy).mean(axis=1),
+        "stronger_growth": growth(stronger).mean(axis=1),
+        "noise_models": models,
+        "has_papers_errors": models == papers_models,
+    }
+
+
+noise = add_noise()
+page.hardware_noise(trained | noise)
+
+# %%
+report.show_verdict(
+    noise_hurts,
+    noise.growth,
+    noise.settings,
+    {"a QNN with fitted ranges and a learning rate of 1e-3": noise.stronger_growth},
+    note=page.note_on_noise(trained | noise),
+    changed=page.what_changed(trained.is_papers, noise.has_papers_errors),
 )
-readings = {"a QNN with fitted ranges and a learning rate of 1e-3": growth(stronger).mean(axis=1)}
-note = f"Without any noise its error is already {compared(mse['exact'], mse['mean'])} the mean's."
-_ = show_verdict(noise_hurts, growth(noisy).mean(axis=1), parameters, readings, note)
-say(f"At a level of 10%, the test MSE has grown by these factors: {factors}.")
+page.growth_by_error(noise)
 
 # %% [markdown]
 # All four curves start from the same point, the QNN with shots but no hardware error. Compare that point with the baselines first. The slopes then show which error costs most.
@@ -399,61 +362,26 @@ say(f"At a level of 10%, the test MSE has grown by these factors: {factors}.")
 #
 # The price is that the scatter is divided by it too, and so grows. At $\eta = 0.5$ every bit is a coin toss, and nothing can be won back. Here we take $\eta$ as known exactly.
 
-# %%
-readout = noisy[(noisy.error == "measurement") & (noisy.level < 0.5)].copy()
-by_seed = {fit.run.dataset.seed: fit for fit in fitted["exact"]}
-readout["corrected"] = [
-    test_mse(by_seed[row.seed], row.z / (1 - 2 * row.level)) for row in readout.itertuples()
-]
 
-# %% tags=["hide-input"]
-start = readout[readout.level == 0].test_mse.values
-table = pd.DataFrame(
-    [
-        (100 * level, interval(rows.test_mse / start), interval(rows.corrected / start))
-        for level, rows in readout[readout.level > 0].groupby("level")
-    ],
-    columns=["Measurement error", "As measured", "Corrected"],
-)
-show_table(
-    table,
-    "readout_correction",
-    "Test MSE as a multiple of that without measurement error, with 95% intervals. A value of 1 "
-    "means that all was won back.",
-    readout.drop(columns="z"),
-    formats={"Measurement error": "{:g}%".format},
-)
+# %%
+@experiment
+def correct_readout(trained, noise):
+    fits = {fit.run.dataset.seed: fit for fit in trained.exact}
+    readout = noise.noisy.query("error == 'measurement' and level < 0.5")
+    corrected = [
+        voltage_mse(fits[row.seed], row.z / (1 - 2 * row.level)) for row in readout.itertuples()
+    ]
+    return {"readout": readout.drop(columns="z").assign(corrected=corrected)}
+
+
+calibrated = correct_readout()
+page.readout_correction(calibrated)
 
 # %% [markdown]
 # Compare the two columns: what remains above 1 after the correction is the larger scatter. The other three errors act inside the circuit, where a correction of the readout does not reach.
 
-
 # %% tags=["remove-input"]
-def answer(noise: Interval, sampling: Interval) -> str:
-    """From two ratios of MSE: 10% noise over none, and 1,024 shots' over linear regression's."""
-    finding = noise.against(
-        1,
-        "Hardware errors happen to improve this quantum neural network's voltages",
-        "Hardware errors make the quantum neural network's voltages worse",
-        "Hardware errors make no clear difference to this quantum neural network's voltages",
-    )
-    size = sampling.against(1, "smaller than", "larger than", "not clearly different from")
-    first, second = (
-        f"(95% interval: {number(each.low)} to {number(each.high)})" for each in (noise, sampling)
-    )
-    return (
-        f"**{finding}.** At an error level of 10%, its mean squared error is {number(noise.value)} "
-        f"times that of a perfect machine, averaged over four kinds of error {first}. Even a "
-        "perfect machine adds a random error, which keeps falling with more shots. At the paper's "
-        f"1,024 shots, that alone is {size} linear regression's whole mean squared error: "
-        f"{number(sampling.value)} times as large {second}."
-    )
-
-
-show_answer(
-    answer(interval(growth(noisy).mean(axis=1)), interval(by_shots[1024] / mse["linear"])),
-    figure="hardware_noise",
-)
+page.answer(trained | sampled | noise)
 
 # %% [markdown]
 # ## What this means for an engineer
@@ -466,25 +394,44 @@ show_answer(
 #
 # ## Exercises
 #
-# **1.** An angle is $8° \times \langle Z \rangle$. How many shots bring its sampling error down to the 0.0226° that the paper's Table II reports for the QNN, if $\langle Z \rangle$ is about 0.7?
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** An angle is $8° \times \langle Z \rangle$. How many shots bring its mean absolute sampling error down to the 0.0226° that the paper's Table II reports for the QNN, if $\langle Z \rangle$ is about 0.7? The mean absolute value of a normal error is $\sqrt{2/\pi}$ times its standard deviation.
 
-# %% tags=["solution"]
-needed = (1 - 0.7**2) * (2 / np.pi) * (8 / 0.0226) ** 2
-at_1024 = 8 * np.sqrt((1 - 0.7**2) * (2 / np.pi) / 1024)
-say(
-    rf"The mean absolute value of a normal error is $\sqrt{{2/\pi}}$ of its deviation, so about "
-    f"{round(needed, -3):,.0f} shots. At 1,024 shots even a perfect model would be out by "
-    f"{at_1024:.2f}° on average."
-)
+# %% tags=["exercise"]
+my_shots = ...
+page.check_shots_needed(my_shots)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_shots_needed((1 - 0.7**2) * (2 / np.pi) * (8 / 0.0226) ** 2, solution=True)
 
 # %% [markdown]
-# **2.** Dividing by a constant fixed the measurement error. Could one constant also fix depolarising? Find how much each qubit's $\langle Z \rangle$ shrinks at 10%.
+# **2.** Dividing by a constant fixed the measurement error. Could one constant also fix depolarising? Measure the same 16 rows on Aer under 10% of it, and the check will find how much each qubit's $\langle Z \rangle$ shrinks.
 
-# %% tags=["solution"]
-first = noisy[(noisy.seed == noisy.seed[0]) & (noisy.error == "depolarising")].set_index("level")
-exact = measure(fitted["exact"][0])
-shrunk = (first.z[0.1] * exact).sum(axis=0) / (exact**2).sum(axis=0)
-say(
-    f"The six qubits keep {', '.join(f'{share:.2f}' for share in shrunk)} of their values. The "
-    "factor depends on how many gates lie behind each term of an output."
-)
+# %% tags=["exercise"]
+ideal = measure(example, 16, job_seeds(0))
+my_z = ...  # give measure an engine, and a noise_model from quantum.hardware_noise
+page.check_depolarising(my_z, ideal)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+depolarising = quantum.hardware_noise("depolarising", 0.1)
+shrunk = measure(example, 16, job_seeds(0), engine="aer", noise_model=depolarising)
+page.check_depolarising(shrunk, measure(example, 16, job_seeds(0)), solution=True)
+
+# %% [markdown]
+# **3.** A real machine has several errors at once. Make one that depolarises and also misreads bits, both at the given level, and run the QNN on it. The settings in `quick` keep that to seconds.
+
+# %% tags=["exercise"]
+my_errors = ...  # {"both": a function of the level}; see NoiseModel.add_all_qubit_readout_error
+page.check_two_errors(add_noise(quick, trained=trained, errors=my_errors))
+
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+def both_errors(level: float) -> NoiseModel:
+    model = quantum.hardware_noise("depolarising", level)
+    model.add_all_qubit_readout_error([[1 - level, level], [level, 1 - level]])
+    return model
+
+
+together = add_noise(quick, trained=trained, errors={"both": both_errors}, noise_levels=[0.1])
+page.check_two_errors(together, solution=True)

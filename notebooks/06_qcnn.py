@@ -22,63 +22,17 @@
 
 # %% tags=["hide-input"]
 from dataclasses import replace
+from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from torch.nn import Linear, Module, ReLU, Sequential
 
-from gridqml.grid import Dataset, Rows, corrupt, load_grid, make_dataset
-from gridqml.learn import (
-    LINEAR,
-    MEAN,
-    NN,
-    QCNN,
-    Layer,
-    Quantum,
-    choose,
-    choose_once,
-    count_weights,
-    hidden_widths,
-    learned,
-    score,
-    sweep,
-    train,
-    use_cluster,
-)
-from gridqml.parameters import (
-    Count,
-    Device,
-    Epochs,
-    Jobs,
-    Network,
-    OptionalShots,
-    QubitCounts,
-    Scheduler,
-    Seed,
-    SeedCount,
-    Share,
-    check,
-    draw_seeds,
-)
-from gridqml.quantum import QuantumLayer, power_flow_circuit
-from gridqml.report import (
-    COLOURS,
-    Claim,
-    Interval,
-    declare,
-    dots,
-    median_interval,
-    number,
-    rate_interval,
-    say,
-    show_answer,
-    show_figure,
-    show_table,
-    show_verdict,
-    use_style,
-)
+from gridqml import grid, learn, quantum, report
+from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
+from gridqml.parameters import Count, Device, Epochs, Jobs, Network, OptionalShots, QubitCounts
+from gridqml.parameters import Scheduler, Seed, SeedCount, Share
+from gridqml.report import Claim
 
 # %% tags=["parameters"]
 network: Network = "4-bus"  # the grid: 4-bus, 4-bus-generator, 33-bus, a pandapower name or a file
@@ -95,9 +49,7 @@ scheduler: Scheduler = ""  # a Dask scheduler's address, to use a cluster in the
 device: Device = "cpu"  # cpu, or cuda for a GPU
 
 # %% tags=["hide-input"]
-parameters = check(globals())
-use_cluster(scheduler)
-use_style({"Mean": "grey", "Linear regression": "orange", "NN": "blue", "QCNN": "green"})
+page, quick = open_chapter("06_qcnn", "0.4.0", globals())
 
 # %% [markdown]
 # ## What we test
@@ -122,7 +74,7 @@ claim = Claim(
     summary="median",
     value_from="ours",
 )
-declare([claim])
+report.declare([claim])
 
 # %% [markdown]
 # ## The architecture
@@ -146,98 +98,50 @@ declare([claim])
 # The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it. So a fixed number of qubits serves a grid of any size.
 #
 # The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#the-other-readings) runs both.
+#
+# The next cell lists the layers. It takes only its settings, such as `qubits`, and its training from the library's `QCNN`. This is the network that the chapter trains, so you can change a layer or a gate here and run the rest again.
+
 
 # %%
-grid = load_grid(network)
-datasets = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, n_seeds)]
-width = datasets[0].train.x.shape[1]
-narrow, wide = hidden_widths(width)  # 2n and 4n, up to 64 and 128
+class QCNN(learn.QCNN):
+    def encoder(self, n_in: int) -> list[learn.Dense]:
+        narrow, wide = learn.hidden_widths(n_in)  # 2n and 4n, up to 64 and 128
+        last = learn.Dense(wide, narrow, hidden=self.relu_before)  # a hidden layer has a ReLU
+        join = [] if narrow == self.qubits else [learn.Dense(narrow, self.qubits, hidden=False)]
+        return [*learn.hidden(n_in, narrow, wide), last, *join]
+
+    def make_circuit(self) -> quantum.Circuit:
+        return quantum.power_flow_circuit(self.qubits)
+
+    def decoder(self, n_out: int) -> list[learn.Dense]:
+        narrow, wide = learn.hidden_widths(n_out)
+        last = learn.Dense(narrow, n_out, hidden=False)
+        return [*learn.hidden(self.qubits, narrow, wide, narrow), last]
+
+    def layers(self, n_in: int, n_out: int) -> list[learn.Layer]:
+        circuit = learn.Quantum(self.make_circuit(), arctan=True, shots=self.shots)
+        return [*self.encoder(n_in), circuit, *self.decoder(n_out)]
 
 
-class Arctan(Module):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return torch.atan(x)
+# %% [markdown]
+# The library has its own copy of the paper's network. To compare the two, we train each for one epoch, and look at what every layer then passes on.
 
 
-def three_layers(n_in: int) -> list[Module]:
-    sizes = [(n_in, narrow), (narrow, wide), (wide, narrow)]
-    return [module for size in sizes for module in (Linear(*size), ReLU())]
+# %%
+def make_datasets(network: str, seeds: list[int], corruption: float) -> list[grid.Dataset]:
+    feeder = grid.load_grid(network)
+    return [grid.corrupt(grid.make_dataset(feeder, each), corruption) for each in seeds]
 
 
-def hybrid(circuit: Module) -> Sequential:
-    join = [] if narrow == 6 else [Linear(narrow, 6)]
-    encoder = Sequential(*three_layers(width), *join, Arctan())
-    return Sequential(encoder, circuit, Sequential(*three_layers(6), Linear(narrow, width)))
+def is_papers(model: learn.QCNN, dataset: grid.Dataset) -> bool:
+    runs = learn.sweep([model, learn.QCNN(model.qubits, shots=model.shots)], [dataset])
+    ours, papers = (fit.estimator.layer_outputs(dataset.train.x) for fit in learn.train(runs, 1))
+    return len(ours) == len(papers) and all(map(np.array_equal, ours, papers))
 
 
-torch.manual_seed(seed)
-model = hybrid(QuantumLayer(*power_flow_circuit(6)))
-assert sum(weight.numel() for weight in model.parameters()) == count_weights(QCNN(), width)
-
-
-# %% tags=["hide-input"]
-def diagram_layers(model: Sequential) -> pd.DataFrame:
-    """A row for each column of dots in the diagram, with the weights that lead into it."""
-    encoder, circuit, decoder = model
-    before, after = (
-        [each.out_features for each in part if isinstance(each, Linear)]
-        for part in (encoder, decoder)
-    )
-    parts = ["input", *["encoder"] * len(before), "circuit", *["decoder"] * len(after)]
-    units = [encoder[0].in_features, *before, decoder[0].in_features, *after]
-    layers = pd.DataFrame({"part": parts, "units": units})
-    lines_and_biases = (layers.units.shift(fill_value=-1) + 1) * layers.units
-    return layers.assign(
-        weights=lines_and_biases.mask(layers.part == "circuit", circuit.weight.numel())
-    )
-
-
-layers = diagram_layers(model)
-assert layers.weights.sum() == count_weights(QCNN(), width)  # the diagram leaves no layer out
-
-figure, ax = plt.subplots(figsize=(7.8, 3.2))
-places = np.where(layers.part == "circuit", 2.6, 1).cumsum()
-most = np.where(layers.units > max(narrow, width), 12, 6)  # a large grid's layers are cut short
-heights = [np.arange(count) - (count - 1) / 2 for count in np.minimum(layers.units, most)]
-for k, (part, units, count) in enumerate(layers.itertuples(index=False)):
-    place, ys = places[k], heights[k]
-    colour = {"input": "0.35", "circuit": COLOURS["QCNN"]}.get(part, COLOURS["NN"])
-    ax.scatter([place] * len(ys), ys, s=55, color=colour, zorder=3)
-    ax.text(place, -7.2, units, ha="center")
-    if part == "circuit":
-        ax.hlines(ys, places[k - 1], place, color="0.3", linewidth=0.8, zorder=1)
-        for back, name in [(1.95, "feature map"), (1.3, "ansatz"), (0.65, "measurement")]:
-            ax.bar(place - back, 7.4, 0.5, -3.7, color=colour, zorder=2)
-            ax.text(place - back, 0, name, rotation=90, ha="center", va="center", color="white")
-        ax.text(place, 3.3, "$z$", ha="center")
-    elif k:
-        pairs = np.array([(a, b) for a in heights[k - 1] for b in ys]).T
-        ax.plot(places[k - 1 : k + 1], pairs, color="0.75", linewidth=0.4)
-    if k:
-        ax.text(places[k - 1 : k + 1].mean(), -8.6, f"{count:,}", ha="center")
-for part in ["encoder", "circuit", "decoder"]:
-    own = layers.index[layers.part == part]
-    left, right = places[own[0] - 1] + 0.08, places[own[-1]] - 0.08
-    ax.plot([left, left, right, right], [6, 6.4, 6.4, 6], color="0.35", linewidth=0.8)
-    ax.text((left + right) / 2, 6.9, part, ha="center")
-for place, height, name in [
-    (places[0], 3.3, "$p, q$"),
-    (places[-1], 3.3, r"$v, \delta$"),
-    (0.1, -7.2, "Units"),
-    (0.1, -8.6, "Weights"),
-]:
-    ax.text(place, height, name, ha="center")
-ax.set(xlim=(-0.4, places[-1] + 0.4), ylim=(-9, 8))
-ax.set_axis_off()
-show_figure(
-    figure,
-    "architecture",
-    "The QCNN, after the paper's Fig. 5, with each layer's units and weights below it. The weights, "
-    f"biases included, add up to {layers.weights.sum():,}, of which 12 are in the circuit."
-    + " Wide layers are drawn with fewer dots than they have units."
-    * any(layers.units > most),
-    layers,
-)
+(example,) = make_datasets(network, draw_seeds(seed, 1), corruption)
+confirm(is_papers(QCNN(), example), "This is the paper's network.")
+page.architecture(QCNN(), width=example.train.x.shape[1])
 
 # %% [markdown]
 # Read it from left to right. A blue dot is a unit, and a grey line is one weight. So a layer of 12 units after one of 6 has $6 \times 12$ lines and 12 biases.
@@ -256,39 +160,56 @@ show_figure(
 #
 # The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gives it, since an input is a gate's angle just as a weight is. But Qiskit's own quantum layer, `EstimatorQNN`, computes it only if asked with `input_gradients=True`. Otherwise the encoder does not learn, and no error says so.
 #
-# We compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it. A *start* is one draw of the random first weights. We take the first start in which every layer has a gradient.
+# We rebuild the same layers in the neural-network library PyTorch, where Qiskit's layer fits in. Then we compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it.
+
 
 # %%
-x, y = (torch.tensor(rows[:2], dtype=torch.float32) for rows in datasets[0].train)
+def in_torch(layers: list[learn.Dense]) -> torch.nn.Sequential:
+    modules = torch.nn.Sequential()
+    for layer in layers:
+        modules.append(torch.nn.Linear(layer.n_in, layer.n_out))
+        if layer.hidden:
+            modules.append(torch.nn.ReLU())
+    return modules
 
 
-def gradients(start: int, engine: str = "exact", cut: bool = False) -> list[float]:
+def gradients(rows: grid.Rows, start: int, engine: str = "exact", cut: bool = False) -> list[float]:
+    """The size of the gradient at each layer's weights, on two rows."""
+    x, y = (torch.tensor(each[:2], dtype=torch.float32) for each in rows)
     torch.manual_seed(start)
-    encoder, circuit, decoder = model = hybrid(QuantumLayer(*power_flow_circuit(6), engine))
-    angles = encoder(x).detach() if cut else encoder(x)
-    torch.mean((decoder(circuit(angles)) - y) ** 2).backward()
-    weights = [weight for name, weight in model.named_parameters() if name.endswith("weight")]
+    circuit = quantum.QuantumLayer(*QCNN().make_circuit(), engine)
+    encoder, decoder = in_torch(QCNN().encoder(x.shape[1])), in_torch(QCNN().decoder(y.shape[1]))
+    angles = torch.atan(encoder(x))
+    z = circuit(angles.detach() if cut else angles)
+    torch.mean((decoder(z) - y) ** 2).backward()
+    named = torch.nn.Sequential(encoder, circuit, decoder).named_parameters()
+    weights = [weight for name, weight in named if name.endswith("weight")]
     return [0.0 if weight.grad is None else weight.grad.norm().item() for weight in weights]
 
 
-start = next(k for k in range(seed, seed + 100) if min(gradients(k)) > 0)
-norms = {
-    "Fast engine": gradients(start),
-    "EstimatorQNN": gradients(start, "qiskit"),
-    "Without input gradients": gradients(start, cut=True),
-}
-assert np.allclose(norms["Fast engine"], norms["EstimatorQNN"], rtol=1e-3)
+# %% [markdown]
+# A *start* is one draw of the random first weights. We take the first start in which every layer has a gradient.
 
-# %% tags=["hide-input"]
-before = len(norms["Fast engine"]) - 5
-names = [f"encoder {k + 1}" for k in range(before)] + ["circuit"]
-names += [f"decoder {k + 1}" for k in range(4)]
-show_table(
-    pd.DataFrame({"Layer": names} | norms),
-    "gradients",
-    "The size of the gradient at each layer's weights, before training. The first layer's is "
-    f"{number(norms['Fast engine'][0] / norms['Fast engine'][-1])} times the last one's.",
-)
+
+# %%
+@experiment
+def trace_gradient(network, seed, corruption):
+    rows = make_datasets(network, draw_seeds(seed, 1), corruption)[0].train
+    start = next((k for k in range(seed, seed + 100) if min(gradients(rows, k)) > 0), seed)
+    fast = gradients(rows, start)
+    return {
+        "fast": fast,
+        "qiskit": gradients(rows, start, "qiskit"),
+        "cut": gradients(rows, start, cut=True),
+        "gets_through": min(fast) > 0,
+        "encoder_layers": len(QCNN().encoder(rows.x.shape[1])),
+    }
+
+
+traced = trace_gradient()
+confirm(traced.gets_through, "The gradient reaches every layer.")
+confirm(np.allclose(traced.fast, traced.qiskit, rtol=1e-3), "Our engine agrees with Qiskit's.")
+page.gradients(traced)
 
 # %% [markdown]
 # The first two columns agree, and the third has zeros all through the encoder. Now read a column upwards, the way that the gradient travels. The smaller it becomes, the more faintly the data pull on that layer.
@@ -301,33 +222,29 @@ show_table(
 #
 # This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb#the-experiment) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
 
-# %%
-hybrids = [QCNN(qubits, shots=shots) for qubits in sorted({*qubit_counts, 6})]
-runs = sweep([*hybrids, NN()], datasets, start=range(starts)) + sweep([MEAN, LINEAR], datasets)
-scores = score(train(runs, epochs, n_jobs=n_jobs, device=device))
-scores["label"] = [
-    f"QCNN, {row.qubits:.0f} qubit{'s' * (row.qubits > 1)}" if row.model == "QCNN" else row.model
-    for row in scores.itertuples()
-]
-scores["learned"] = learned(scores, mean=scores[scores.model == "Mean"])
-once, best_start = scores[~(scores.start > 0)], choose(scores, by=["label"])
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.8), sharex=True, sharey=True)
-panels = [(once, "train_mse", "Training MSE"), (once, "test_mse", "Test MSE")]
-panels += [(best_start, "test_mse", f"Test MSE, best of {starts} starts")]
-for ax, (rows, column, label) in zip(axes, panels, strict=True):
-    dots(ax, rows, column, "label", summary=median_interval)
-    ax.set_xlabel(label)
-six = once[once.qubits == 6].test_mse
-show_figure(
-    figure,
-    "qubits",
-    "Error against the number of qubits, in pu² and degrees², after the paper's Fig. 12. For that figure's scale, "
-    f"divide by the test MSE at six qubits, {median_interval(six)}. Small dots are seeds, "
-    "diamonds are medians, and bars are their 95% intervals.",
-    scores,
-)
+# %%
+@experiment
+def train_widths(network, seed, n_seeds, epochs, corruption, qubit_counts, shots, starts):
+    datasets = make_datasets(network, draw_seeds(seed, n_seeds), corruption)
+    hybrids = [QCNN(qubits, shots=shots) for qubits in sorted({*qubit_counts, 6})]
+    runs = learn.sweep([*hybrids, learn.NN()], datasets, start=range(starts))
+    runs += learn.sweep([learn.MEAN, learn.LINEAR], datasets)
+    scores = learn.score(learn.train(runs, epochs, n_jobs=n_jobs, device=device))
+    scores["learned"] = learn.learned(scores, mean=scores[scores.model == "Mean"])
+    has_circuit = scores.qubits.notna()
+    best = [learn.choose(scores[has_circuit], by=["qubits"]), learn.choose(scores[~has_circuit])]
+    return {
+        "scores": scores,
+        "first_start": scores[scores.start.fillna(0) == 0],  # a baseline has no start
+        "best_start": pd.concat(best),
+        "datasets": datasets,
+        "is_papers": all(is_papers(model, datasets[0]) for model in hybrids),
+    }
+
+
+widths = train_widths()
+page.error_by_width(widths)
 
 # %% [markdown]
 # Further left is better. Compare the spread within a row with the differences between rows: a width is only better if it stands clear of that spread. We use medians, because a few failed trainings would pull a mean far away.
@@ -340,20 +257,34 @@ def six_over(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
     return rows[rows.qubits == 6].set_index("seed").test_mse / chosen.set_index("seed").test_mse
 
 
-first, best = (rows[rows.model == "QCNN"] for rows in (once, best_start))
-by_seed, together = choose(first), choose_once(first, ["qubits"])
-readings = {
-    f"the best of {starts} starts at each width": six_over(choose_once(best, ["qubits"]), best),
-    "a choice for each seed": six_over(by_seed, first),
-}
+@experiment
+def choose_width(widths, starts):
+    first, best = (rows.dropna(subset="qubits") for rows in (widths.first_start, widths.best_start))
+    together, by_seed = learn.choose_once(first, ["qubits"]), learn.choose(first)
+    best_together = learn.choose_once(best, ["qubits"])
+    return {
+        "chosen": int(together.qubits.iloc[0]),
+        "chosen_by_seed": by_seed.qubits,
+        "ratio": six_over(together, first),
+        "readings": {
+            f"the best of {starts} starts at each width": six_over(best_together, best),
+            "a choice for each seed": six_over(by_seed, first),
+        },
+    }
 
-# %% tags=["hide-input"]
-note = f"The seeds choose a width of {together.qubits.iloc[0]:.0f}."
-_ = show_verdict(claim, six_over(together, first), parameters, readings, note)
-say(
-    f"By themselves, {(by_seed.qubits == 6).sum()} of the {n_seeds} seeds choose six qubits. Their "
-    f"choices run from {by_seed.qubits.min():.0f} to {by_seed.qubits.max():.0f}."
+
+choice = choose_width()
+
+# %%
+report.show_verdict(
+    claim,
+    choice.ratio,
+    choice.settings,
+    choice.readings,
+    note=page.chosen_width(choice),
+    changed="" if (widths | choice).is_papers else "the network",
 )
+page.choices_by_seed(choice)
 
 # %% [markdown]
 # A ratio above 1 means that six qubits did worse than the chosen width. If its interval is wide, the seeds disagree, and the next section shows how that can happen.
@@ -364,52 +295,12 @@ say(
 #
 # We call a run stalled if its test MSE is more than half that of predicting the mean. Here is every run of the sweep.
 
-# %% tags=["hide-input"]
-every = scores[["model", "label", "seed", "start", "test_mse"]].assign(
-    stalled=scores.model.isin(["QCNN", "NN"]) & ~scores.learned
-)
-names = {"NN": "Classical network", "Mean": "Always predict the mean"}
-figure, ax = plt.subplots(figsize=(6.8, 3.5))
-for row, (_, rows) in enumerate(groups := every.groupby("label", sort=False)):
-    ys, colour = row + np.linspace(-0.2, 0.2, len(rows)), COLOURS[rows.model.iloc[0]]
-    for marker, kept in [("o", ~rows.stalled), ("x", rows.stalled)]:
-        ax.plot(rows.test_mse[kept], ys[kept], marker, color=colour, mec=colour, markersize=4)
-ax.plot([], [], "x", color="0.3", mec="0.3", label="a training that stalled")
-ax.set_yticks(
-    range(len(groups)), [names.get(name, name.replace("QCNN", "Hybrid")) for name, _ in groups]
-)
-ax.set(xscale="log", ylim=(len(groups) - 0.5, -0.5))
-ax.set_xlabel("Mean squared error of the voltages (pu² and degrees²)")
-figure.legend(loc="outside upper right")
-show_figure(
-    figure,
-    "every_training",
-    "The test error of the hybrid network with each number of qubits, beside the classical network "
-    "and two simple baselines. Each mark is one training, and further left is better. A cross is a "
-    "network that stalled: it failed to halve the error of always predicting the mean.",
-    every,
-)
+# %%
+page.every_training(widths)
 
 # %% [markdown]
-# Crosses that line up above the mean's dots are networks that learned the mean and nothing else. The table sets the stalled runs apart, to compare the widths on the runs that did learn.
-
-# %% tags=["hide-input"]
-networks = scores[scores.model.isin(["QCNN", "NN"])]
-table = pd.DataFrame(
-    [
-        (
-            name,
-            len(rows),
-            (~rows.learned).sum(),
-            *rows.test_mse[rows.learned].quantile([0, 0.5, 1]),
-        )
-        for name, rows in networks.groupby("label", sort=False)
-    ],
-    columns=["Model", "Runs", "Stalled", "Lowest", "Median", "Highest"],
-)
-show_table(table, "stalls", "Stalled runs over all seeds and starts, and the others' test MSE.")
-
-# %% [markdown]
+# Crosses that line up above the mean's dots are networks that learned the mean and nothing else. To compare the widths on the runs that did learn, look at the dots alone.
+#
 # What causes a stall? There are four suspects, and we remove them from the six-qubit QCNN, singly and in pairs.
 #
 # - **Weight decay** pulls every weight towards zero. If the data pull on a weight more faintly than that, it is erased before it has learned anything.
@@ -417,110 +308,96 @@ show_table(table, "stalls", "Stalled runs over all seeds and starts, and the oth
 # - **The circuit's flat point.** Its outputs [depend on an angle](04_qnn.ipynb#what-it-computes) $a$ only through $\cos a$, which has no slope at zero. There the chain rule's middle factor vanishes. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
 # - **Small first weights.** The default of our network library, PyTorch, shrinks a signal at every ReLU layer, so little is left after six of them. He's rule, named after its author, draws larger weights, which keep its size.
 
-# %% tags=["hide-input"]
-cosine = pd.DataFrame({"encoder_output": np.linspace(-2, 2, 81)})
-figure, ax = plt.subplots(figsize=(6.4, 2.5))
-for name, shift, style in [("unchanged", 0, "-"), ("flat point moved", np.pi / 4, "--")]:
-    cosine[name] = np.cos(np.arctan(cosine.encoder_output) + shift)
-    ax.plot(cosine.encoder_output, cosine[name], style, marker="o", markevery=[40], label=name)
-ax.set(xlabel="The encoder's output, before the arctan", ylabel=r"$\cos a$")
-figure.legend(loc="outside right center")
-show_figure(
-    figure,
-    "flat_point",
-    "What the circuit sees of one of the encoder's outputs. The dots mark an output of zero.",
-    cosine,
-)
+# %%
+page.flat_point()
 
 # %% [markdown]
-# At its dot the solid curve is level, so a small change in the encoder changes nothing. The dashed curve has a slope there. Now we train the network under each change.
+# At its dot the solid curve is level, so a small change in the encoder changes nothing. The dashed curve has a slope there.
+#
+# Two of the changes need code of their own.
 
 
 # %%
 class MovedQCNN(QCNN):
     """The QCNN with π/4 added to every input angle."""
 
-    def layers(self, n_in: int, n_out: int) -> list[Layer]:
-        plain = power_flow_circuit(self.qubits)
-        moved = plain.circuit.assign_parameters({x: x + np.pi / 4 for x in plain.input_params})
-        return self.around(Quantum(plain._replace(circuit=moved)), n_in, n_out)
+    def make_circuit(self) -> quantum.Circuit:
+        plain = super().make_circuit()
+        moved = plain.circuit.assign_parameters({a: a + np.pi / 4 for a in plain.input_params})
+        return plain._replace(circuit=moved)
 
 
-def centre(dataset: Dataset) -> Dataset:
+def centre(dataset: grid.Dataset) -> grid.Dataset:
     mean = dataset.train.y.mean(axis=0)
     parts = {name: getattr(dataset, name) for name in ["train", "validation", "test"]}
-    return replace(dataset, **{name: Rows(x, y - mean) for name, (x, y) in parts.items()})
+    return replace(dataset, **{name: grid.Rows(x, y - mean) for name, (x, y) in parts.items()})
 
-
-many = [corrupt(make_dataset(grid, each), corruption) for each in draw_seeds(seed, stall_seeds)]
-centred = [centre(dataset) for dataset in many]
-runs = [
-    *sweep(QCNN(), many, change="nothing changed"),
-    *sweep(QCNN(), many, weight_decay=0, change="no weight decay"),
-    *sweep(QCNN(), centred, change="labels centred"),
-    *sweep(QCNN(), centred, weight_decay=0, change="no weight decay, and labels centred"),
-    *sweep(QCNN(relu_before=False), many, change="no ReLU before the circuit"),
-    *sweep(MovedQCNN(name="QCNN"), many, change="flat point moved"),
-    *sweep(MovedQCNN(relu_before=False, name="QCNN"), many, change="no ReLU, and flat point moved"),
-    *sweep(QCNN(), many, initialisation="He", change="larger first weights"),
-    *sweep(NN(), many, change="the NN, for comparison"),
-]
-fits = train(runs, epochs, n_jobs=n_jobs, device=device)
-trials = score(fits)
-trials["stalled"] = ~learned(trials, mean=score(train(sweep(MEAN, many), epochs)))
-stalled = trials.pivot(index="seed", columns="change", values="stalled")[trials.change.unique()]
 
 # %% [markdown]
-# Every change runs on the same seeds. So we count the seeds that it rescues and those that it spoils. If it did nothing, each would be as likely as the other, like the two sides of a coin.
+# Here are all the changes. The first entry is the network that the others are compared with.
 
 
 # %%
-def rescued(before: pd.Series, after: pd.Series) -> Interval:
-    """Of the seeds whose outcome changed, the percentage that no longer stall."""
-    changed = before != after
-    return rate_interval(before[changed]) if changed.any() else Interval(50, 0, 100)
+class Change(NamedTuple):
+    model: learn.Network
+    centred: bool = False
 
 
-effects = {
-    name: rescued(stalled["nothing changed"], stalled[name]) for name in stalled.columns[1:-1]
+changes = {
+    "nothing changed": Change(QCNN()),
+    "no weight decay": Change(QCNN(weight_decay=0)),
+    "labels centred": Change(QCNN(), centred=True),
+    "no weight decay, and labels centred": Change(QCNN(weight_decay=0), centred=True),
+    "no ReLU before the circuit": Change(QCNN(relu_before=False)),
+    "flat point moved": Change(MovedQCNN(name="QCNN")),
+    "no ReLU, and flat point moved": Change(MovedQCNN(relu_before=False, name="QCNN")),
+    "larger first weights": Change(QCNN(initialisation="He")),
+    "the NN, for comparison": Change(learn.NN()),
 }
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7.2, 3.2))
-for row, (name, flags) in enumerate(stalled.items()):
-    rate, colour = rate_interval(flags), COLOURS["NN" if name.startswith("the NN") else "QCNN"]
-    ax.plot([rate.low, rate.high], [row, row], color=colour)
-    ax.plot(rate.value, row, "o", color=colour)
-unchanged = 100 * stalled["nothing changed"].mean()
-ax.axvline(unchanged, color="0.5", linestyle=":")
-ax.set_yticks(range(stalled.shape[1]), stalled.columns)
-ax.set(xlabel="Trainings that stall (%)", xlim=(-1, None), ylim=(stalled.shape[1] - 0.5, -0.5))
-show_figure(
-    figure,
-    "stall_causes",
-    f"How often the QCNN stalls under each change, in {stall_seeds} seeds, with 95% intervals. "
-    "The dotted line is the rate with nothing changed.",
-    trials[["change", "seed", "test_mse", "stalled"]].assign(unchanged_percent=unchanged),
-)
+# %% [markdown]
+# Every change runs on the same seeds. So we count the seeds that it rescues and those that it spoils. If it did nothing, each would be as likely as the other, like the two sides of a coin.
+#
+# We also look inside each trained network. A layer is *silent* if none of its units varies from one training row to the next.
 
 
-def what_helps(effects: dict[str, Interval]) -> str:
-    words = {
-        name: ours.against(50, "More", "Fewer", "No clear change in")
-        for name, ours in effects.items()
+# %%
+def rescued(before: pd.Series, after: pd.Series) -> report.Interval:
+    """Of the seeds whose outcome changed, the percentage that no longer stall."""
+    changed = before != after
+    return report.rate_interval(before[changed]) if changed.any() else report.Interval(50, 0, 100)
+
+
+def has_silent_layer(fit: learn.Fit) -> bool:
+    outputs = fit.estimator.layer_outputs(fit.run.dataset.train.x)
+    return any(np.ptp(layer, axis=0).max() == 0 for layer in outputs)
+
+
+# %%
+@experiment
+def count_stalls(changes, network, seed, stall_seeds, epochs, corruption):
+    datasets = make_datasets(network, draw_seeds(seed, stall_seeds), corruption)
+    centred, runs = [centre(each) for each in datasets], []
+    for name, change in changes.items():
+        runs += learn.sweep(change.model, centred if change.centred else datasets, change=name)
+    fits = learn.train(runs, epochs, n_jobs=n_jobs, device=device)
+    trials = learn.score(fits)
+    mean = learn.score(learn.train(learn.sweep(learn.MEAN, datasets)))
+    trials["stalled"] = ~learn.learned(trials, mean)
+    trials["silent"] = [has_silent_layer(fit) for fit in fits]
+    stalled = trials.pivot(index="seed", columns="change", values="stalled")[list(changes)]
+    unchanged, *others = trials.dropna(subset="qubits").change.unique()
+    return {
+        "trials": trials,
+        "unchanged": stalled[unchanged],
+        "effects": {name: rescued(stalled[unchanged], stalled[name]) for name in others},
+        "starts_from_papers": is_papers(changes[unchanged].model, datasets[0]),
     }
-    return " ".join(
-        f"**{word} stalls:** {'; '.join(name for name in words if words[name] == word)}."
-        for word in ["Fewer", "More", "No clear change in"]
-        if word in words.values()
-    )
 
 
-say(
-    f"Unchanged, the QCNN stalls in {rate_interval(stalled['nothing changed'])}% of the seeds. {what_helps(effects)} "
-    f"With no ReLU and the flat point moved, it stalls in {rate_interval(stalled['no ReLU, and flat point moved'])}%, "
-    f"and the NN in {rate_interval(stalled['the NN, for comparison'])}%."
-)
+stalls = count_stalls()
+page.stall_causes(stalls)
+page.what_helps(stalls, repaired="no ReLU, and flat point moved")
 
 # %% [markdown]
 # A change that helps lies left of the dotted line. Compare each pair of changes with its two parts. A cause can hide behind another: if two different things would each stall a network, then removing one changes little, and only removing both shows it.
@@ -529,65 +406,13 @@ say(
 #
 # The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
 #
-# We can also look inside. A layer is *silent* if none of its units varies from one training row to the next. We look for one in the networks without weight decay, since decay would afterwards erase every layer of a stalled network.
+# Does a stalled network have a silent layer? We look at those without weight decay, since decay would afterwards erase every layer of a stalled network.
 
 # %%
-undecayed = trials[trials.change == "no weight decay"]
-silent = pd.Series(
-    {
-        k: any(
-            np.ptp(out, axis=0).max() == 0
-            for out in fits[k].estimator.layer_outputs(runs[k].dataset.train.x)
-        )
-        for k in undecayed.index
-    }
-)
+page.silent_layers(stalls, "no weight decay")
 
 # %% tags=["remove-input"]
-say(
-    f"Of the {undecayed.stalled.sum()} that stalled, {(silent & undecayed.stalled).sum()} have a "
-    f"silent layer. Of the {(~undecayed.stalled).sum()} that learned, "
-    f"{(silent & ~undecayed.stalled).sum()} have one."
-)
-
-
-# %% tags=["remove-input"]
-def answer(tried: int, chosen: int, ratio: Interval, stalled: pd.DataFrame) -> str:
-    """``ratio`` is the test MSE at six qubits over that at the width ``chosen``, of ``tried``."""
-    if tried == 1:
-        finding, detail = "and only the paper's six qubits were tried", ""
-    elif chosen == 6:
-        finding, detail = (
-            f"and of {tried} sizes of circuit we choose six qubits, as the paper does",
-            "",
-        )
-    else:
-        finding = ratio.against(
-            1,
-            "and the paper's six qubits do better than the number that we would choose",
-            "but the paper's six qubits are not the best number",
-            "but we cannot tell whether the paper's six qubits are the best number",
-        )
-        detail = (
-            f"The validation data choose {chosen}, and six give {number(ratio.value)} times that "
-            f"choice's mean squared error (95% interval: {number(ratio.low)} to {number(ratio.high)}). "
-        )
-    plain, moved = stalled["nothing changed"], stalled["no ReLU, and flat point moved"]
-    effect = rescued(plain, moved).against(
-        50, "makes stalls more common", "makes stalls rarer", "makes no clear difference"
-    )
-    return (
-        f"**The training signal gets through the circuit, {finding}.** {detail}"
-        f"In a separate test with six qubits, {plain.mean():.0%} of {len(plain)} trainings stall: they "
-        "fail to halve the error of always predicting the mean; of the classical network's, "
-        f"{stalled['the NN, for comparison'].mean():.0%} do. The circuit does not respond to inputs "
-        "near zero. Shifting them, and no longer clipping them at zero, "
-        f"{effect}: {moved.mean():.0%} then stall."
-    )
-
-
-ratio = median_interval(six_over(together, first))
-show_answer(answer(len(hybrids), int(together.qubits.iloc[0]), ratio, stalled), "every_training")
+page.answer(traced | widths | choice | stalls, repaired="no ReLU, and flat point moved")
 
 # %% [markdown]
 # ## What this means for an engineer
@@ -600,23 +425,38 @@ show_answer(answer(len(hybrids), int(together.qubits.iloc[0]), ratio, stalled), 
 #
 # ## Exercises
 #
-# **1.** Even one qubit can carry a good part of the task. Why? Find the share of the labels' variance that lies along their first principal component.
+# Replace each `...`, and run the cell to have your answer checked.
+#
+# **1.** Even one qubit can carry a good part of the task. Why? Find the share of the labels' variance that lies along their first principal component, the direction in which they vary most.
 
-# %% tags=["solution"]
-labels = datasets[0].test.y
-variances = np.linalg.svd(labels - labels.mean(axis=0), compute_uv=False) ** 2
-say(
-    f"{variances[0] / variances.sum():.0%}. The voltages mostly rise and fall together. A network "
-    f"that passes on only that one number can reach a test MSE of "
-    f"{number(variances[1:].sum() / labels.size)}; compare that with the table above."
-)
+# %% tags=["exercise"]
+my_share = ...  # of example.test.y, from 0 to 1; np.linalg.svd finds the components
+page.check_principal_share(my_share, example.test.y)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+variances = np.linalg.svd(example.test.y - example.test.y.mean(axis=0), compute_uv=False) ** 2
+page.check_principal_share(variances[0] / variances.sum(), example.test.y, solution=True)
 
 # %% [markdown]
-# **2.** Does a second start help? Estimate how often the best of several starts would still stall, if the starts were independent, and compare that with the sweep over widths.
+# **2.** Do further starts help? If starts were independent, how likely would it be that three of three stall? `stalls.unchanged` says for each seed whether one start did.
 
-# %% tags=["solution"]
-chance, kept = stalled["nothing changed"].mean(), best_start[best_start.qubits == 6]
-say(
-    f"If one start stalls in {chance:.0%} of the seeds, then all {starts} do in {chance**starts:.1%}. "
-    f"In the sweep, the best of {starts} stalled in {(~kept.learned).sum()} of {len(kept)} seeds."
-)
+# %% tags=["exercise"]
+my_chance = ...  # from 0 to 1
+page.check_three_starts(my_chance, stalls)
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+page.check_three_starts(stalls.unchanged.mean() ** 3, stalls, solution=True)
+
+# %% [markdown]
+# **3.** [Standardising the data](03_nn_sensitivity.ipynb#what-depth-is-doing-here), with no weight decay, is what helped the classical network. Does it cure the stalls? Set a QCNN with `standardised=True` against the unchanged one. The settings in `quick` keep that to seconds.
+
+# %% tags=["exercise"]
+my_changes = ...  # a dict like `changes`, with the unchanged network first
+page.check_standardising(count_stalls(quick, changes=my_changes))
+
+# %% jupyter={"source_hidden": true} tags=["solution"]
+two_changes = {
+    "nothing changed": Change(QCNN()),
+    "standardised": Change(QCNN(standardised=True, weight_decay=0)),
+}
+page.check_standardising(count_stalls(quick, changes=two_changes), solution=True)

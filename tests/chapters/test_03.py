@@ -1,48 +1,78 @@
-"""The words of chapter 3's answer."""
+"""Chapter 3's answer, its two tests of a best candidate, and its exercises."""
 
-import math
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from gridqml.report import Claim, Interval
+from gridqml.notebook import Results
 
-BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.6), Interval(2, 0.5, 8), Interval(10, 5, 20)
+SPREAD = np.array([0.9, 1, 1 / 0.9])
+
+
+def results(over_linear=10, shallow=1, level=1, scales="the paper's", epochs=1000):
+    seven = pd.DataFrame({"test_mse": level * SPREAD, "vm_mae": 0.08})
+    baselines = {"model": ["Linear regression", "Mean"], "test_mse": level / over_linear}
+    default = pd.concat([pd.DataFrame(baselines).assign(vm_mae=0.02)] * 3)
+    dataset = SimpleNamespace(grid=SimpleNamespace(scales=scales))
+    found = {"seven": seven, "default": default, "shallow": shallow * SPREAD}
+    return Results({"epochs": epochs}, datasets=[dataset], **found)
 
 
 @pytest.mark.parametrize(
-    ("ratio", "rank", "depth", "level"),
+    ("factor", "rank", "depth", "level"),
     [
-        (BELOW, "beats", "are worse than two", "0.5, is below"),
-        (ABOVE, "loses to", "are better than two", "10, is above"),
-        (ACROSS, "is not clearly better", "are not clearly better", "2, is not clearly different"),
+        (0.5, "beats", "are worse than two", "1.42, is below"),
+        (10, "loses to", "are better than two", "28.3, is above"),
+        (1, "is not clearly better", "are not clearly better", "2.83, is not clearly different"),
     ],
 )
-def test_each_comparison_follows_its_own_interval(chapter, ratio, rank, depth, level):
-    answer = chapter(3).answer
-    assert f"network {rank}" in answer(ratio, ACROSS, ACROSS)
-    assert f"layers {depth}" in answer(ACROSS, ratio, ACROSS)
-    assert level in answer(ACROSS, ACROSS, ratio)
+def test_each_comparison_follows_its_own_interval(page, shown, factor, rank, depth, level):
+    answer = page("nn_sensitivity").answer
+    answer(results(over_linear=factor))
+    answer(results(shallow=factor))
+    answer(results(level=2.831 * factor))
+    assert f"network {rank}" in shown[0] and f"layers {depth}" in shown[1] and level in shown[2]
 
 
-def test_the_papers_error_is_left_out_on_another_grid(chapter):
-    text = chapter(3).answer(ABOVE, ACROSS, None)
-    assert "10 times as large (95% interval 5 to 20)" in text and "2.83" not in text
+def test_the_papers_error_is_left_out_on_another_grid(page, shown):
+    page("nn_sensitivity").answer(results(scales=None))
+    assert "10 times as large (95% interval 7.7 to 13)" in shown[0] and "2.83" not in shown[0]
 
 
-def test_a_network_that_diverged_is_not_ranked(chapter):
-    missing = Interval(math.nan, math.nan, math.nan)
-    assert "cannot be ranked" in chapter(3).answer(missing, missing, missing)
+@pytest.mark.parametrize("epochs", [3, 1000])
+def test_the_answer_says_if_the_training_is_not_the_papers(page, shown, epochs):
+    page("nn_sensitivity").answer(results(epochs=epochs))
+    assert (f"trains for {epochs:,} epochs" in shown[0]) == (epochs != 1000)
 
 
-def test_the_best_candidate_passes_and_a_worse_one_fails(chapter):
-    ours = chapter(3, is_best=Claim("", "", "", "", paper_value=1, tolerance=0.1))
-    rng = np.random.default_rng(0)
+def test_a_network_that_diverged_is_not_ranked(page, shown):
+    page("nn_sensitivity").answer(results(level=np.nan))
+    assert "cannot be ranked" in shown[0]
+
+
+def test_the_best_candidate_passes_and_a_worse_one_fails(method):
+    ours, rng = method(3), np.random.default_rng(0)
     best, worse = (
-        pd.DataFrame([ours.verdicts_when(error, rng, 20) for _ in range(20)])
+        pd.DataFrame([ours.both_verdicts(ours.made_up_errors(error, rng, 20)) for _ in range(20)])
         for error in (3 / 4, 4 / 3)
     )
     assert (best["One choice"] == "reproduced").mean() >= 0.9
     assert (best["A choice for each seed"] == "reproduced").mean() <= 0.3
     assert not (worse == "reproduced").any(axis=None)
+
+
+def eased(standardised, learning_rate=1e-3):
+    rows = pd.DataFrame({"seed": range(3), "hidden_layers": 2, "weight_decay": 0, "dropout": 0})
+    return Results(eased=rows.assign(standardised=standardised, learning_rate=learning_rate))
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    ours = page("nn_sensitivity")
+    ours.check_distance(0.15, results())
+    ours.check_magnitudes(0.25, results())
+    ours.check_scaling(eased(True), eased(True))
+    ours.check_scaling(eased(False, 1.5e-4), eased(True))
+    hints = ["Count the steps", "The mean's rows", "`standardised=False`", "same learning rate"]
+    assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))

@@ -1,25 +1,59 @@
-"""The wording of chapter 5's answer."""
+"""Chapter 5's answer, the seeds of its jobs, and its exercises."""
 
+import numpy as np
 import pytest
 
-from gridqml.report import Interval
+from gridqml.notebook import Results
+from gridqml.quantum import hardware_noise
 
-ABOVE, BELOW, UNCLEAR = Interval(3, 2, 4), Interval(0.5, 0.4, 0.6), Interval(1.1, 0.9, 1.3)
+SPREAD = np.array([0.9, 1, 1 / 0.9])
+
+
+def results(noise=3, sampling=3, is_papers=True, has_papers_errors=True):
+    found = {"growth": noise * SPREAD, "over_linear": sampling * SPREAD}
+    return Results(is_papers=is_papers, has_papers_errors=has_papers_errors, **found)
 
 
 @pytest.mark.parametrize(
-    ("noise", "finding"),
-    [(ABOVE, "worse"), (BELOW, "improve"), (UNCLEAR, "no clear difference")],
+    ("noise", "finding"), [(3, "worse"), (0.5, "improve"), (1.1, "no clear difference")]
 )
 @pytest.mark.parametrize(
-    ("sampling", "size"),
-    [(ABOVE, "larger than"), (BELOW, "smaller than"), (UNCLEAR, "not clearly different from")],
+    ("sampling", "ends", "size"),
+    [
+        (3, "2.31 to 3.9", "so it is the larger"),
+        (0.5, "0.385 to 0.65", "so it is the smaller"),
+        (1.1, "0.847 to 1.43", "but 3 repeats are too few"),
+    ],
 )
-def test_the_answer_follows_both_ratios(chapter, noise, finding, sampling, size):
-    text = chapter(5).answer(noise, sampling)
+def test_the_answer_follows_both_ratios(page, shown, noise, finding, sampling, ends, size):
+    page("shots_and_noise").answer(results(noise, sampling))
+    (text,) = shown
     assert finding in text.split("**")[1]
-    assert f"is {noise.value} times that of a perfect machine" in text
-    assert f"that alone is {size} linear regression's" in text
-    assert text.endswith(
-        f"{sampling.value} times as large (95% interval: {sampling.low} to {sampling.high})."
-    )
+    assert f"is {noise} times that of a perfect machine" in text
+    assert f"that alone is {sampling} times linear regression's" in text
+    assert f"(95% interval: {ends}), {size}" in text and "changed" not in text
+
+
+def test_the_answer_names_what_a_reader_has_changed(page, shown):
+    page("shots_and_noise").answer(results(is_papers=False))
+    page("shots_and_noise").answer(results(has_papers_errors=False))
+    assert "changed the circuit, so" in shown[0] and "four kinds" in shown[0]
+    assert "changed the hardware errors, so" in shown[1] and "four kinds" not in shown[1]
+
+
+@pytest.mark.parametrize("skip", [0, 1, 4, 7])
+def test_a_later_job_gets_the_seed_that_it_would_get_in_turn(method, skip):
+    job_seeds = method(5).job_seeds
+    jobs = job_seeds(3)
+    in_turn = [jobs.integers(2**32) for _ in range(8)]
+    assert job_seeds(3, skip).integers(2**32) == in_turn[skip]
+
+
+def test_wrong_answers_get_a_hint(page, shown):
+    ours, ideal = page("shots_and_noise"), np.full((16, 6), 0.5)
+    ours.check_shots_needed(1024)
+    ours.check_depolarising(ideal[:4], ideal)
+    ours.check_depolarising(0.8 * ideal, ideal)
+    ours.check_two_errors(Results(noise_models={"one": hardware_noise("depolarising", 0.1)}))
+    hints = ["standard deviation", "same 16 rows", "shrink too little", "one noise model"]
+    assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))

@@ -1,66 +1,109 @@
-"""The wording of chapter 6's answer, and the layers of its diagram."""
+"""Chapter 6's answer, its network and the diagram of it, and its exercises."""
 
+import numpy as np
 import pandas as pd
 import pytest
-from torch.nn import Identity
 
-from gridqml.learn import QCNN, count_weights, hidden_widths
-from gridqml.quantum import QuantumLayer, power_flow_circuit
-from gridqml.report import Interval
+from gridqml.learn import QCNN, count_weights
+from gridqml.notebook import Results
 
-HALF = [True] * 10 + [False] * 10
+HALF = pd.Series([True] * 10 + [False] * 10)
+SPREAD = np.array([0.8, 0.9, 1, 1, 1.1, 1.2])
 
 
-def stalls(moved):
-    columns = {"nothing changed": HALF, "no ReLU, and flat point moved": moved}
-    return pd.DataFrame(columns | {"the NN, for comparison": [True] + [False] * 19})
+@pytest.fixture(scope="module")
+def ours(method):
+    return method(6)
+
+
+@pytest.fixture
+def results(ours):
+    def make(changes, tried=7, chosen=6, ratio=1, **flags):
+        stalled = pd.DataFrame({"nothing": HALF, **changes, "NN": [True] + [False] * 19})
+        trials = stalled.melt(var_name="change", value_name="stalled")
+        trials = trials.assign(
+            qubits=np.where(trials.change == "NN", np.nan, 6), standardised=False
+        )
+        found = {"trials": trials, "unchanged": HALF, "chosen": chosen, "ratio": ratio * SPREAD}
+        found["effects"] = {name: ours.rescued(HALF, stalled[name]) for name in changes}
+        found["scores"] = pd.DataFrame({"qubits": [*range(tried), np.nan]})
+        found |= dict.fromkeys(["gets_through", "is_papers", "starts_from_papers"], True) | flags
+        return Results({"epochs": 1000}, **found)
+
+    return make
 
 
 @pytest.mark.parametrize(
     ("tried", "chosen", "ratio", "finding"),
     [
-        (7, 4, Interval(2, 1.5, 3), "are not the best number"),
-        (7, 4, Interval(0.5, 0.4, 0.6), "do better than"),
-        (7, 4, Interval(1.3, 0.2, 6), "cannot tell"),
-        (7, 6, Interval(1, 1, 1), "of 7 sizes of circuit we choose six"),
-        (1, 6, Interval(1, 1, 1), "only the paper's six qubits were tried"),
+        (7, 4, 2, "are not the best number"),
+        (7, 4, 0.5, "do better than"),
+        (7, 4, 1.1, "cannot tell"),
+        (7, 6, 1, "of 7 sizes of circuit we choose six"),
+        (1, 6, 1, "only the paper's six qubits were tried"),
     ],
 )
-def test_the_answer_follows_the_choice_of_width(chapter, tried, chosen, ratio, finding):
-    text = chapter(6).answer(tried, chosen, ratio, stalls(HALF))
-    assert finding in text.split("**")[1]
-    assert (f"choose {chosen}, and six give {ratio.value} times" in text) == (chosen != 6)
+def test_the_answer_follows_the_choice_of_width(
+    page, shown, results, tried, chosen, ratio, finding
+):
+    page("qcnn").answer(results({"moved": HALF}, tried, chosen, ratio), "moved")
+    (text,) = shown
+    assert finding in text.split("**")[1] and "signal gets through" in text
+    assert (f"choose {chosen}, and six give {ratio} times" in text) == (chosen != 6)
 
 
 @pytest.mark.parametrize(
     ("moved", "effect"),
     [(False, "rarer: 0%"), (True, "more common: 100%"), (HALF, "no clear difference: 50%")],
 )
-def test_the_answer_follows_the_stalls(chapter, moved, effect):
-    text = chapter(6).answer(7, 6, Interval(1, 1, 1), stalls(moved))
-    assert "50% of 20 trainings stall" in text and "network's, 5% do" in text and effect in text
+def test_the_answer_follows_the_stalls(page, shown, results, moved, effect):
+    page("qcnn").answer(results({"moved": moved}), "moved")
+    (text,) = shown
+    assert "50% of 20 trainings stall" in text and "trainings, 5% stall" in text and effect in text
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("gets_through", "does not get through"),
+        ("is_papers", "your own network"),
+        ("starts_from_papers", "your own network"),
+    ],
+)
+def test_the_answer_follows_an_edited_network(page, shown, results, flag, words):
+    page("qcnn").answer(results({"moved": HALF}, **{flag: False}), "moved")
+    assert words in shown[0]
 
 
 @pytest.mark.parametrize("width", [4, 6, 64, 198])
-def test_the_diagram_has_every_weight(chapter, width):
-    narrow, wide = hidden_widths(width)
-    ours = chapter(6, narrow=narrow, wide=wide, width=width, Arctan=Identity)
-    layers = ours.diagram_layers(ours.hybrid(QuantumLayer(*power_flow_circuit(6))))
+def test_the_diagram_has_every_weight(page, ours, width):
+    layers = page("qcnn").diagram_layers(ours.QCNN(), width)
     assert layers.weights.sum() == count_weights(QCNN(), width)
     if width == 6:
         assert layers.weights.tolist() == [0, 42, 84, 78, 12, 42, 84, 78, 42]
 
 
-def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils(chapter):
-    ours, before = chapter(6), pd.Series([True] * 10 + [False] * 10)
-    after = {
-        "cure": before & False,
-        "poison": before | True,
-        "shuffle": ~before,
-        "nothing": before,
-    }
-    effects = {name: ours.rescued(before, stalls) for name, stalls in after.items()}
-    assert ours.what_helps(effects) == (
+def test_another_circuit_makes_a_network_no_longer_the_papers(ours):
+    (dataset,) = ours.make_datasets("4-bus", [0], 0.1)
+    assert ours.is_papers(ours.QCNN(), dataset) and ours.is_papers(ours.QCNN(2, shots=16), dataset)
+    assert not ours.is_papers(ours.MovedQCNN(), dataset)
+
+
+def test_a_change_is_said_to_help_only_if_it_rescues_more_seeds_than_it_spoils(
+    page, shown, results
+):
+    changes = {"cure": False, "poison": True, "shuffle": ~HALF, "same": HALF}
+    page("qcnn").what_helps(results(changes), "cure")
+    assert (
         "**Fewer stalls:** cure. **More stalls:** poison. "
-        "**No clear change in stalls:** shuffle; nothing."
-    )
+        "**No clear change in stalls:** shuffle; same."
+    ) in shown[0]
+
+
+def test_wrong_answers_get_a_hint(page, shown, results):
+    qcnn, stalls = page("qcnn"), results({"moved": HALF})
+    qcnn.check_principal_share(0.99, 5 + np.random.default_rng(0).normal(size=(50, 6)))
+    qcnn.check_three_starts(0.5 / 3, stalls)
+    qcnn.check_standardising(stalls)
+    hints = ["Subtract each column's mean", "multiply", "Give two entries"]
+    assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))
