@@ -190,10 +190,32 @@ quick:
     steps: 160
 
   14_recordings:
+    recording: ""
+    encoding: ""
+    sample_rate: null
+    channels: []
+    labels: ""
+    models: ""
+    window_start: 0.1 # so that the shorter window still holds the sag
+    window: 600
     seed: 0
+    n_seeds: 2
+    epochs: 60
+    shares: [0.05, 0.5]
+    attack_size: 0.1
+    false_alarms: 0.01
 
   15_stealthy_attacks:
+    network: case14
+    models: ""
     seed: 0
+    n_seeds: 3
+    snapshots: 200
+    load_spread: 0.1
+    meter_noise: 0.02
+    attack_sizes: [2, 8]
+    false_alarms: 0.05
+    components: 3
 
   16_devices:
     backend: fake_boston
