@@ -390,7 +390,7 @@ page.first_places(tried)
 #
 # It would save work to know beforehand whether a quantum kernel is worth trying. The [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$ measures how differently two kernels arrange the same inputs. It needs no labels, so it can be computed before a learner is trained.
 #
-# A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the [smallest $g$ over a classical family](12_detection.ipynb#is-the-classical-learner-a-fair-one), and set it against the kernel's lead over the classical SVM.
+# A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the smallest $g$ over the classical kernels of [Huang et al.](../book/bibliography.md): the linear one, and RBF at nine widths. We set that against the kernel's lead over the classical SVM.
 
 
 # %%
