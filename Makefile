@@ -18,10 +18,8 @@ test: setup
 
 setup: .venv/installed
 
-# JUPYTER_PATH is searched first, so the kernel named python3 is this environment's.
-lab: .venv/lab-installed
-	JUPYTER_PATH="$$PWD/.venv/share/jupyter" JUPYTER_CONFIG_PATH="$$PWD/.jupyter" \
-		$(BIN)/python -m jupyterlab notebooks $(ARGS)
+lab: setup
+	$(BIN)/gridqml lab $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -47,8 +45,4 @@ bench: setup
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(if $(TORCH_INDEX),$(PIP) --no-deps --index-url "$(TORCH_INDEX)" torch)
 	$(PIP) --editable ".[dev]"
-	touch $@
-
-.venv/lab-installed: .venv/installed
-	$(PIP) --editable ".[lab]"
 	touch $@

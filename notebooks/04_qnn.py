@@ -62,7 +62,7 @@ page, quick = open_chapter("04_qnn", "0.4.0", globals())
 # %% [markdown]
 # ## A qubit is a pair of phasors
 #
-# A *qubit* is a quantum computer's bit. Its state is two complex numbers, the *amplitudes* $\alpha$ and $\beta$, with $|\alpha|^2 + |\beta|^2 = 1$ (the paper's Eq. 4). Think of them as two phasors, the complex numbers that hold [a voltage's magnitude and angle](01_power_flow.ipynb#the-equations). As with voltages, only the angle *between* them matters.
+# A *qubit* is a quantum computer's bit. Its state is two complex numbers, the *amplitudes* $\alpha$ and $\beta$, with $|\alpha|^2 + |\beta|^2 = 1$ (the paper's Eq. 4). Think of them as two phasors, the complex numbers that hold [a voltage's magnitude and angle](01_power_flow.ipynb#The-equations). As with voltages, only the angle *between* them matters.
 #
 # No instrument shows the amplitudes. Measuring the qubit gives one bit: 0 with probability $|\alpha|^2$, and otherwise 1. Give a 0 the *sign* $+1$ and a 1 the sign $-1$. The average sign over many repeats is an *expectation value*, written $\langle Z \rangle$. It is a QNN's output.
 #
@@ -152,11 +152,9 @@ circuit = build_circuit(inputs, weights)
 
 # %%
 def is_papers(circuit: QuantumCircuit) -> bool:
-    paper = quantum.power_flow_circuit(circuit.num_qubits)
-    renamed = dict(
-        zip([*paper.input_params, *paper.weight_params], circuit.parameters, strict=False)
-    )
-    return RemoveBarriers()(paper.circuit.assign_parameters(renamed)) == RemoveBarriers()(circuit)
+    paper, paper_inputs, paper_weights = quantum.power_flow_circuit(circuit.num_qubits)
+    renamed = dict(zip([*paper_inputs, *paper_weights], circuit.parameters, strict=False))
+    return RemoveBarriers()(paper.assign_parameters(renamed)) == RemoveBarriers()(circuit)
 
 
 small = circuit if width == 6 else build_circuit(ParameterVector("a", 6), ParameterVector("w", 12))
@@ -409,9 +407,9 @@ page.reference_steps(stepped)
 #
 # ## The whole training
 #
-# Now the paper's experiment. It trains on 128 load cases, or *rows*, some of them [corrupted](02_datasets.ipynb#corruption), in batches of 16. One pass over them is an *epoch*. We repeat everything for several seeds, each with its own rows and first weights.
+# Now the paper's experiment. It trains on 128 load cases, or *rows*, some of them [corrupted](02_datasets.ipynb#Corruption), in batches of 16. One pass over them is an *epoch*. We repeat everything for several seeds, each with its own rows and first weights.
 #
-# The paper names no learning rate, or step size, for the QNN. So we start with the one that it gives for its [classical network](03_nn_sensitivity.ipynb#which-settings). By default we use exact expectation values; the [next chapter](05_shots_and_noise.ipynb) shows what measuring them changes.
+# The paper names no learning rate, or step size, for the QNN. So we start with the one that it gives for its [classical network](03_nn_sensitivity.ipynb#Which-settings?). By default we use exact expectation values; the [next chapter](05_shots_and_noise.ipynb) shows what measuring them changes.
 #
 # Two baselines set the scale. *Mean* ignores the loads, and always predicts the average voltages. *Linear regression* makes each output a weighted sum of the loads, plus a constant.
 
@@ -461,7 +459,7 @@ page.training_curves(trained)
 #
 # ## Other readings of the QNN
 #
-# The paper leaves several things open, and we should not blame the circuit for our own *reading* of them. Here are three. [The comparison](07_comparison.ipynb#crossing-the-open-choices) crosses them with more.
+# The paper leaves several things open, and we should not blame the circuit for our own *reading* of them. Here are three. [The comparison](07_comparison.ipynb#Crossing-the-open-choices) crosses them with more.
 #
 # - **The learning rate.** We *tune* it: each seed's validation rows, which are kept apart from both training and testing, choose one.
 # - **The encoding.** The text says $R_z(\arctan x)$, but Qiskit's `ZFeatureMap`, which it names, turns twice as far.
@@ -516,7 +514,7 @@ page.answer(trained | tuning)
 # %% [markdown]
 # A QNN is a curve fit, whose family of curves is set by its gates. Judge it as you would any other fit. Ask whether those curves can have the shape of the physics, and whether the output range covers every voltage that you care about. Then compare it with linear regression on the same rows.
 #
-# The chapter shows the limits of this one circuit, with two weights for each qubit and a fixed scaling. It does not show limits of quantum models in general, and nothing here ran on quantum hardware. The [hybrid network](06_qcnn.ipynb) lets classical layers choose the scaling, and [the fair trial](13_fair_trial.ipynb#the-quantum-side) builds stronger circuits.
+# The chapter shows the limits of this one circuit, with two weights for each qubit and a fixed scaling. It does not show limits of quantum models in general, and nothing here ran on quantum hardware. The [hybrid network](06_qcnn.ipynb) lets classical layers choose the scaling, and [the fair trial](13_fair_trial.ipynb#The-quantum-side) builds stronger circuits.
 #
 # ## Exercises
 #
@@ -530,17 +528,19 @@ my_difference = ...  # use predict(layer, centred)
 page.check_centring(my_difference)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 difference = (predict(layer, centred) - predict(layer, -centred)).abs().max().item()
 page.check_centring(difference, solution=True)
 
 # %% [markdown]
-# **2.** How many circuits would a quantum computer run for the paper's training: 1,000 epochs of 128 rows, with the parameter-shift rule? Each is repeated 1,024 times, and one repeat is a [shot](05_shots_and_noise.ipynb#from-counts-to-a-number).
+# **2.** How many circuits would a quantum computer run for the paper's training: 1,000 epochs of 128 rows, with the parameter-shift rule? Each is repeated 1,024 times, and one repeat is a [shot](05_shots_and_noise.ipynb#From-counts-to-a-number).
 
 # %% tags=["exercise"]
 my_count = ...
 page.check_circuit_count(my_count)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_circuit_count(1000 * 128 * (1 + 2 * 12), solution=True)
 
 # %% [markdown]
@@ -551,6 +551,7 @@ my_circuit = ...  # start from small.copy_empty_like(), and append gates from sm
 page.check_without_cnots(train_qnn(quick, circuit=my_circuit), train_qnn(quick, circuit=small))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 separate = small.copy_empty_like()
 for gate in small.data:
     if len(gate.qubits) == 1:

@@ -1,6 +1,7 @@
 import ast
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -81,7 +82,7 @@ def page():
 
     def load(name):
         module = load_page(ROOT / "book" / "pages" / f"{name}.py")
-        use_style(module.PALETTE)
+        use_style(getattr(module, "PALETTE", None))
         return module
 
     return load
@@ -120,3 +121,28 @@ def method():
         return SimpleNamespace(**names)
 
     return load
+
+
+NO_CHROMIUM = """The browser tests need Chromium. Get it in one of these ways:
+    sudo apt-get install chromium
+    .venv/bin/playwright install --with-deps chromium
+Or leave them out: make test ARGS="--ignore tests/test_browser.py --ignore tests/test_lab.py\""""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """The Chromium on PATH, or else Playwright's own."""
+    from playwright.sync_api import Error, sync_playwright
+
+    with sync_playwright() as playwright:
+        reasons = []
+        for path in [*filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None]:
+            try:
+                chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+                break
+            except Error as error:
+                reasons.append(error.message.splitlines()[0])
+        else:
+            pytest.fail("\n".join([NO_CHROMIUM, "", *reasons]), pytrace=False)
+        yield chromium
+        chromium.close()

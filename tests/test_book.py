@@ -1,6 +1,5 @@
 """The real book, built once with the smoke profile."""
 
-import ast
 import importlib
 import inspect
 import json
@@ -20,8 +19,11 @@ import papermill
 import pytest
 import yaml
 from bs4 import BeautifulSoup
+from click.testing import CliRunner
 
+from gridqml.cli import main
 from gridqml.cli.comparison import compare
+from gridqml.notebook.opening import load_page
 from gridqml.publish.chapters import read_chapters, resolve
 from gridqml.publish.findings import INCOMPLETE
 from gridqml.publish.readings import UNLISTED
@@ -162,7 +164,10 @@ def test_a_page_offers_its_notebook_as_it_was_written(built, chapter):
         re.sub(r"\[([^][]+)\]\((?!http|#)[^)]*\.(ipynb|md)[^)]*\)", r"\1", c.source)
         for c in chapter.notebook.cells
     ]
+    assert "pip install" in notebook.cells.pop(1).source
     assert [c.source for c in notebook.cells] == unlinked
+    solutions = [c for c in notebook.cells if "solution" in c.metadata.get("tags", [])]
+    assert solutions and all(c.metadata.jupyter.source_hidden for c in solutions)
     assert not re.search(
         r"\]\((?!http|#)", "".join(c.source for c in notebook.cells if c.cell_type == "markdown")
     )
@@ -257,6 +262,35 @@ def test_a_downloaded_notebook_runs_under_plain_papermill_on_another_grid(
     assert "The nose curve of the case14 grid" in (tmp_path / "out.ipynb").read_text("utf-8")
 
 
+def test_plain_papermill_fails_on_a_parameter_that_the_notebook_lacks(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    source, out = ROOT / "notebooks/01_power_flow.ipynb", tmp_path / "out.ipynb"
+    with pytest.raises(papermill.PapermillExecutionError, match=r"'n_check' .* n_checks"):
+        papermill.execute_notebook(source, out, {"n_check": 2}, progress_bar=False)
+    result = CliRunner().invoke(main, ["claims", "--notebook", str(out)])
+    assert result.exit_code == 1 and "failed in code cell 4" in result.output
+
+
+def test_an_executed_notebook_gives_its_verdicts_and_answers_for_its_chapter(built, tmp_path):
+    def printed(*options):
+        result = CliRunner().invoke(main, ["claims", "--notebook", *map(str, options)])
+        return result.exit_code, result.output
+
+    (out := tmp_path / "out.ipynb").write_bytes(
+        (built / "notebooks/07_comparison.ipynb").read_bytes()
+    )
+    status, text = printed(out)
+    assert status == 0 and "pf-test-qcnn: not judged" in text and "fdi-" not in text
+    status, text = printed(out, "--against", built / "claims.json")
+    assert status == 0 and "unchanged" in text and "missing" not in text
+    status, text = printed(out, "--against", REFERENCE)
+    assert status == 1 and "Lost: " in text and "fdi-" not in text
+    status, text = printed(ROOT / "notebooks/07_comparison.ipynb")
+    assert status == 1 and "was not executed" in text
+    out.write_text("[]")
+    assert "is not a notebook" in printed(out)[1]
+
+
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=NAMES)
 def test_papermill_sees_every_parameter_and_each_has_a_meaning(chapter):
     seen = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{chapter.name}.ipynb"))
@@ -296,10 +330,8 @@ def test_every_type_that_a_public_name_takes_or_returns_is_public():
 def test_a_model_keeps_its_colour_through_the_book():
     colours = defaultdict(set)
     for chapter in CHAPTERS:
-        code = "\n".join(c.source for c in chapter.notebook.cells if c.cell_type == "code")
-        for given in re.findall(r"use_style\((\{.*?\})\)", code, re.S):
-            for name, colour in ast.literal_eval(given).items():
-                colours[name].add(colour)
+        for name, colour in getattr(load_page(chapter.page), "PALETTE", {}).items():
+            colours[name].add(colour)
     assert "QNN" in colours and all(len(own) == 1 for own in colours.values()), colours
 
 

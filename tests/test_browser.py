@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,32 +12,17 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import expect
 
 CONTENTS = yaml.safe_load((Path(__file__).parents[1] / "_toc.yml").read_bytes())
 PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
-NO_CHROMIUM = """The browser tests need Chromium. Get it in one of these ways:
-    sudo apt-get install chromium
-    .venv/bin/playwright install --with-deps chromium
-Or leave them out: make test ARGS="--ignore tests/test_browser.py\""""
 
 
 @pytest.fixture(scope="module")
-def page():
-    """One tab, as each new one takes seconds, in the Chromium on PATH or else Playwright's own."""
-    with sync_playwright() as playwright:
-        reasons = []
-        for path in [*filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None]:
-            try:
-                chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-                break
-            except Error as error:
-                reasons.append(error.message.splitlines()[0])
-        else:
-            pytest.fail("\n".join([NO_CHROMIUM, "", *reasons]), pytrace=False)
-        yield chromium.new_page(reduced_motion="reduce", offline=True)
-        chromium.close()
+def page(chromium):
+    """One tab, as each new one takes seconds."""
+    return chromium.new_page(reduced_motion="reduce", offline=True)
 
 
 def settle(page):

@@ -1,6 +1,7 @@
 """What makes a notebook one to work in, as far as its source shows it."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -119,4 +120,18 @@ def test_each_exercise_has_a_blank_a_check_and_a_folded_solution(chapter):
         assert tags(blank) == {"exercise"} and "..." in blank.source
         assert tags(solution) == {"solution"} and "solution=True" in solution.source
         assert solution.metadata["jupyter"]["source_hidden"]
+        assert solution.source.startswith(
+            "# The solution\n"
+        )  # Lab shows a folded cell's first line
     assert any("(quick" in cell.source for cell in cells[1::2]), "One runs the method again."
+
+
+@each_chapter
+def test_a_link_names_a_heading_as_jupyterlab_spells_it(chapter):
+    text = "\n".join(cell.source for cell in chapter.notebook.cells) + chapter.page.read_text(
+        "utf-8"
+    )
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#([^)\s{]+)\)", text):
+        target = (chapter.book / "notebooks" / (file or f"{chapter.name}.ipynb")).read_text("utf-8")
+        headings = [each.replace(" ", "-") for each in re.findall(r'#+ ([^"\\\n]+)', target)]
+        assert anchor in headings or f'\\"{anchor}\\"' in target, (file, anchor)  # or a claim

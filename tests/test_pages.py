@@ -9,6 +9,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
+from gridqml.publish.pages import attached
+
 NAMES = sorted(path.stem for path in (Path(__file__).parents[1] / "notebooks").glob("*.py"))
 
 
@@ -65,3 +67,13 @@ def test_the_last_page_holds_each_chapters_advice_with_a_link_and_the_first_lead
         chapter = article(built, Path(item.select("a")[-1]["href"]).stem)
         assert item.text.rpartition(" See ")[0].strip() in chapter.text
     assert 'href="conclusions.html"' in (built / "html/book/index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_check_holds_no_blank_is_filled_and_every_solution_is_right(built, name):
+    for cell in nbformat.read(built / f"notebooks/{name}.ipynb", 4).cells:
+        marks = [data for _, data in attached(cell)]
+        assert all(data.get("holds", True) for data in marks), cell.source
+        for tag, state in {"exercise": "blank", "solution": "right"}.items():
+            if tag in cell.metadata.get("tags", []):
+                assert {data["exercise"] for data in marks if "exercise" in data} == {state}

@@ -257,3 +257,11 @@ def _injected_only(cells: list[str]) -> list[str]:
 def draw_seeds(seed: int, n_seeds: int) -> list[int]:
     """The seeds of a chapter's replicates. Two values of ``seed`` share none."""
     return [10_000 * seed + k for k in range(n_seeds)]
+
+
+def profile_settings(book: Path, profile: str, chapter: str) -> dict[str, Any]:
+    """What a profile sets for all chapters, and then for this one."""
+    path = book / "book/profiles.yml"
+    profiles = load_yaml(path.read_bytes(), yaml.SafeLoader) if path.exists() else None
+    sections = (profiles or {}).get(profile) or {}
+    return (sections.get("all") or {}) | (sections.get(chapter) or {})

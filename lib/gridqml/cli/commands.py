@@ -112,6 +112,21 @@ def run_chapter(
     click.echo(f"The page: {page}")
 
 
+@main.command("lab", context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", metavar="[CHAPTER]", nargs=-1, type=click.UNPROCESSED)
+@click.option("--quick", is_flag=True, help="Open copies whose settings run in seconds.")
+def open_notebooks(arguments: tuple[str, ...], quick: bool) -> None:
+    """Open a chapter, or all of them, in JupyterLab.
+
+    Outside a book, it first copies one to ./gridqml-book. Options after the chapter, such as
+    --no-browser, go to JupyterLab.
+    """
+    from gridqml.cli.lab import open_lab
+
+    named = bool(arguments) and not arguments[0].startswith("-")
+    open_lab(arguments[0] if named else None, quick, arguments[named:])
+
+
 @main.command("list")
 @click.argument("name", metavar="[CHAPTER]", required=False)
 def list_chapters(name: str | None) -> None:
@@ -129,21 +144,31 @@ def list_chapters(name: str | None) -> None:
 @main.command("claims")
 @_out("_build")
 @click.option(
+    "--notebook",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Read an executed notebook, such as papermill's output, in place of a build.",
+)
+@click.option(
     "--against",
     type=click.Path(path_type=Path),
     metavar="FILE",
     help="Compare with an earlier claims.json. Fails if a verdict is reversed or lost.",
 )
-def show_claims(out: Path | None, against: Path | None) -> None:
-    """Print the verdicts of a build, or what has moved since an earlier one."""
+def show_claims(out: Path | None, notebook: Path | None, against: Path | None) -> None:
+    """Print the verdicts of a build or a notebook, or what has moved since an earlier one."""
     from gridqml.cli.comparison import compare, describe
     from gridqml.publish.folder import unfinished
 
-    path = (out or Path("_build")) / "claims.json"
-    if not path.exists():
+    if out and notebook:
+        raise BookError("Give --out or --notebook, and not both.")
+    if notebook and notebook.suffix != ".ipynb":
+        raise BookError(f"{notebook} is no .ipynb file, and only such a file holds outputs.")
+    path = notebook or (out or Path("_build")) / "claims.json"
+    if not notebook and not path.exists():
         raise BookError(f"There is no {path}. Run `gridqml build` first, or give --out.")
     faults = []
-    if unfinished(path.parent):
+    if not notebook and unfinished(path.parent):
         faults.append(f"The latest build did not finish, so {path} is that of an earlier one.")
     if against is None:
         click.echo("\n".join([*describe(path), *faults]))

@@ -26,7 +26,7 @@ def describe(path: Path) -> Iterator[str]:
             "" if claim["informative"] else f"Not informative. {claim['uninformative']}",
             claim["note"],
             f"Most favourable reading: {reading}, {interval_of(best)}, {in_words(best)}.",
-            f"Evidence: {path.parent / page}#{claim['id']}",
+            "" if path.suffix == ".ipynb" else f"Evidence: {path.parent / page}#{claim['id']}",
         ]
         yield "\n    ".join(filter(None, lines))
     yield tally(claims)
@@ -35,6 +35,11 @@ def describe(path: Path) -> Iterator[str]:
 def compare(earlier: Path, later: Path) -> tuple[list[str], list[str]]:
     """What moved between two files, as lines to print, and why the check fails, if it does."""
     (old, old_parameters), (new, new_parameters) = read_claims(earlier), read_claims(later)
+    if later.suffix == ".ipynb":  # which answers only for its own chapter, under any file name
+        ids = {claim["id"] for claim in new}
+        same = {claim["chapter"] for claim in old} & new_parameters.keys()
+        same = same or {claim["chapter"] for claim in old if claim["id"] in ids}
+        old = [claim for claim in old if claim["chapter"] in same]
     counts = Counter(claim["id"] for claim in old) | Counter(claim["id"] for claim in new)
     repeated = {name for name, count in counts.items() if count > 1}
     before, after = _by_name(earlier, old, repeated), _by_name(later, new, repeated)

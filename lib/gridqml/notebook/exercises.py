@@ -14,8 +14,8 @@ def confirm(holds: Any, statement: str) -> None:
         say(f"✓ {statement}", holds=True)
     else:
         say(
-            f"✗ **This does not hold here:** {statement} "
-            "If you changed the code above, the text around it describes the original.",
+            f"✗ **This does not hold here:** “{statement}” "
+            "If you have changed the code, remember that the text describes the original.",
             holds=False,
         )
 

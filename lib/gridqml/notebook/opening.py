@@ -8,10 +8,7 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from gridqml.io.text import load_yaml
-from gridqml.parameters import check
+from gridqml.parameters import check, profile_settings
 from gridqml.report.style import use_style
 from gridqml.runtime.books import book_with, installed_book
 from gridqml.runtime.parallel import use_cluster
@@ -57,11 +54,3 @@ def load_page(path: Path) -> Any:
     package.submodule_search_locations = [str(path.parent)]
     sys.modules[_PACKAGE] = util.module_from_spec(package)
     return importlib.import_module(f"{_PACKAGE}.{path.stem}")
-
-
-def profile_settings(book: Path, profile: str, chapter: str) -> dict[str, Any]:
-    """What a profile sets for all chapters, and then for this one."""
-    path = book / "book/profiles.yml"
-    profiles = load_yaml(path.read_bytes(), yaml.SafeLoader) if path.exists() else None
-    sections = (profiles or {}).get(profile) or {}
-    return (sections.get("all") or {}) | (sections.get(chapter) or {})

@@ -1,13 +1,16 @@
-"""Writing and reading ``claims.json``."""
+"""Writing and reading ``claims.json``, and reading the same from an executed notebook."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from pydantic import TypeAdapter, ValidationError
 
 from gridqml.publish import BookError
+from gridqml.publish.pages import attached
 from gridqml.report.judging import Record
 
 FORMAT = 1
@@ -28,13 +31,15 @@ def as_json(claims: Sequence[Record], parameters: Parameters) -> str:
 
 
 def read_claims(path: Path) -> tuple[list[Record], Parameters]:
-    """A file that is damaged, or of another format, is refused by name."""
+    """A file that is damaged, or of another format, is refused by name. It may be a notebook."""
     try:
         document = json.loads(path.read_bytes())
     except OSError as error:
         raise BookError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise BookError(f"{path} is not JSON: {error}") from None
+    if path.suffix == ".ipynb":
+        document = _from_notebook(path, document)
     found = document.get("format") if isinstance(document, dict) else None
     if type(found) is not int or found != FORMAT:
         has = "names no format" if found is None else f"has format {found!r}"
@@ -50,3 +55,28 @@ def read_claims(path: Path) -> tuple[list[Record], Parameters]:
 
     claims = [_ABSENT | claim for claim in checked("claims", list[Record], None)]
     return claims, checked("parameters", Parameters, {})
+
+
+def _from_notebook(path: Path, document: Any) -> dict[str, Any]:
+    """What ``claims.json`` would hold. Its parameters are only those that papermill was given."""
+    try:
+        nbformat.validate(notebook := nbformat.from_dict(document), version=4)
+    except (nbformat.ValidationError, AttributeError, TypeError) as error:
+        raise BookError(f"{path} is not a notebook: {str(error).splitlines()[0]}") from None
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source]
+    for k, cell in enumerate(cells, 1):
+        if failed := [output for output in cell.outputs if output.output_type == "error"]:
+            raise BookError(
+                f"{path} failed in code cell {k}: {failed[0].ename}: {failed[0].evalue}"
+            )
+        if cell.execution_count is None:
+            raise BookError(f"{path} was not executed to its end: code cell {k} has not run.")
+    papermill = notebook.metadata.get("papermill", {})
+    opened = re.search(r'open_chapter\(\s*"(\w+)"', "".join("".join(c.source) for c in cells))
+    name = opened[1] if opened else Path(papermill.get("input_path") or path).stem
+    claims = [data["claim"] | {"chapter": name} for _, data in attached(*cells) if "claim" in data]
+    return {
+        "format": FORMAT,
+        "claims": claims,
+        "parameters": {name: papermill.get("parameters", {})},
+    }

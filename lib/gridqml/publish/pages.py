@@ -26,7 +26,7 @@ _FOLDED |= {"injected-parameters": "parameters of this build", "claims": "claims
 _FILES = {"csv": (".csv", "Data"), "table": (".table.csv", "Table"), "pdf": (".pdf", "PDF")}
 _FILES |= {"model": (".model", "Download the model")}
 """What an output may carry, with its file's suffix and its link's text."""
-_LINK = re.compile(r"\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md)(?:#[\w-]+)?)\)")
+_LINK = re.compile(r"\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md)(?:#[^)\s]+)?)\)")
 _ABSOLUTE = re.compile(r"[/\\]|~\w*[/\\]|[A-Za-z]:[/\\]|\.\.[/\\]")
 _PRIVATE = re.compile(r"\b(?:tcp|tls|wss?|ucx)://\S+|(?<![\w:/])(?:/[^/\n:'\"]+)+/")
 
@@ -87,6 +87,12 @@ def make_page(name: str, executed: NotebookNode, smoke: bool, alone: bool) -> No
         if alone and cell.cell_type == "markdown":
             cell.source = _LINK.sub(r"\1", cell.source)
         for output, data in attached(cell):
+            if "exercise" in data:  # the page has no blank to fill in, and folds solutions itself
+                text = re.sub(
+                    r"</?details>|<summary>.*?</summary>", "", output.data["text/markdown"]
+                )
+                output.data["text/markdown"] = text
+                tags += ["remove-output"] * (data["exercise"] == "blank")
             if "alt" in data:
                 options.setdefault("image", {"alt": data["alt"]})
             if stem := data.pop("name", None):
@@ -176,7 +182,10 @@ def make_download(page: NotebookNode, folder_url: str = "") -> NotebookNode:
     for cell in page.cells:
         tags = cell.metadata.get("tags", [])
         if not {"injected-parameters", "smoke", "answer"} & set(tags):
-            cells.append(dict(cell, metadata={"tags": tags} if tags else {}))
+            kept = {
+                key: cell.metadata[key] for key in ("tags", "jupyter") if cell.metadata.get(key)
+            }
+            cells.append(dict(cell, metadata=kept))
             if cell.cell_type == "markdown":
                 cells[-1]["source"] = _LINK.sub(absolute, cell.source)
             if cell.cell_type == "code":

@@ -15,7 +15,7 @@ from gridqml.publish.chapters import Chapter
 from gridqml.publish.claims_file import Parameters, as_json
 from gridqml.publish.folder import Folder
 from gridqml.publish.generated import write_generated
-from gridqml.publish.pages import make_page, parameters_of, read_advice, save_results
+from gridqml.publish.pages import attached, make_page, parameters_of, read_advice, save_results
 from gridqml.publish.sources import copy_sources, drop_removed, source_files
 from gridqml.publish.watchdog import Watchdog, watched
 from gridqml.report.judging import Record
@@ -62,6 +62,9 @@ def _gather(
         (to / "results" / name / "parameters.json").write_text(
             json.dumps(parameters[name], indent=1), "utf-8"
         )
+        for output, data in attached(*notebook.cells):
+            if data.get("holds") is False:
+                print(f"Warning: in {name}: {output.data['text/markdown']}", file=sys.stderr)
         page = make_page(name, notebook, profile == "smoke", alone)
         nbformat.write(page, to / "notebooks" / f"{name}.ipynb")
     if alone:

@@ -24,6 +24,8 @@ def versions(packages: Iterable[str] = ("gridqml",)) -> dict[str, str]:
                 if "extra ==" in line and not extra:  # most lines, and slow to parse
                     continue
                 need = Requirement(line)
+                if need.name == "jupyterlab":  # which no result depends on
+                    continue
                 if need.marker is None or need.marker.evaluate({"extra": extra}):
                     pairs = {(canonicalize_name(need.name), each) for each in ("", *need.extras)}
                     wanted += pairs - set(wanted)
