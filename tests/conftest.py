@@ -29,6 +29,13 @@ def pytest_addoption(parser):
     parser.addoption("--chapters", default="4", help="Those that test_reruns.py runs.")
 
 
+def pytest_collection_modifyitems(items):
+    """The long files go first. While one worker builds the book, the next ones do not need it."""
+    first = ["book", "lab", "reruns", "cli", "cluster", "install", "manual", "browser"]
+    places = {f"test_{name}": k for k, name in enumerate(first)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(first)))
+
+
 @pytest.fixture(scope="session")
 def built(request, tmp_path_factory):
     """One smoke build for all workers, made in a folder that holds no sources."""
