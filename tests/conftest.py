@@ -26,7 +26,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--built", type=Path, help="Test this output folder, not a new smoke build.")
-    parser.addoption("--chapters", default="4", help="Those that test_reruns.py runs.")
+    parser.addoption("--chapters", default="4,12,13", help="Those that test_reruns.py runs.")
 
 
 def pytest_collection_modifyitems(items):

@@ -16,9 +16,12 @@ depths: Depths = [1]
 size: Epochs = 10
 circuit = QuantumCircuit(2)
 
+def make_rows(size):
+    return list(range(size))
+
 @experiment
 def load(size):
-    return {"rows": list(range(size))}
+    return {"rows": make_rows(size)}
 
 @experiment
 def train(data, circuit, epochs):
@@ -73,7 +76,7 @@ def test_a_parameter_that_only_one_uses_needs_only_that_rerun(notebook):
 
 def test_a_circuit_that_was_edited_in_place_is_another_circuit(notebook):
     notebook["circuit"].cx(0, 1)
-    with pytest.raises(RerunError, match="another `circuit`"):
+    with pytest.raises(RerunError, match="earlier version of `circuit`"):
         notebook["trained"] | notebook["tune"]()
 
 
@@ -81,6 +84,14 @@ def test_stale_results_feed_no_later_experiment(notebook):
     notebook["size"] = 20
     with pytest.raises(RerunError, match=r"calls `load\(\)`"):
         notebook["train"]()
+
+
+@pytest.mark.parametrize("edit", ["size = 20", "def make_rows(size): return [0]"])
+def test_after_the_first_experiment_is_rerun_the_one_that_used_it_is_named(notebook, edit):
+    assert (notebook["load"]() | notebook["trained"]).steps == 30  # nothing has changed
+    exec(edit, notebook)
+    with pytest.raises(RerunError, match=r"calls `train\(\)`"):
+        notebook["load"]() | notebook["trained"]
 
 
 def test_settings_for_one_run_leave_the_notebook_alone(notebook):

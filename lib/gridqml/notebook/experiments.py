@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from itertools import count
+from types import CodeType
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
@@ -74,13 +75,23 @@ def _together(first: Mapping[str, _Use], second: Mapping[str, _Use]) -> dict[str
     for name in first:
         if name in second and first[name].value != second[name].value:
             old, new = sorted([first[name], second[name]], key=lambda use: use.run)
-            how = f"`{name} = {old.value!r}`, and `{new.experiment}` with {new.value!r}"
-            how = how if old.is_parameter else f"another `{name}` than `{new.experiment}`"
+            how = f"`{name} = {old.value!r}`, which is now {new.value!r}"
+            how = how if old.is_parameter else f"an earlier version of `{name}`"
             raise RerunError(
                 f"`{old.experiment}` ran with {how}. "
                 f"Rerun the cell that calls `{old.experiment}()`, and then this one."
             )
     return {**second, **first}
+
+
+def _code(function: Callable) -> set[CodeType]:
+    """The code of a notebook's function, and of all its other functions that this one calls."""
+    found, notebook = [function.__code__], function.__globals__
+    for code in found:
+        named = (notebook.get(name) for name in code.co_names)
+        called = [f.__code__ for f in named if inspect.isfunction(f) and f.__globals__ is notebook]
+        found += [c for c in (*code.co_consts, *called) if inspect.iscode(c) and c not in found]
+    return set(found)
 
 
 class Experiment:
@@ -106,6 +117,7 @@ class Experiment:
         if any(value is ... for value in values.values()):
             return ...
         uses = self._uses(values)
+        uses[f"{self._name}()"] = _Use(_code(self.__wrapped__), False, self._name, next(_RUNS))
         for name, earlier in values.items():
             if isinstance(earlier, Results):
                 if name not in given:
@@ -113,7 +125,8 @@ class Experiment:
                 uses = _together(earlier._uses, uses)
         with clock(f"Running {self._name}"):
             results = Results(**self.__wrapped__(**values))
-        results._uses = uses
+        ours = {"experiment": self._name, "run": next(_RUNS)}  # also of what it took from others
+        results._uses = {name: use._replace(**ours) for name, use in uses.items()}
         return results
 
     def _value(self, name: str, given: Mapping[str, Any]) -> Any:
