@@ -43,6 +43,7 @@ parts:
       - file: book/conclusions
   - caption: Appendices
     chapters:
+      - file: book/teaching
       - file: book/notation
       - file: book/glossary
       - file: book/bibliography

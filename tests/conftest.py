@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import nbformat
 import pytest
 from filelock import FileLock
 
@@ -53,32 +52,6 @@ def built(request, tmp_path_factory):
     status, output = json.loads(outcome.read_text())
     assert status == 0, output
     return folder / "_build"
-
-
-def _chapter(number, *cells, **given):
-    """A chapter's imports and functions, and then the cells that hold each of these texts.
-
-    They see the variables that are ``given``. What they say is collected in ``said``.
-    """
-    (path,) = Path(__file__).parents[1].glob(f"notebooks/{number:02}_*.ipynb")
-    sources = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
-    said, names = [], dict(given)
-    for node in ast.parse("\n".join(sources)).body:
-        if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef):
-            try:
-                exec(ast.unparse(node), names)
-            except NameError:  # a default that is the chapter's, and is not given
-                continue
-    names |= {"said": said, "say": said.append}
-    for text in cells:
-        (source,) = [source for source in sources if text in source]
-        exec(source, names)
-    return SimpleNamespace(**names)
-
-
-@pytest.fixture(scope="session")
-def chapter():
-    return _chapter
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 
 from gridqml.publish.chapters import read_chapters
 
-CHAPTERS = [chapter for chapter in read_chapters(Path(__file__).parents[1]) if chapter.page]
+CHAPTERS = read_chapters(Path(__file__).parents[1])
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=[c.name for c in CHAPTERS])
 
 FOLDED = {"hide-input", "remove-input", "parameters", "claims"}
