@@ -194,7 +194,7 @@ page.convergence(by_hand)
 # %% [markdown]
 # The vertical axis is logarithmic, and the curves bend downwards on it: each step gains more digits than the last, because it roughly squares a small error. They level off at the limit of the computer's precision.
 #
-# That is the method that a learned model has to compete with. It takes a handful of steps, each one linear solve, and its answer is as exact as the computer's arithmetic. A bus has few lines, so on a large grid most of the Jacobian is zero, which keeps the solve cheap. [The fair trial](13_fair_trial.ipynb#what-an-engineer-checks) times the solver and the models side by side.
+# That is the method that a learned model has to compete with. It takes a handful of steps, each one linear solve, and its answer is as exact as the computer's arithmetic. A bus has few lines, so on a large grid most of the Jacobian is zero, which keeps the solve cheap. [The fair trial](13_fair_trial.ipynb#What-an-engineer-checks) times the solver and the models side by side.
 #
 # ## Thousands at once
 #
@@ -342,6 +342,7 @@ my_loss_kw = ...
 page.check_losses(my_loss_kw, radial)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 loss_kw = 1e3 * radial.net.sn_mva * (solved * np.conj(y_matrix @ solved)).sum().real
 page.check_losses(loss_kw, radial, solution=True)
 
@@ -354,6 +355,7 @@ my_lowest_pu = ...  # use grid.solve(radial, p_mw, q_mvar).vm_pu
 page.check_capacitors(my_lowest_pu, radial)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 lowest_pu = grid.solve(radial, base_p_mw, 0 * base_p_mw).vm_pu.min()
 page.check_capacitors(lowest_pu, radial, solution=True)
 
@@ -366,6 +368,7 @@ page.check_fixed_jacobian(solve_by_hand(quick, jacobian=my_jacobian), by_hand)
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def flat_jacobian(admittance: np.ndarray, voltage: np.ndarray) -> np.ndarray:
     return jacobian(admittance, np.ones_like(voltage))
 

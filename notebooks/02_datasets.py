@@ -50,7 +50,7 @@ page, quick = open_chapter("02_datasets", "0.4.0", globals())
 #
 # The paper takes its cases from simulation. It starts from the grid's base case and varies each load at random. One such set of loads is a *scenario*.
 #
-# A load has two numbers: the active power $p$, which does work, and the reactive power $q$, which swings to and fro. From here on they are the powers that a load *draws*, so their sign is the opposite of that in the [power-flow equations](01_power_flow.ipynb#the-equations).
+# A load has two numbers: the active power $p$, which does work, and the reactive power $q$, which swings to and fro. From here on they are the powers that a load *draws*, so their sign is the opposite of that in the [power-flow equations](01_power_flow.ipynb#The-equations).
 #
 # Think of $(p, q)$ as an arrow. Its length is the *apparent power* $s = \sqrt{p^2 + q^2}$, which says how much is switched on. Its direction is set by the *power factor* $p/s$, which depends on the kind of equipment: it is 1 for a heater, and less for a motor.
 #
@@ -152,7 +152,7 @@ page.split(splits)
 #
 # Those sizes suit the two 4-bus systems only: 1 pu is about a hundred times a load of the 33-bus feeder. On other grids the errors reach 3 standard deviations of a feature, and 0.3 of a label.
 #
-# The paper gives the level of corruption as a percentage, without saying of what. We read it as a share of the *rows*, so that a row is either clean or wrong in every entry. [The comparison](07_comparison.ipynb#the-experiment) also tries a share of the entries, which spreads the errors over more rows.
+# The paper gives the level of corruption as a percentage, without saying of what. We read it as a share of the *rows*, so that a row is either clean or wrong in every entry. [The comparison](07_comparison.ipynb#The-experiment) also tries a share of the entries, which spreads the errors over more rows.
 #
 # The paper's headline results name no level, so by default we take 10%, the highest that it studies. Validation and test rows stay clean. The question is whether a model can learn the true grid from faulty records.
 
@@ -175,7 +175,7 @@ page.corruption(first.train, grid.corrupt(first, corruption).train)
 # \hat{y} = x W + b .
 # $$
 #
-# The hat marks a prediction. The matrix $W$ and the vector $b$ are those with the lowest MSE on the training rows. There is a physical reason to try this. Near the base case, a small change of the loads moves the voltages in proportion, through the inverse of the [Jacobian](01_power_flow.ipynb#newtonraphson). Linear regression estimates that response from examples.
+# The hat marks a prediction. The matrix $W$ and the vector $b$ are those with the lowest MSE on the training rows. There is a physical reason to try this. Near the base case, a small change of the loads moves the voltages in proportion, through the inverse of the [Jacobian](01_power_flow.ipynb#Newton–Raphson). Linear regression estimates that response from examples.
 #
 # Squared errors have a weakness: a row that is ten times as far from the fit counts a hundred times as much. A few corrupted rows can tilt the whole fit. The third baseline, *Huber regression*, is linear too, but beyond a threshold it counts an error by its size rather than its square. That is a standard answer to outliers.
 #
@@ -212,7 +212,7 @@ page.answer(fitted)
 # %% [markdown]
 # ### When the loads vary more
 #
-# A linear fit does well for as long as the loads stay on the straight part of the [nose curve](01_power_flow.ipynb#where-solutions-end). Wider variation reaches into the bend, and only there does a nonlinear model have something to add.
+# A linear fit does well for as long as the loads stay on the straight part of the [nose curve](01_power_flow.ipynb#Where-solutions-end). Wider variation reaches into the bend, and only there does a nonlinear model have something to add.
 #
 # To see how much, we change the loads' standard deviation. At each value we fit linear regression to half of the solved rows, and test it on the other half. We divide its MSE by the labels' variance, so 100% is no better than the mean. Magnitudes and angles are scored apart, so that neither hides the other.
 
@@ -266,6 +266,7 @@ my_rank = ...  # centre the features, and use np.linalg.matrix_rank
 page.check_rank(my_rank)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_rank(np.linalg.matrix_rank(features - features.mean(axis=0)), solution=True)
 
 # %% [markdown]
@@ -276,6 +277,7 @@ my_baselines = ...  # [*baselines, a pipeline that starts with PolynomialFeature
 page.check_quadratic(fit_models(quick, baselines=my_baselines))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 quadratic = make_pipeline(PolynomialFeatures(2), LinearRegression())
 page.check_quadratic(fit_models(quick, baselines=[learn.LINEAR, quadratic]), solution=True)
 
@@ -288,6 +290,7 @@ page.check_common_factor(fit_models(quick, draw_loads=my_recipe, baselines=basel
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def draw_together(feeder: grid.Grid, count: int, rng: np.random.Generator) -> tuple:
     loads, factor = feeder.net.load, abs(rng.normal(1, 0.3, count))
     return np.outer(factor, loads.p_mw), np.outer(factor, loads.q_mvar)

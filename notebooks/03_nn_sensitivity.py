@@ -92,7 +92,7 @@ page.architecture()
 # - *Weight decay* pulls the weights towards zero, which favours a smoother fit.
 # - *Dropout* silences a random share of the units at each step, so that the network cannot rely on any one.
 #
-# The last two guard against *overfitting*: matching the training rows, faults and all, while missing new cases. A network that does well on new cases is said to *generalise*. We measure that on the [test rows](02_datasets.ipynb#the-split), which take no part in training or in any choice.
+# The last two guard against *overfitting*: matching the training rows, faults and all, while missing new cases. A network that does well on new cases is said to *generalise*. We measure that on the [test rows](02_datasets.ipynb#The-split), which take no part in training or in any choice.
 #
 # ## What we test
 #
@@ -152,7 +152,7 @@ report.declare(claims.values())
 # %% [markdown]
 # ## The experiment
 #
-# We train a network of each depth on the [corrupted rows](02_datasets.ipynb#corruption), with the paper's hyperparameters. Two baselines give the errors a scale: always predicting the mean, and linear regression.
+# We train a network of each depth on the [corrupted rows](02_datasets.ipynb#Corruption), with the paper's hyperparameters. Two baselines give the errors a scale: always predicting the mean, and linear regression.
 #
 # The paper leaves open how its data were corrupted, so we also try two other *readings* of its words. `sweep` lists a run for every combination, and `train` carries them out.
 #
@@ -322,7 +322,7 @@ page.known_truth(made_up)
 #
 # ### What depth is doing here
 #
-# Where the map from loads to voltages is [nearly linear](02_datasets.ipynb#how-nearly-linear-is-the-map), any of these networks can represent it. But a fresh network's outputs lie near zero, the voltages do not, and Adam moves each weight by about the learning rate per step. Much of the training may go into merely reaching the average voltages. Depth could then matter through the speed of training alone.
+# Where the map from loads to voltages is [nearly linear](02_datasets.ipynb#How-nearly-linear-is-the-map?), any of these networks can represent it. But a fresh network's outputs lie near zero, the voltages do not, and Adam moves each weight by about the learning rate per step. Much of the training may go into merely reaching the average voltages. Depth could then matter through the speed of training alone.
 #
 # *Standardising* removes that distance. From each input and output we subtract its mean over the training rows, and divide by its standard deviation. It is like a per-unit system with a base and an offset for every column. Predictions are converted back before they are scored. These runs also use Adam's usual rate of $10^{-3}$, with no weight decay.
 
@@ -443,7 +443,7 @@ page.answer(by_depth | ratios)
 #
 # This chapter does not show that neural networks are unsuited to power flow. It tests one small design, with few training rows, on loads near the base case. More data, or loads nearer to the grid's limit, could change the order of the models. An inconclusive verdict does not show that two choices are equally good, only that these seeds cannot tell them apart.
 #
-# [The comparison](07_comparison.ipynb#where-could-the-papers-errors-have-come-from) looks for models whose errors match the paper's. First we need the NN's rivals, starting with the [quantum network](04_qnn.ipynb).
+# [The comparison](07_comparison.ipynb#Where-could-the-paper's-errors-have-come-from?) looks for models whose errors match the paper's. First we need the NN's rivals, starting with the [quantum network](04_qnn.ipynb).
 #
 # ## Exercises
 #
@@ -456,6 +456,7 @@ my_distance = ...
 page.check_distance(my_distance, by_depth)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_distance(1000 * 128 / 16 * 1.5e-4, by_depth, solution=True)
 
 # %% [markdown]
@@ -466,6 +467,7 @@ my_ratio = ...  # use the tables by_depth.seven and by_depth.default
 page.check_magnitudes(my_ratio, by_depth)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 mean_rows = by_depth.default.query("model == 'Mean'")
 magnitudes = by_depth.seven.vm_mae.mean() / mean_rows.vm_mae.mean()
 page.check_magnitudes(magnitudes, by_depth, solution=True)
@@ -479,6 +481,7 @@ my_eased = ...  # call train_eased with quick
 page.check_scaling(train_eased(quick, eased_nn=my_nn), my_eased)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 pair = [learn.NN(standardised=each, learning_rate=1e-3, weight_decay=0) for each in (False, True)]
 both = [train_eased(quick, eased_nn=each, depths=[2]) for each in pair]
 page.check_scaling(*both, solution=True)

@@ -100,9 +100,9 @@ noise_hurts = Claim(
 report.declare([enough_shots, noise_hurts])
 
 # %% [markdown]
-# We need trained networks to measure. We train the QNN three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#other-readings-of-the-qnn) and a larger learning rate. Two classical baselines set the scale: always predicting the mean, and linear regression. Each seed repeats all this on load cases, or *rows*, of its own.
+# We need trained networks to measure. We train the QNN three ways: with exact expectation values, with shots, and in a stronger form, with [output ranges that fit our data](04_qnn.ipynb#Other-readings-of-the-QNN) and a larger learning rate. Two classical baselines set the scale: always predicting the mean, and linear regression. Each seed repeats all this on load cases, or *rows*, of its own.
 #
-# The circuit is [the paper's](04_qnn.ipynb#the-papers-circuit). You can add gates to it here. The claims are then not judged, since they are about the paper's circuit.
+# The circuit is [the paper's](04_qnn.ipynb#The-paper's-circuit). You can add gates to it here. The claims are then not judged, since they are about the paper's circuit.
 
 # %%
 circuit, inputs, weights = quantum.power_flow_circuit(6)
@@ -233,7 +233,7 @@ shots_verdict = report.show_verdict(
 #
 # ## Training with shots
 #
-# Training needs the derivative of each output by each weight. The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gets it from two more circuits, and each of those is a poll of its own. So every training step points in a slightly wrong direction.
+# Training needs the derivative of each output by each weight. The [parameter-shift rule](04_qnn.ipynb#Gradients-on-a-quantum-computer) gets it from two more circuits, and each of those is a poll of its own. So every training step points in a slightly wrong direction.
 #
 # Aer would need hours for all those circuits. So the `exact` engine, given `shots`, imitates them. It draws the outputs as joint counts of all six qubits. It draws each gradient from a normal distribution, with the mean and variance that the shifted circuits would give.
 #
@@ -403,6 +403,7 @@ my_shots = ...
 page.check_shots_needed(my_shots)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_shots_needed((1 - 0.7**2) * (2 / np.pi) * (8 / 0.0226) ** 2, solution=True)
 
 # %% [markdown]
@@ -414,6 +415,7 @@ my_z = ...  # give measure an engine, and a noise_model from quantum.hardware_no
 page.check_depolarising(my_z, ideal)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 depolarising = quantum.hardware_noise("depolarising", 0.1)
 shrunk = measure(example, 16, job_seeds(0), engine="aer", noise_model=depolarising)
 page.check_depolarising(shrunk, measure(example, 16, job_seeds(0)), solution=True)
@@ -427,6 +429,7 @@ page.check_two_errors(add_noise(quick, trained=trained, errors=my_errors))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def both_errors(level: float) -> NoiseModel:
     model = quantum.hardware_noise("depolarising", level)
     model.add_all_qubit_readout_error([[1 - level, level], [level, 1 - level]])

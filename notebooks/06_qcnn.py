@@ -81,7 +81,7 @@ report.declare([claim])
 #
 # The pure [quantum neural network](04_qnn.ipynb) (QNN) has two handicaps. It needs a qubit for every input, so a larger grid needs a larger quantum computer. And its scalings are fixed: each load becomes a gate's angle in one set way, and each output is stretched over one set range.
 #
-# The hybrid leaves both jobs to classical layers. Take the seven hidden layers of the [classical neural network](03_nn_sensitivity.ipynb#the-network) (NN), and make the middle one the [circuit](04_qnn.ipynb#the-papers-circuit). The layers before it are the *encoder*, and those after it the *decoder*:
+# The hybrid leaves both jobs to classical layers. Take the seven hidden layers of the [classical neural network](03_nn_sensitivity.ipynb#The-network) (NN), and make the middle one the [circuit](04_qnn.ipynb#The-paper's-circuit). The layers before it are the *encoder*, and those after it the *decoder*:
 #
 # $$
 # \begin{aligned}
@@ -97,7 +97,7 @@ report.declare([claim])
 #
 # The layers on either side of the circuit have $2n$ units. If the circuit has another width, a linear map joins them to it. So a fixed number of qubits serves a grid of any size.
 #
-# The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#the-other-readings) runs both.
+# The paper can be read two ways. The caption of its Fig. 5 has the circuit *replace* a hidden layer, while its text keeps the number of classical hidden layers. We follow the caption, which trained more reliably in our first trials. [The comparison](07_comparison.ipynb#The-other-readings) runs both.
 #
 # The next cell lists the layers. It takes only its settings, such as `qubits`, and its training from the library's `QCNN`. This is the network that the chapter trains, so you can change a layer or a gate here and run the rest again.
 
@@ -158,7 +158,7 @@ page.architecture(QCNN(), width=example.train.x.shape[1])
 #
 # The outer factors belong to the decoder and the encoder, and are classical. The middle one is the circuit's derivative by its *inputs*, which the pure QNN never needed. If it is zero, the whole encoder gets no gradient.
 #
-# The [parameter-shift rule](04_qnn.ipynb#gradients-on-a-quantum-computer) gives it, since an input is a gate's angle just as a weight is. But Qiskit's own quantum layer, `EstimatorQNN`, computes it only if asked with `input_gradients=True`. Otherwise the encoder does not learn, and no error says so.
+# The [parameter-shift rule](04_qnn.ipynb#Gradients-on-a-quantum-computer) gives it, since an input is a gate's angle just as a weight is. But Qiskit's own quantum layer, `EstimatorQNN`, computes it only if asked with `input_gradients=True`. Otherwise the encoder does not learn, and no error says so.
 #
 # We rebuild the same layers in the neural-network library PyTorch, where Qiskit's layer fits in. Then we compare the gradient at every layer three ways: with our fast engine, through `EstimatorQNN` with input gradients, and with the path cut as Qiskit's default cuts it.
 
@@ -220,7 +220,7 @@ page.gradients(traced)
 #
 # We train a QCNN at each width, with the classical network's settings. Beside them stand the NN and two baselines: always predicting the mean, and linear regression. Each seed repeats all this on rows of its own.
 #
-# This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb#the-experiment) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
+# This wide sweep uses exact gradients by default, which [the comparison](07_comparison.ipynb#The-experiment) checks against training with shots. The paper trains each network once, so our default reading uses the first start alone. The further starts are a second reading.
 
 
 # %%
@@ -249,7 +249,7 @@ page.error_by_width(widths)
 # %% [markdown]
 # Further left is better. Compare the spread within a row with the differences between rows: a width is only better if it stands clear of that spread. We use medians, because a few failed trainings would pull a mean far away.
 #
-# Choosing a width by its test error would flatter it, so a third set of rows, the *validation* rows, makes the choice. Those of all the seeds choose one width together, [as they did for the depth](03_nn_sensitivity.ipynb#can-the-best-candidate-pass). As a further reading, each seed chooses its own.
+# Choosing a width by its test error would flatter it, so a third set of rows, the *validation* rows, makes the choice. Those of all the seeds choose one width together, [as they did for the depth](03_nn_sensitivity.ipynb#Can-the-best-candidate-pass?). As a further reading, each seed chooses its own.
 
 
 # %%
@@ -305,7 +305,7 @@ page.every_training(widths)
 #
 # - **Weight decay** pulls every weight towards zero. If the data pull on a weight more faintly than that, it is erased before it has learned anything.
 # - **The labels' mean.** The labels are the true voltages, and their mean is large beside their spread. The first steps chase that mean, and can push all of a layer's units below zero, where a ReLU passes on neither a signal nor a gradient. To remove this, we *centre* the labels: we subtract the training rows' mean.
-# - **The circuit's flat point.** Its outputs [depend on an angle](04_qnn.ipynb#what-it-computes) $a$ only through $\cos a$, which has no slope at zero. There the chain rule's middle factor vanishes. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
+# - **The circuit's flat point.** Its outputs [depend on an angle](04_qnn.ipynb#What-it-computes) $a$ only through $\cos a$, which has no slope at zero. There the chain rule's middle factor vanishes. A fresh encoder gives angles near zero, and the ReLU before the circuit sets many to exactly zero. We remove that ReLU, or move the angles onto the cosine's slope by adding $\pi/4$.
 # - **Small first weights.** The default of our network library, PyTorch, shrinks a signal at every ReLU layer, so little is left after six of them. He's rule, named after its author, draws larger weights, which keep its size.
 
 # %%
@@ -404,7 +404,7 @@ page.what_helps(stalls, repaired="no ReLU, and flat point moved")
 #
 # Removing one cause can even do harm: early in training, the labels' mean is also the strongest pull on the weights, so with centred labels the decay may erase them.
 #
-# The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#crossing-the-open-choices) crosses those choices, and counts the stalls apart.
+# The NN has the same decay and the same labels, but no flat point. As far as moving off that point brings the QCNN down to the NN's rate, its stalls come from how we feed the circuit, and not from its being quantum. Those are choices that the paper leaves open, and that we made. That is why [the comparison](07_comparison.ipynb#Crossing-the-open-choices) crosses those choices, and counts the stalls apart.
 #
 # Does a stalled network have a silent layer? We look at those without weight decay, since decay would afterwards erase every layer of a stalled network.
 
@@ -419,7 +419,7 @@ page.answer(traced | widths | choice | stalls, repaired="no ReLU, and flat point
 #
 # Never judge a network like this by one training. Train it from several starts, and check each against always predicting the mean. A stalled network raises no error, and its voltages look plausible, because they are the average ones. Check too that the gradient reaches the first layer.
 #
-# The chapter does not show that the circuit helps. Nearly all the weights are classical, and they might do as well with a classical layer in its place. [The fair trial](13_fair_trial.ipynb#is-it-the-circuit-that-helps) tests that. Nor does a best width on one grid, without hardware errors, carry over to another grid or to a real machine.
+# The chapter does not show that the circuit helps. Nearly all the weights are classical, and they might do as well with a classical layer in its place. [The fair trial](13_fair_trial.ipynb#Is-it-the-circuit-that-helps?) tests that. Nor does a best width on one grid, without hardware errors, carry over to another grid or to a real machine.
 #
 # All three networks are now in place, and [the comparison](07_comparison.ipynb) sets them against each other.
 #
@@ -434,6 +434,7 @@ my_share = ...  # of example.test.y, from 0 to 1; np.linalg.svd finds the compon
 page.check_principal_share(my_share, example.test.y)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 variances = np.linalg.svd(example.test.y - example.test.y.mean(axis=0), compute_uv=False) ** 2
 page.check_principal_share(variances[0] / variances.sum(), example.test.y, solution=True)
 
@@ -445,16 +446,18 @@ my_chance = ...  # from 0 to 1
 page.check_three_starts(my_chance, stalls)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_three_starts(stalls.unchanged.mean() ** 3, stalls, solution=True)
 
 # %% [markdown]
-# **3.** [Standardising the data](03_nn_sensitivity.ipynb#what-depth-is-doing-here), with no weight decay, is what helped the classical network. Does it cure the stalls? Set a QCNN with `standardised=True` against the unchanged one. The settings in `quick` keep that to seconds.
+# **3.** [Standardising the data](03_nn_sensitivity.ipynb#What-depth-is-doing-here), with no weight decay, is what helped the classical network. Does it cure the stalls? Set a QCNN with `standardised=True` against the unchanged one. The settings in `quick` keep that to seconds.
 
 # %% tags=["exercise"]
 my_changes = ...  # a dict like `changes`, with the unchanged network first
 page.check_standardising(count_stalls(quick, changes=my_changes))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 two_changes = {
     "nothing changed": Change(QCNN()),
     "standardised": Change(QCNN(standardised=True, weight_decay=0)),

@@ -77,7 +77,7 @@ page, quick = open_chapter("07_comparison", "0.4.0", globals())
 #
 # The paper has $r = 0.48$. A ratio of 1 means no difference, and less than 1 favours the QCNN.
 #
-# One training proves little, since the rows and the first weights are drawn at random. We repeat everything from several seeds, take the ratio within each seed, and give a 95% interval over them. Some of the QCNN's trainings [stall](06_qcnn.ipynb#why-some-trainings-stall), which splits its seeds into two clusters. A mean would describe neither, so we sum up its ratios by their median. The other ratios are geometric means.
+# One training proves little, since the rows and the first weights are drawn at random. We repeat everything from several seeds, take the ratio within each seed, and give a 95% interval over them. Some of the QCNN's trainings [stall](06_qcnn.ipynb#Why-some-trainings-stall), which splits its seeds into two clusters. A mean would describe neither, so we sum up its ratios by their median. The other ratios are geometric means.
 #
 # A claim is *reproduced* if the whole interval matches the paper's figure. It is *direction only* if the effect points the paper's way, at another size or at one that is still unsettled. [How a claim is judged](../book/reference/claims.md) gives the rule in full. The folded cell below lists all sixteen claims, each with its own rule.
 
@@ -132,7 +132,7 @@ declare(claims.values())
 # %% [markdown]
 # ## The experiment
 #
-# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#two-small-grids) fit its words. The `network` parameter picks the *first grid*, on which the verdicts rest, and the other version runs beside it.
+# The paper does not say how it modified its 4-bus system, and [two versions](01_power_flow.ipynb#Two-small-grids) fit its words. The `network` parameter picks the *first grid*, on which the verdicts rest, and the other version runs beside it.
 
 
 # %%
@@ -153,9 +153,9 @@ def on_other_grid(network: str, seeds: list[int], corruption: float) -> list[gri
 
 
 # %% [markdown]
-# A *reading* is one way to settle what the paper leaves open. Our default reading gives all three networks the settings that the paper states for its NN. As on a quantum computer, a circuit's outputs are averages over repeated measurements, or [shots](05_shots_and_noise.ipynb#training-with-shots), and its gradients come from the parameter-shift rule.
+# A *reading* is one way to settle what the paper leaves open. Our default reading gives all three networks the settings that the paper states for its NN. As on a quantum computer, a circuit's outputs are averages over repeated measurements, or [shots](05_shots_and_noise.ipynb#Training-with-shots), and its gradients come from the parameter-shift rule.
 #
-# Four [baselines](02_datasets.ipynb#how-nearly-linear-is-the-map) give the errors a scale:
+# Four [baselines](02_datasets.ipynb#How-nearly-linear-is-the-map?) give the errors a scale:
 #
 # - **Mean** ignores the loads, and always predicts the mean of the training rows.
 # - **Linear regression** fits each voltage as a weighted sum of the loads.
@@ -766,6 +766,7 @@ my_count = ...  # use the columns model and weight_decay
 page.check_weight_decay(my_count, crossed)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 count = len(crossed.tuned.query("model == 'QCNN' and weight_decay == 0"))
 page.check_weight_decay(count, crossed, solution=True)
 
@@ -777,6 +778,7 @@ my_share = ...  # from 0 to 1; start from by_model(default.headline)
 page.check_single_runs(my_share, default)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 single = by_model(default.headline)
 share = np.mean([qcnn < nn for qcnn, nn in product(single["QCNN"], single["NN"])])
 page.check_single_runs(share, default, solution=True)
@@ -789,6 +791,7 @@ my_rivals = ...  # NN and QCNN both take standardised, learning_rate and weight_
 page.check_standardised(look_closer(quick, rivals=my_rivals))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 practical = {"standardised": True, "learning_rate": 1e-3, "weight_decay": 0}
 standardised = [NN(**practical), QCNN(**practical)]
 page.check_standardised(look_closer(quick, rivals=standardised), solution=True)

@@ -53,7 +53,7 @@ page, quick = open_chapter("08_feeder_33", "0.4.0", globals())
 # %% [markdown]
 # ## What we test
 #
-# A *feeder* is the tree of lines that carries power from a substation to its customers. [This one](01_power_flow.ipynb#two-small-grids) has 33 buses, or nodes: the substation and 32 loads. The voltage is measured in per unit (pu), as a share of its nominal value. It is 1 pu at the substation, and sags with distance along each branch.
+# A *feeder* is the tree of lines that carries power from a substation to its customers. [This one](01_power_flow.ipynb#Two-small-grids) has 33 buses, or nodes: the substation and 32 loads. The voltage is measured in per unit (pu), as a share of its nominal value. It is 1 pu at the substation, and sags with distance along each branch.
 #
 # The models are those of [the comparison](07_comparison.ipynb): a classical neural network (NN), a pure quantum one (QNN), and a hybrid (QCNN) that has a quantum circuit as its middle layer. Each is given the loads, and predicts the voltage's magnitude and angle at every load. We score it by the mean squared error (MSE).
 #
@@ -93,7 +93,7 @@ declare([extreme_claim, start_claim])
 #
 # Each load draws an active power $p$, which does work, and a reactive power $q$, which flows to and fro. So 32 loads give 64 input features, and the QNN needs a qubit for each.
 #
-# A simulator normally keeps a *state vector*, with one amplitude for every pattern of zeros and ones that the qubits could show. For 64 qubits that is $2^{64}$ numbers, far beyond any computer's memory. The paper runs only the [hybrid network](06_qcnn.ipynb) here, whose circuit stays small on any grid. But the QNN's outputs have a [closed form](04_qnn.ipynb#what-it-computes) that needs no state vector, so we can run it too.
+# A simulator normally keeps a *state vector*, with one amplitude for every pattern of zeros and ones that the qubits could show. For 64 qubits that is $2^{64}$ numbers, far beyond any computer's memory. The paper runs only the [hybrid network](06_qcnn.ipynb) here, whose circuit stays small on any grid. But the QNN's outputs have a [closed form](04_qnn.ipynb#What-it-computes) that needs no state vector, so we can run it too.
 #
 # Will it notice the loads? A feature $x$ turns its qubit by the angle $\arctan x$, and the closed form holds only that angle's cosine. In a right triangle with legs $1$ and $x$, the cosine is one over the hypotenuse:
 #
@@ -277,7 +277,7 @@ extreme_verdict = report.show_verdict(extreme_claim, ratio, extreme.settings, re
 # %% [markdown]
 # ## A head start for Newton–Raphson
 #
-# A rough prediction might still be of use. [Newton–Raphson](01_power_flow.ipynb#newtonraphson) solves the power flow by improving a guess. At each step it replaces the equations by their linear approximation, whose matrix is the *Jacobian*, and solves that. Its usual first guess is the *flat start*, with every voltage at nominal. The paper suggests starting from a model's prediction instead.
+# A rough prediction might still be of use. [Newton–Raphson](01_power_flow.ipynb#Newton–Raphson) solves the power flow by improving a guess. At each step it replaces the equations by their linear approximation, whose matrix is the *Jacobian*, and solves that. Its usual first guess is the *flat start*, with every voltage at nominal. The paper suggests starting from a model's prediction instead.
 #
 # How much can that save? A linear approximation leaves out the terms of second order. So near the solution, the error $e_k$ after step $k$ is squared by the next:
 #
@@ -361,6 +361,7 @@ my_error = ...
 page.check_typical_error(my_error, extreme)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_typical_error(0.011**0.5, extreme, solution=True)
 
 # %% [markdown]
@@ -372,6 +373,7 @@ my_difference = ...  # use qnn.predict
 page.check_generation(my_difference)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 difference = abs(qnn.predict(usual) - qnn.predict(-usual)).max()
 page.check_generation(difference, solution=True)
 
@@ -384,5 +386,6 @@ my_models = train_models(quick, baselines=my_baselines, epochs=1)
 page.check_robust_fit(try_extremes(quick, trained=my_models))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 with_huber = train_models(quick, baselines=[MEAN, LINEAR, learn.HUBER], epochs=1)
 page.check_robust_fit(try_extremes(quick, trained=with_huber), solution=True)

@@ -64,7 +64,7 @@ page.scenario()
 #
 # ## Two coupled qubits
 #
-# The device is built from one part, a coupling between two [qubits](04_qnn.ipynb#a-qubit-is-a-pair-of-phasors). Two qubits have four amplitudes, one for each of the outcomes 00, 01, 10 and 11. We write the vector of them as $|\psi\rangle$. The state $|01\rangle$ is the vector in which that one outcome has amplitude 1.
+# The device is built from one part, a coupling between two [qubits](04_qnn.ipynb#A-qubit-is-a-pair-of-phasors). Two qubits have four amplitudes, one for each of the outcomes 00, 01, 10 and 11. We write the vector of them as $|\psi\rangle$. The state $|01\rangle$ is the vector in which that one outcome has amplitude 1.
 #
 # A linear electrical network obeys $\dot s = A s$, where $s$ holds its currents and voltages. After a time $t$ its state is the matrix exponential $e^{At}$ times the state at the start. A quantum system obeys the same kind of equation, with $-\mathrm{j}\mathcal{H}$ in the place of $A$:
 #
@@ -181,7 +181,7 @@ both = by_qiskit(example, [3.0, 0.5]), nine_features(example, np.array([3.0, 0.5
 confirm(np.allclose(*both), "The layer agrees with Qiskit.")
 
 # %% [markdown]
-# We compute the features along one random waveform, of the [kind that the paper searches](11_waveform_evolution.ipynb#a-family-of-waveforms). We also compare them with those of `QuantumFeatures`, the library's copy of the device, which later chapters use. A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names.
+# We compute the features along one random waveform, of the [kind that the paper searches](11_waveform_evolution.ipynb#A-family-of-waveforms). We also compare them with those of `QuantumFeatures`, the library's copy of the device, which later chapters use. A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names.
 
 
 # %%
@@ -234,9 +234,9 @@ page.recurrence(pairs)
 #
 # ## Measuring the features
 #
-# So far we have read the features off the amplitudes, which only a simulator can do. Hardware gives one bit for each qubit, along one axis at a time. So each sample needs three circuits, for $X$, $Y$ and $Z$, and each must be run many times and averaged. One run is a [shot](05_shots_and_noise.ipynb#from-counts-to-a-number).
+# So far we have read the features off the amplitudes, which only a simulator can do. Hardware gives one bit for each qubit, along one axis at a time. So each sample needs three circuits, for $X$, $Y$ and $Z$, and each must be run many times and averaged. One run is a [shot](05_shots_and_noise.ipynb#From-counts-to-a-number).
 #
-# We take such counts for 40 samples from Aer, Qiskit's simulator. We do it once with perfect gates, and once with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors), which now and then replaces a qubit's state by a random one. Errors add up with the number of gates, so we take the library's short form of the paper's coupling: three controlled-NOT (CNOT) gates. Any other circuit is compiled gate by gate.
+# We take such counts for 40 samples from Aer, Qiskit's simulator. We do it once with perfect gates, and once with a [depolarising error](05_shots_and_noise.ipynb#Four-hardware-errors), which now and then replaces a qubit's state by a random one. Errors add up with the number of gates, so we take the library's short form of the paper's coupling: three controlled-NOT (CNOT) gates. Any other circuit is compiled gate by gate.
 
 
 # %%
@@ -284,6 +284,7 @@ my_count = ...  # centre the features, and use np.linalg.matrix_rank with tol=1e
 page.check_free_features(my_count)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 count = np.linalg.matrix_rank(scattered - scattered.mean(axis=0), tol=1e-8)
 page.check_free_features(count, solution=True)
 
@@ -296,6 +297,7 @@ my_features = ...  # use quantum.QuantumFeatures, with many more steps
 page.check_trotter_error(my_features, two_samples)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_trotter_error(
     quantum.QuantumFeatures(steps=500)(two_samples), two_samples, solution=True
 )
@@ -309,6 +311,7 @@ page.check_one_axis(follow_waveform(quick, build_device=my_device))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def along_z(seed: int, time: float, steps: int) -> QuantumCircuit:
     circuit = quantum.QuantumFeatures(seed=seed).rotations()
     for k, name in enumerate("xy"):  # these gates commute, so one step is exact

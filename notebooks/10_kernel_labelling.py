@@ -52,7 +52,7 @@ page, quick = open_chapter("10_kernel_labelling", "0.4.0", globals())
 #
 # A detector learns from examples, each with a *label*: normal or false. Someone has to supply those labels. The paper's example is a 60 Hz wave that turns noisy after 0.1 s, sampled at 30 random times. It gives no amplitudes, so we take 1 for the wave and 0.3 for the noise.
 #
-# The obvious choice is to call the noisy half false. But anyone can see that by eye, so a quantum learner would have nothing to add. The paper wants labels that are plain only after the samples have passed through its [quantum device](09_quantum_data.ipynb#the-device). That device turns each sample, a time $x$ and a reading $y$, into nine quantum features.
+# The obvious choice is to call the noisy half false. But anyone can see that by eye, so a quantum learner would have nothing to add. The paper wants labels that are plain only after the samples have passed through its [quantum device](09_quantum_data.ipynb#The-device). That device turns each sample, a time $x$ and a reading $y$, into nine quantum features.
 
 
 # %%
@@ -75,11 +75,11 @@ rows = draw_rows(first_seed, samples)
 features = feature_map(rows, first_seed, time)
 
 # %% [markdown]
-# ## Two ideas of "alike"
+# ## Two ideas of alike
 #
 # A *kernel* scores how alike two samples are, from 1 for equal down to 0. A kernel learner predicts that samples which are alike share a label. So the choice of kernel decides what it can learn easily.
 #
-# The usual kernel is a bell curve of the distance between two samples. The paper uses it twice, and changes only where the distance is measured: between the samples $(x, y)$ themselves, or between their [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers) $\phi(x, y)$. For samples $i$ and $j$, the classical score $G^C_{ij}$ and the quantum score $G^Q_{ij}$ are
+# The usual kernel is a bell curve of the distance between two samples. The paper uses it twice, and changes only where the distance is measured: between the samples $(x, y)$ themselves, or between their [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers) $\phi(x, y)$. For samples $i$ and $j$, the classical score $G^C_{ij}$ and the quantum score $G^Q_{ij}$ are
 #
 # $$
 # \begin{aligned}
@@ -100,7 +100,7 @@ by_features = np.exp(-np.sum((along - along[100]) ** 2, axis=1) / (9 * features.
 page.similarity(line[:, 1], by_reading, by_features)
 
 # %% [markdown]
-# The RBF score only falls with distance. The quantum score can rise again, because the device's qubits [swap back and forth](09_quantum_data.ipynb#what-the-device-does-to-time). Wherever the curves part, the kernels disagree about which samples belong together. The labels will be built from that disagreement.
+# The RBF score only falls with distance. The quantum score can rise again, because the device's qubits [swap back and forth](09_quantum_data.ipynb#What-the-device-does-to-time). Wherever the curves part, the kernels disagree about which samples belong together. The labels will be built from that disagreement.
 #
 # The table of a kernel's scores for every pair of samples is its *Gram matrix* $G$, with a row and a column for each sample. We compute both, and check the library's functions against the formulas. For comparison we add the better-known *fidelity kernel*, from Qiskit Machine Learning. It is $|\langle \psi_i | \psi_j \rangle|^2$, the squared size of the inner product of the device's two whole states.
 
@@ -138,7 +138,7 @@ page.gram_matrices(grams, rows)
 #
 # Try two samples whose score is 0.99. Equal labels, $l = (1, 1)$, cost $2 / 1.99$, or about 1. Opposite labels, $l = (1, -1)$, cost $2 / 0.01 = 200$. These two patterns are the eigenvectors of that $G$, and 1.99 and 0.01 are its eigenvalues. So it is with any number of samples: each eigenvector is a pattern of labels, and a small eigenvalue makes it hard.
 #
-# An eigenvalue near zero would make the cost all but infinite. So we add a small number $r$, the *ridge*, to the diagonal of $G^C$, which raises every eigenvalue by $r$. The paper has none, and we [return to that below](#how-much-hangs-on-the-ridge).
+# An eigenvalue near zero would make the cost all but infinite. So we add a small number $r$, the *ridge*, to the diagonal of $G^C$, which raises every eigenvalue by $r$. The paper has none, and we [return to that below](#How-much-hangs-on-the-ridge).
 
 # %%
 spectra = pd.DataFrame({name: np.linalg.eigvalsh(gram)[::-1] for name, gram in grams.items()})
@@ -373,7 +373,7 @@ page.ridges(varied)
 #
 # Treat a quoted $g$ with the same care. It depends on the ridge, on the kernels' widths and on the unit of time. It can be compared only with another $g$ that shares them all.
 #
-# This chapter does not show that a sample labelled false would harm a grid, or that an attacker would choose it. Half of these samples are false, where real attacks are rare. [A later chapter](14_recordings.ipynb#attacks-that-were-not-built-for-the-detector) tries attacks that were not built for the detector.
+# This chapter does not show that a sample labelled false would harm a grid, or that an attacker would choose it. Half of these samples are false, where real attacks are rare. [A later chapter](14_recordings.ipynb#Attacks-that-were-not-built-for-the-detector) tries attacks that were not built for the detector.
 #
 # So far the samples were given. The [next chapter](11_waveform_evolution.ipynb) searches for the waveform whose $g$ is largest.
 #
@@ -388,6 +388,7 @@ my_g = ...  # use fdi.geometric_difference, fdi.rbf_gram, rows and ridge
 page.check_narrower_kernel(my_g, rows, grams, ridge)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 narrow_g = fdi.geometric_difference(classical, fdi.rbf_gram(rows, gamma=10), ridge)
 page.check_narrower_kernel(narrow_g, rows, grams, ridge, solution=True)
 
@@ -399,6 +400,7 @@ my_fidelity_g = ...
 page.check_fidelity_kernel(my_fidelity_g, grams, ridge)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 fidelity_g = fdi.geometric_difference(classical, fidelity, ridge)
 page.check_fidelity_kernel(fidelity_g, grams, ridge, solution=True)
 
@@ -411,6 +413,7 @@ page.check_classical_features(guess_labels(quick, feature_map=my_map))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def cosines(rows: np.ndarray, seed: int, time: float) -> np.ndarray:
     return np.cos(np.outer(rows[:, 1], range(1, 10)))
 

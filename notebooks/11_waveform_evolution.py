@@ -58,7 +58,7 @@ page, quick = open_chapter("11_waveform_evolution", "0.4.0", globals())
 # %% [markdown]
 # ## A family of waveforms
 #
-# A search needs something to vary, and a score to raise. The score is the last chapter's [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$. It says how much harder some labels can be for a classical learner than for one that sees the quantum features. It depends on where the samples lie, and so on the waveform.
+# A search needs something to vary, and a score to raise. The score is the last chapter's [geometric difference](10_kernel_labelling.ipynb#The-hardest-labels) $g$. It says how much harder some labels can be for a classical learner than for one that sees the quantum features. It depends on where the samples lie, and so on the waveform.
 #
 # What varies is the waveform's shape. A grid's voltage is a sum of *harmonics*, sine waves at whole multiples of one frequency, with some noise on top. The paper builds its waveforms in the same way, as a Fourier series on an interval of length $L = 20$. At the time $x_i$ of sample $i$, the reading is (its Eqs. 3–5)
 #
@@ -107,7 +107,7 @@ page.family(drawn)
 #
 # The search starts from normal draws, with a standard deviation of $1/(2m+1)$ for $a$ and $b$, and 0.01 for $\varepsilon$. It stays within four deviations.
 #
-# Our copy of the paper lacks its Table 1, so those sizes and the population of 50 below are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#other-readings) tries that too.
+# Our copy of the paper lacks its Table 1, so those sizes and the population of 50 below are second hand, from a [public reproduction](../book/bibliography.md). The series is that of Filip et al., who mean $1/(2m+1)$ as a variance; the [next chapter](12_detection.ipynb#Other-readings) tries that too.
 #
 # ## Differential evolution
 #
@@ -186,7 +186,7 @@ report.declare([claim])
 # - **Uniform random search** draws anywhere within the bounds, so its entries are larger on average.
 # - **Gradient ascent** computes how $g$ changes with each entry of $\theta$, and steps uphill.
 #
-# The last needs a derivative. Recall the two [Gram matrices](10_kernel_labelling.ipynb#two-ideas-of-alike), $G^C$ and $G^Q$, which score how alike each pair of samples is to the classical and to the quantum learner. Write $C = G^C + rI$ for the first with its ridge, the small number $r$ on its diagonal.
+# The last needs a derivative. Recall the two [Gram matrices](10_kernel_labelling.ipynb#Two-ideas-of-alike), $G^C$ and $G^Q$, which score how alike each pair of samples is to the classical and to the quantum learner. Write $C = G^C + rI$ for the first with its ridge, the small number $r$ on its diagonal.
 #
 # The last chapter found $g^2$ as the largest eigenvalue of $\sqrt{G^Q}\, C^{-1} \sqrt{G^Q}$. Moving a factor from one end of a product to the other keeps its eigenvalues, so $C^{-1} G^Q$ has the same ones. With $u$ its top eigenvector, $G^Q u = g^2 C u$, and so
 #
@@ -315,7 +315,7 @@ page.longer_search(evolved | continued)
 #
 # Any search that keeps its best candidate draws a rising curve. Before you credit the method, give random search the same number of evaluations. And if the score is a smooth function that you can differentiate, try its gradient before a method that ignores it.
 #
-# A large $g$ is room for an advantage, on labels made to use that room. It is not a detection rate. The [next chapter](12_detection.ipynb#does-evolution-matter) measures whether evolving a waveform changes what the detectors achieve.
+# A large $g$ is room for an advantage, on labels made to use that room. It is not a detection rate. The [next chapter](12_detection.ipynb#Does-evolution-matter?) measures whether evolving a waveform changes what the detectors achieve.
 #
 # This chapter does not show what six hours of evolution would find, or what other settings of the method would. Nor are these waveforms a grid's. A real voltage is one strong sine wave with small harmonics, while here all the harmonics are drawn alike.
 #
@@ -331,6 +331,7 @@ my_size = ...
 page.check_noise_size(raced, my_size)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 winner = raced.searches[GRADIENT][raced.best.index[0]]
 page.check_noise_size(raced, winner.theta[-len(winner.rows) :].std() / 0.01, solution=True)
 
@@ -342,6 +343,7 @@ my_bound = ...  # the function `label` shows how to get the Gram matrices
 page.check_bound(raced, my_bound)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 first_seed = raced.best.index[0]
 features = QuantumFeatures(seed=first_seed)(raced.searches[GRADIENT][first_seed].rows)
 largest = np.linalg.eigvalsh(fdi.projected_gram(features))[-1]
@@ -356,6 +358,7 @@ page.check_greedy(evolve_by_hand(quick, mutate=my_mutate), evolve_by_hand(quick)
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def from_the_fittest(population: np.ndarray, fit: np.ndarray, picked: np.ndarray) -> np.ndarray:
     _, two, three = population[picked]
     return population[fit.argmax()] + (two - three) / 2

@@ -73,7 +73,7 @@ page, quick = open_chapter("12_detection", "0.4.0", globals())
 #
 # Each seed repeats the whole experiment with its own device, waveforms and networks, and gives one gap.
 #
-# Now and then a seed draws a device that gives almost no gap, for [a reason that we show below](#why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up a gap by its median. These are the paper's five claims, and what each needs in order to count as reproduced.
+# Now and then a seed draws a device that gives almost no gap, for [a reason that we show below](#Why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up a gap by its median. These are the paper's five claims, and what each needs in order to count as reproduced.
 
 # %% tags=["claims"]
 paper = {"points": 1000, "epochs": 500, "folds": 10, "flips": 0.05}
@@ -109,7 +109,7 @@ def read_detectors(models):
 entered = read_detectors()
 
 # %% [markdown]
-# We [evolve a waveform](11_waveform_evolution.ipynb#the-evolved-waveforms) for each wavelength and seed. That is a search for the waveform with the largest *geometric difference* $g$, which measures how much a quantum learner could gain on the labels that suit it best.
+# We [evolve a waveform](11_waveform_evolution.ipynb#The-evolved-waveforms) for each wavelength and seed. That is a search for the waveform with the largest *geometric difference* $g$, which measures how much a quantum learner could gain on the labels that suit it best.
 
 
 # %%
@@ -124,7 +124,7 @@ def evolve(
 
 
 # %% [markdown]
-# The device gives each sample its [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers), and those decide its [label](10_kernel_labelling.ipynb#the-hardest-labels).
+# The device gives each sample its [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers), and those decide its [label](10_kernel_labelling.ipynb#The-hardest-labels).
 
 
 # %%
@@ -268,11 +268,11 @@ validated = cross_validate()
 page.papers_tables(validated)
 
 # %% [markdown]
-# In each table, compare each of our two networks with the paper's row beneath it. A gap can differ from the paper's because of either side, and we [look at each](#how-good-is-the-classical-network) further down.
+# In each table, compare each of our two networks with the paper's row beneath it. A gap can differ from the paper's because of either side, and we [look at each](#How-good-is-the-classical-network?) further down.
 #
 # ### Why some seeds have no gap
 #
-# Each seed draws its own random rotations, which prepare the qubits. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#what-the-device-does-to-time), so if the rotations happen to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
+# Each seed draws its own random rotations, which prepare the qubits. The time $x$ acts by [swapping the first two qubits](09_quantum_data.ipynb#What-the-device-does-to-time), so if the rotations happen to leave those two pointing the same way, the device barely feels $x$. The labels then follow $y$ alone, and the classical network learns them too.
 
 
 # %%
@@ -295,7 +295,7 @@ page.rotations(validated | prepared)
 #
 # Giving both sides one architecture looks fair. But such a network joins flat pieces together, and is slow to learn a pattern that alternates quickly. A gap over it may say more about that network than about classical learning. So we add six learners on $(x, y)$.
 #
-# Three are from the textbook. [Nearest neighbours](10_kernel_labelling.ipynb#random-in-one-space-grouped-in-the-other) lets the closest training samples vote. A support-vector machine (SVM) weighs training samples by a *kernel*, a measure of likeness: here the radial basis function (RBF), which falls with distance. Gradient boosting sums small decision trees. All three judge a sample by the training samples near it, so they cannot carry a pattern into unseen time.
+# Three are from the textbook. [Nearest neighbours](10_kernel_labelling.ipynb#Random-in-one-space,-grouped-in-the-other?) lets the closest training samples vote. A support-vector machine (SVM) weighs training samples by a *kernel*, a measure of likeness: here the radial basis function (RBF), which falls with distance. Gradient boosting sums small decision trees. All three judge a sample by the training samples near it, so they cannot carry a pattern into unseen time.
 #
 # The other three can, because they look for periods. They see the training labels alone, and know nothing of the device.
 #
@@ -322,7 +322,7 @@ def median_leads(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 # %% [markdown]
-# We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the next section](#is-there-a-gap-that-survives).
+# We also relabel the $\lambda = 1$ waveforms with devices that run for longer, for [the next section](#Is-there-a-gap-that-survives?).
 
 
 # %%
@@ -355,7 +355,7 @@ page.fair_gap(contests | entered)
 # %% [markdown]
 # ## Is there a gap that survives?
 #
-# The device [repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, and $y$ acts through $ty$ in the same way. Here $t$ is the *evolution time*, for which the circuit runs; it has nothing to do with the evolution of the waveforms. A longer $t$ makes the labels change faster along both axes. A classical learner then has more frequencies to find, from the same number of samples.
+# The device [repeats itself](09_quantum_data.ipynb#What-the-device-does-to-time) whenever $tx$ grows by about $\pi/2$, and $y$ acts through $ty$ in the same way. Here $t$ is the *evolution time*, for which the circuit runs; it has nothing to do with the evolution of the waveforms. A longer $t$ makes the labels change faster along both axes. A classical learner then has more frequencies to find, from the same number of samples.
 
 # %%
 page.longer_evolution(contests)
@@ -371,7 +371,7 @@ page.headline(contests | entered)
 #
 # ### With measured features
 #
-# A real device gives no exact features. Each is an average over a limited number of runs, or *shots*, and the gates make errors. So at the longest time we also give the network *measured* features: from shots alone, and from the simulator Aer with a [depolarising error](05_shots_and_noise.ipynb#four-hardware-errors) after every gate. The network is trained and tested on those features, and the labels still come from the exact device.
+# A real device gives no exact features. Each is an average over a limited number of runs, or *shots*, and the gates make errors. So at the longest time we also give the network *measured* features: from shots alone, and from the simulator Aer with a [depolarising error](05_shots_and_noise.ipynb#Four-hardware-errors) after every gate. The network is trained and tested on those features, and the labels still come from the exact device.
 
 
 # %%
@@ -403,8 +403,8 @@ page.measured(with_shots | contests | entered)
 #
 # We now return to the paper's own two networks. Its text leaves five things open that could change their gap. Each way of settling them is a *reading*, and we rerun the experiment under each.
 #
-# - [Where $\varepsilon$ stands](11_waveform_evolution.ipynb#a-family-of-waveforms) in Eq. 4, where it is the waveform's noise, and whether $1/(2m+1)$ is the standard deviation or the variance of the random coefficients of its $m$ harmonics.
-# - The [ridge](10_kernel_labelling.ipynb#the-hardest-labels) on the classical kernel, a number that is added to its matrix's diagonal to keep the inverse stable. Ours is small. The tutorial of TensorFlow Quantum, whose notation the paper follows, uses 1.1 in a related formula.
+# - [Where $\varepsilon$ stands](11_waveform_evolution.ipynb#A-family-of-waveforms) in Eq. 4, where it is the waveform's noise, and whether $1/(2m+1)$ is the standard deviation or the variance of the random coefficients of its $m$ harmonics.
+# - The [ridge](10_kernel_labelling.ipynb#The-hardest-labels) on the classical kernel, a number that is added to its matrix's diagonal to keep the inverse stable. Ours is small. The tutorial of TensorFlow Quantum, whose notation the paper follows, uses 1.1 in a related formula.
 # - That kernel's width. We take $\gamma = 1$, and also try a much wider kernel, $\gamma = 0.03$.
 # - How far the search got. The paper gives its length in hours, so we try the ridges and widths both after a search and on the first random draw.
 # - Whether the folds are shuffled, or are stretches of time.
@@ -568,6 +568,7 @@ my_precision = ...  # as a share, from 0 to 1
 page.check_precision(my_precision)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 caught, false_alarms = 0.001 * 0.91, 0.999 * 0.09
 page.check_precision(caught / (caught + false_alarms), solution=True)
 
@@ -580,6 +581,7 @@ my_mean, my_median = ..., ...
 page.check_median(gaps, my_mean, my_median)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 real = statistics(validated.accuracy)["fdi-gap-1"].to_numpy()
 spoiled = np.r_[0, real[1:]]
 page.check_median(real, spoiled.mean(), np.median(spoiled), solution=True)
@@ -604,6 +606,7 @@ page.check_wrong_clock(try_features(quick, features_of=my_features))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def too_long(rows: np.ndarray, seed: int, time: float) -> np.ndarray:
     return quantum_features(rows, seed, 1.1 * time)
 

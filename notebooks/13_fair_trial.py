@@ -76,7 +76,7 @@ page, quick = open_chapter("13_fair_trial", "0.4.0", globals())
 #
 # Part I asked whether a paper holds. This chapter goes beyond the papers, and adds two stronger quantum models.
 #
-# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Set points, taps and switches that change in the profiles are inputs too. Without profiles, the loads are [drawn as in the paper](02_datasets.ipynb#drawing-loads). With them, the rows are split by time. Each seed picks its training rows from the first 60% and its validation rows from the next 20%, and is tested on all of the last 20%. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
+# A row now covers the whole grid: the power drawn at every bus, and the voltage at every bus. Set points, taps and switches that change in the profiles are inputs too. Without profiles, the loads are [drawn as in the paper](02_datasets.ipynb#Drawing-loads). With them, the rows are split by time. Each seed picks its training rows from the first 60% and its validation rows from the next 20%, and is tested on all of the last 20%. With fewer rows than loads not even a linear fit is determined, so a large grid gets more rows.
 #
 # A last set of rows, *heavier loads*, is test rows with every load raised. We take the largest of a few factors at which the grid still has solutions. Any case that has none is left out.
 #
@@ -125,7 +125,7 @@ page.grid_and_rows(rows)
 # %% [markdown]
 # ## The classical side
 #
-# The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb#how-nearly-linear-is-the-map) regression make a linear fit from data alone.
+# The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb#How-nearly-linear-is-the-map?) regression make a linear fit from data alone.
 #
 # Power flow is nearly linear, and a flexible model wastes its effort in learning that linear part again. So our own nonlinear models, classical and quantum, start from Huber's fit, and learn only its *residuals*, the errors that it leaves:
 #
@@ -135,7 +135,7 @@ page.grid_and_rows(rows)
 #
 # The first linear fit takes some of the curvature for slope, so we fit it once more at the end, to what both parts leave.
 #
-# Kernel ridge regression, which is the mean of a Gaussian process, does that with the [RBF kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). The NN does it with two hidden layers of 64 units, so it is not Part I's seven-layer network. The quadratic model takes the products of a few *components*: the principal components of the linear fit's prediction, which are the directions in which the loads move the voltages most.
+# Kernel ridge regression, which is the mean of a Gaussian process, does that with the [RBF kernel](10_kernel_labelling.ipynb#Two-ideas-of-alike). The NN does it with two hidden layers of 64 units, so it is not Part I's seven-layer network. The quadratic model takes the products of a few *components*: the principal components of the linear fit's prediction, which are the directions in which the loads move the voltages most.
 #
 # Each entrant is a `Contender`: a scikit-learn estimator, with the range (`knob`) of the one *hyperparameter* that we tune. `on_plane` makes it learn the residuals. The trial runs what the next cells build, so you can change them. A script gets the same models from `trial.standard_contenders`.
 
@@ -166,12 +166,12 @@ def classical_side(data: grid.Dataset, components: int) -> list[Contender]:
 # %% [markdown]
 # ## The quantum side
 #
-# The paper's [QNN](04_qnn.ipynb#the-papers-circuit) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no linear fit to start from. Part I found what holds them back, and our two further models are built to remove it.
+# The paper's [QNN](04_qnn.ipynb#The-paper's-circuit) enters with a qubit for every feature, and its [QCNN](06_qcnn.ipynb) with six, between layers of at most 128 units. Both learn the whole map, as in the paper, with no linear fit to start from. Part I found what holds them back, and our two further models are built to remove it.
 #
 # - The **re-uploading QNN** has a trainable linear map before its circuit, so it chooses its own input scaling. It feeds the inputs in three times, between entangling layers, so that it can form products of them. A linear read-out lets every qubit reach every bus.
-# - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(x) | \psi(x') \rangle|^2$, as its kernel. That is the [fidelity kernel](10_kernel_labelling.ipynb#two-ideas-of-alike). It needs no training by gradients.
+# - The **quantum kernel** is kernel ridge regression with the overlap of two states, $|\langle \psi(x) | \psi(x') \rangle|^2$, as its kernel. That is the [fidelity kernel](10_kernel_labelling.ipynb#Two-ideas-of-alike). It needs no training by gradients.
 #
-# Both start from the same linear fit as their classical rivals. Neither circuit has the [closed form](04_qnn.ipynb#what-it-computes) that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
+# Both start from the same linear fit as their classical rivals. Neither circuit has the [closed form](04_qnn.ipynb#What-it-computes) that our simulator knows, so we keep both narrow. They take the same few components as the quadratic model. All circuits run with exact values and no noise, which is the best case for them.
 
 # %%
 NETWORK_CIRCUIT = partial(trial.reuploading_circuit, uploads=3, weighted=True)
@@ -246,7 +246,7 @@ def tune_one(contender, rows, budget, steps):
 by_hand = tune_one(contender=RIDGE)
 
 # %% [markdown]
-# `run_trial` does the same for every contender, and adds the checks that follow below. `Limits` makes the harder tests of [a later section](#where-a-model-stops-being-valid). We run both for each seed.
+# `run_trial` does the same for every contender, and adds the checks that follow below. `Limits` makes the harder tests of [a later section](#Where-a-model-stops-being-valid). We run both for each seed.
 
 
 # %%
@@ -314,7 +314,7 @@ page.errors(rows | scored)
 page.violations(scored)
 
 # %% [markdown]
-# A stand-in is only worth having if it is faster than the solver that it replaces. A classical model is timed in the lean form in which it is saved, from the power at each bus, and the solver from the power of each element. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#from-counts-to-a-number).
+# A stand-in is only worth having if it is faster than the solver that it replaces. A classical model is timed in the lean form in which it is saved, from the power at each bus, and the solver from the power of each element. For a quantum model the time below is that of our simulation. On hardware the cost is the number of circuits, each of which needs a thousand or more [shots](05_shots_and_noise.ipynb#From-counts-to-a-number).
 
 
 # %%
@@ -344,7 +344,7 @@ page.costs(scored | costs)
 # %% [markdown]
 # ## More rows, worse rows, and unseen loads
 #
-# Quantum models are often said to need less data. Each model keeps the setting that it chose above, and is fitted again on more and more rows: clean ones, and ones in which a share has [corruption](02_datasets.ipynb#corruption): large errors in its loads and voltages.
+# Quantum models are often said to need less data. Each model keeps the setting that it chose above, and is fitted again on more and more rows: clean ones, and ones in which a share has [corruption](02_datasets.ipynb#Corruption): large errors in its loads and voltages.
 
 # %%
 page.learning_curves(rows | scored)
@@ -455,7 +455,7 @@ page.decision(decision)
 # %% [markdown]
 # ## A model to take away
 #
-# We save the model that the rule chose, or else the learned model with the lowest validation error, as the first seed fitted it. The file holds arrays and text, and no code. `gridqml predict best.model year.csv` [runs it on new profiles](../book/reference/own-grid.md#taking-it-away), and marks each row that is unlike its training rows. `gridqml solve` gives the exact voltages in the same table.
+# We save the model that the rule chose, or else the learned model with the lowest validation error, as the first seed fitted it. The file holds arrays and text, and no code. `gridqml predict best.model year.csv` [runs it on new profiles](../book/reference/own-grid.md#Taking-it-away), and marks each row that is unlike its training rows. `gridqml solve` gives the exact voltages in the same table.
 
 
 # %%

@@ -93,7 +93,7 @@ def choose_channels(whole: pd.DataFrame, channels: list[str]) -> pd.DataFrame:
 
 
 # %% [markdown]
-# A [Gram matrix](10_kernel_labelling.ipynb#two-ideas-of-alike), which compares every sample with every other, grows with the square of their number. So we work on a window of the recording.
+# A [Gram matrix](10_kernel_labelling.ipynb#Two-ideas-of-alike), which compares every sample with every other, grows with the square of their number. So we work on a window of the recording.
 #
 # Each channel is centred and divided by its own amplitude there, so that nothing depends on whether the file is in volts or kilovolts. A sinusoid's amplitude is $\sqrt{2}$ times its standard deviation. We call the scaled readings $y$, and stretch the time $x$ to run from −10 to 10, as in the paper.
 
@@ -197,9 +197,9 @@ page.your_labels(data)
 # %% [markdown]
 # ## The paper's pipeline
 #
-# We begin with the paper's own recipe. Each sample sets the gates of a small quantum circuit, the [device](09_quantum_data.ipynb#the-device). The averages of measurements on its qubits are the sample's *quantum features*. With several channels a sample has more numbers, and the device gets one more qubit for each.
+# We begin with the paper's own recipe. Each sample sets the gates of a small quantum circuit, the [device](09_quantum_data.ipynb#The-device). The averages of measurements on its qubits are the sample's *quantum features*. With several channels a sample has more numbers, and the device gets one more qubit for each.
 #
-# The recipe alters no reading. It calls half of the samples false, and [chooses that half](10_kernel_labelling.ipynb#the-hardest-labels) to be easy to recognise from the quantum features, and hard from the raw samples. The *geometric difference* measures how much room there is for such a choice.
+# The recipe alters no reading. It calls half of the samples false, and [chooses that half](10_kernel_labelling.ipynb#The-hardest-labels) to be easy to recognise from the quantum features, and hard from the raw samples. The *geometric difference* measures how much room there is for such a choice.
 
 
 # %%
@@ -214,7 +214,7 @@ def gram_matrices(rows: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 # %% [markdown]
-# The [two networks](12_detection.ipynb#the-experiment) of Part II then learn the labels: one from the raw samples, and one from the quantum features. Beside them stand [three classical rivals](12_detection.ipynb#is-the-classical-learner-a-fair-one). One is a support-vector machine (SVM), which judges a sample by its likeness to training samples. Its radial basis function (RBF) kernel makes that likeness fall with distance. The other two look for periods in the labels.
+# The [two networks](12_detection.ipynb#The-experiment) of Part II then learn the labels: one from the raw samples, and one from the quantum features. Beside them stand [three classical rivals](12_detection.ipynb#Is-the-classical-learner-a-fair-one?). One is a support-vector machine (SVM), which judges a sample by its likeness to training samples. Its radial basis function (RBF) kernel makes that likeness fall with distance. The other two look for periods in the labels.
 
 
 # %%
@@ -370,7 +370,7 @@ def bursts(count: int, seed: int) -> np.ndarray:
 
 
 # %% [markdown]
-# Each learner sees the phase angle and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#what-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
+# Each learner sees the phase angle and all the channels. We scale a cycle to $\pi/2$, after which [the device nearly repeats itself](09_quantum_data.ipynb#What-the-device-does-to-time). That gives the quantum features a hint that a cycle ends where it began.
 #
 # We split every attack by blocks, and the ramp at random as well. Labels of your own take the place of all five.
 
@@ -408,7 +408,7 @@ page.attack_shapes(data | posed)
 # Some detectors learn no attack at all. They fit the first channel on the normal training samples, and raise the alarm when a sample's *residual*, its distance from that fit, is large.
 #
 # - The simplest fits a **sinusoid**.
-# - A stronger one fits the first 13 **harmonics**, by [Huber regression](02_datasets.ipynb#how-nearly-linear-is-the-map), so that a disturbance in the training samples does not bend the fit.
+# - A stronger one fits the first 13 **harmonics**, by [Huber regression](02_datasets.ipynb#How-nearly-linear-is-the-map?), so that a disturbance in the training samples does not bend the fit.
 # - Given several channels, a third fits a sinusoid and **all the other channels**, so that a sag which they share is less of a surprise.
 #
 
@@ -475,7 +475,7 @@ def try_residuals(posed, suspicion, false_alarms):
 watched = try_residuals()
 
 # %% [markdown]
-# The five classical learners are [those of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one), without its Gaussian process, which reads only one channel. The quantum entry is here the same SVM, with the same tuning, on the device's features. So any difference between it and the RBF SVM is due to the features alone.
+# The five classical learners are [those of Part II](12_detection.ipynb#Is-the-classical-learner-a-fair-one?), without its Gaussian process, which reads only one channel. The quantum entry is here the same SVM, with the same tuning, on the device's features. So any difference between it and the RBF SVM is due to the features alone.
 
 
 # %%
@@ -556,6 +556,7 @@ my_precision = ...
 page.check_precision(my_precision)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_precision(0.001 * 0.65 / (0.001 * 0.65 + 0.999 * 0.01), solution=True)
 
 # %% [markdown]
@@ -567,6 +568,7 @@ my_watch = try_residuals(quick, posed=pose_attacks(quick, data=my_window))
 page.check_calm_window(my_window, my_watch)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 calm = load(quick, window=1200, window_start=1.0)
 calm_posed = pose_attacks(quick, data=calm)
 calm_watch = try_residuals(quick, posed=calm_posed)
@@ -582,6 +584,7 @@ page.check_neighbours(try_residuals(quick, posed=my_posed, suspicion=my_suspicio
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def with_neighbours(residuals: np.ndarray) -> np.ndarray:
     return abs(np.convolve(residuals, [0.15, 0.7, 0.15], "same"))
 

@@ -75,7 +75,7 @@ page, quick = open_chapter("15_stealthy_attacks", "0.4.0", globals())
 # \end{aligned}
 # $$
 #
-# The Gauss–Newton method finds it much as [Newton–Raphson](01_power_flow.ipynb#newtonraphson) solves a power flow. It replaces $h$ by its tangent at the present guess, solves that linear least-squares problem, and repeats. The tangent's derivatives form the Jacobian, which we take by finite differences. Here it is on a standard test grid, the IEEE 14-bus system.
+# The Gauss–Newton method finds it much as [Newton–Raphson](01_power_flow.ipynb#Newton–Raphson) solves a power flow. It replaces $h$ by its tangent at the present guess, solves that linear least-squares problem, and repeats. The tangent's derivatives form the Jacobian, which we take by finite differences. Here it is on a standard test grid, the IEEE 14-bus system.
 
 
 # %%
@@ -263,9 +263,9 @@ def summarise(
 
 
 # %% [markdown]
-# Three of the learners are the [classical ones of Part II](12_detection.ipynb#is-the-classical-learner-a-fair-one): nearest neighbours, gradient boosting, and a support-vector machine (SVM). An SVM judges a snapshot by its likeness to the training snapshots. Its *kernel* $k(a, b)$ is the measure of likeness between two inputs $a$ and $b$. The classical choice is the radial basis function (RBF), $e^{-\gamma \lVert a - b \rVert^2}$, which falls with distance at a rate $\gamma$.
+# Three of the learners are the [classical ones of Part II](12_detection.ipynb#Is-the-classical-learner-a-fair-one?): nearest neighbours, gradient boosting, and a support-vector machine (SVM). An SVM judges a snapshot by its likeness to the training snapshots. Its *kernel* $k(a, b)$ is the measure of likeness between two inputs $a$ and $b$. The classical choice is the radial basis function (RBF), $e^{-\gamma \lVert a - b \rVert^2}$, which falls with distance at a rate $\gamma$.
 #
-# The other two put a [quantum kernel](10_kernel_labelling.ipynb#two-ideas-of-alike) into the same SVM. The inputs set the gates of [Part II's circuit](09_quantum_data.ipynb#the-device), which leaves its qubits in a quantum state.
+# The other two put a [quantum kernel](10_kernel_labelling.ipynb#Two-ideas-of-alike) into the same SVM. The inputs set the gates of [Part II's circuit](09_quantum_data.ipynb#The-device), which leaves its qubits in a quantum state.
 #
 # - The **projected kernel** measures each qubit, and applies the RBF to the averages of those measurements.
 # - The **fidelity kernel** compares the two whole quantum states. It is 1 if they are the same, and 0 if a measurement could always tell them apart.
@@ -316,7 +316,7 @@ def learners(components: int, seed: int) -> tuple[list[trial.Detector], list[tri
 # %% [markdown]
 # A third of the snapshots train, a third choose each learner's setting, and a third test. The choice goes by the *area under the ROC curve* (receiver operating characteristic), which is the chance that an attack scores higher than a normal snapshot.
 #
-# As [in a recording](14_recordings.ipynb#rare-attacks), each detector's alarm is then set with hindsight, so that all raise the same share of false alarms on the test snapshots.
+# As [in a recording](14_recordings.ipynb#Rare-attacks), each detector's alarm is then set with hindsight, so that all raise the same share of false alarms on the test snapshots.
 
 
 # %%
@@ -388,9 +388,9 @@ page.first_places(tried)
 # %% [markdown]
 # ## Does $g$ predict where a quantum kernel helps?
 #
-# It would save work to know beforehand whether a quantum kernel is worth trying. The [geometric difference](10_kernel_labelling.ipynb#the-hardest-labels) $g$ measures how differently two kernels arrange the same inputs. It needs no labels, so it can be computed before a learner is trained.
+# It would save work to know beforehand whether a quantum kernel is worth trying. The [geometric difference](10_kernel_labelling.ipynb#The-hardest-labels) $g$ measures how differently two kernels arrange the same inputs. It needs no labels, so it can be computed before a learner is trained.
 #
-# A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the smallest $g$ over the classical kernels of [Huang et al.](../book/bibliography.md): the linear one, and RBF at nine widths. We set that against the kernel's lead over the classical SVM.
+# A small $g$ rules an advantage out. A large one says that *some* labels would favour the quantum kernel, but not that ours do. For each quantum kernel, at the width that it chose, we take the smallest $g$ over the classical family of [Huang et al.](../book/bibliography.md), which is the linear kernel and RBF at nine widths, and set it against the kernel's lead over the classical SVM.
 
 
 # %%
@@ -442,6 +442,7 @@ my_count = ...  # `stealthy` takes arrays with a row for each snapshot, such as 
 page.check_meter_count(my_count, meters)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 lie = stealthy(meters, z[None], state[None], np.array([3]), np.array([15]))
 page.check_meter_count(np.sum(abs(lie - z) > 1e-9 * meters.sigma), meters, solution=True)
 
@@ -454,6 +455,7 @@ page.check_secured_meter(attack_one_bus(quick, stealthy=my_attack))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def all_but_one(meters, z, estimates, nodes, sizes):
     forged, secured = stealthy(meters, z, estimates, nodes, sizes), meters.nodes + nodes
     forged[range(len(z)), secured] = z[range(len(z)), secured]
@@ -473,6 +475,7 @@ page.check_replay(my_replay, meters, try_detectors(quick, stealthy=my_replay, **
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def replay(meters, z, estimates, nodes, sizes):
     reported = np.where(sizes[:, None] == 0, estimates, np.roll(estimates, 1, axis=0))
     return z + meters.read(reported) - meters.read(estimates)

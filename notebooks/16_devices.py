@@ -66,7 +66,7 @@ machines = {family: quantum.Device(name) for family, name in MACHINES.items()}
 page.calibrations(machines)
 
 # %% [markdown]
-# A fourth machine is [yours](#your-machine). We open it now, so that a missing account stops the chapter before any training. This sends nothing. It sets the budget, which lasts until this cell runs again.
+# A fourth machine is [yours](#Your-machine). We open it now, so that a missing account stops the chapter before any training. This sends nothing. It sets the budget, which lasts until this cell runs again.
 #
 # A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names. Its results remember them, so that no figure or answer can mix two runs.
 
@@ -83,7 +83,7 @@ yours = open_machine()
 # %% [markdown]
 # ## The models
 #
-# We train three quantum networks on the 4-bus system, exactly and without noise, and tune each on validation rows. Only their predictions then go through a machine. The paper's QNN and QCNN predict the voltages themselves. They get the input ranges and the start that [Part I found](06_qcnn.ipynb) to help them. [The re-uploading QNN](13_fair_trial.ipynb#the-quantum-side) predicts only what a *plane*, a linear fit, gets wrong.
+# We train three quantum networks on the 4-bus system, exactly and without noise, and tune each on validation rows. Only their predictions then go through a machine. The paper's QNN and QCNN predict the voltages themselves. They get the input ranges and the start that [Part I found](06_qcnn.ipynb) to help them. [The re-uploading QNN](13_fair_trial.ipynb#The-quantum-side) predicts only what a *plane*, a linear fit, gets wrong.
 
 
 # %%
@@ -123,7 +123,7 @@ def train_models(seed, n_seeds, steps):
 trained = train_models()
 
 # %% [markdown]
-# To study the machine by itself, we cut each model open at its circuit. This small engine notes which angles the model asks for, and answers with whatever means we hand it. The [quantum features](09_quantum_data.ipynb#from-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
+# To study the machine by itself, we cut each model open at its circuit. This small engine notes which angles the model asks for, and answers with whatever means we hand it. The [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
 
 
 # %%

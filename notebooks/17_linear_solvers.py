@@ -60,7 +60,7 @@ page, quick = open_chapter("17_linear_solvers", "0.4.0", globals())
 #
 # - The **DC power flow** keeps only the angles $\theta$ of the voltages. The power on a line is its *susceptance*, one over its reactance, times the difference of the angles at its ends. Summing at each bus gives $B \theta = P$, for the powers $P$ that the buses inject.
 # - The **fast-decoupled** method repeats such a step for the angles, and one with a similar matrix $B''$ for the magnitudes, until the powers balance.
-# - [**Newton's method**](01_power_flow.ipynb#newtonraphson) solves with the Jacobian, which is not symmetric and changes at every step.
+# - [**Newton's method**](01_power_flow.ipynb#Newton–Raphson) solves with the Jacobian, which is not symmetric and changes at every step.
 #
 # One number says how hard a system is for a quantum computer. The *condition number* $\kappa$ is the most that $A$ stretches any vector, divided by the least. For a symmetric matrix that is the ratio of its largest eigenvalue to its smallest, in size.
 
@@ -859,6 +859,7 @@ my_clock = ...  # see condition(jacobian), and newton_with_clock(8).converged
 page.check_shortest_clock(my_clock, newton_with_clock)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 converging = [k for k in range(2, 9) if newton_with_clock(k).converged[0]]
 page.check_shortest_clock(min(converging, default=0), newton_with_clock, solution=True)
 
@@ -871,6 +872,7 @@ my_loader = ...  # a QuantumCircuit, as in stage 1 of hhl_circuit
 page.check_loading(my_loader, powers)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 loader = QuantumCircuit(6)
 loader.append(StatePreparation(powers / np.linalg.norm(powers)), range(6))
 page.check_loading(loader, powers, solution=True)
@@ -883,5 +885,6 @@ my_solver = ...  # a function of a and b, such as partial(hhl, clock=5)
 page.check_unequal_lines(vary_lines(quick, five_bus_solver=my_solver))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 repaired = vary_lines(quick, five_bus_solver=partial(hhl, clock=9))
 page.check_unequal_lines(repaired, solution=True)

@@ -18,7 +18,7 @@
 # %% [markdown]
 # # Classical copies
 #
-# A quantum circuit offers no advantage if a laptop can copy it, or if it cannot be trained or measured. Does any of the book's circuits escape both? We try three ways to copy a circuit, and count the measurements that it needs. [Your own circuits](../book/reference/own-model.md#can-a-laptop-copy-it) can take the same test.
+# A quantum circuit offers no advantage if a laptop can copy it, or if it cannot be trained or measured. Does any of the book's circuits escape both? We try three ways to copy a circuit, and count the measurements that it needs. [Your own circuits](../book/reference/own-model.md#Can-a-laptop-copy-it?) can take the same test.
 
 # %% tags=["hide-input"]
 import math
@@ -63,7 +63,7 @@ page, quick = open_chapter("18_classical_copies", "0.4.0", globals())
 #
 # A circuit is a function. Numbers go in as the angles of its gates, and the means of its measurements come out. A *copy* is a classical program that gives the same outputs for new inputs. Classical layers before or after the circuit need no copying.
 #
-# We test four circuits: [paper 1's](04_qnn.ipynb), [paper 2's](09_quantum_data.ipynb), and the two of [the fair trial](13_fair_trial.ipynb#the-quantum-side). Their trainable *weights* are drawn at random. One is a *kernel*, which scores how similar an input is to a few reference cases.
+# We test four circuits: [paper 1's](04_qnn.ipynb), [paper 2's](09_quantum_data.ipynb), and the two of [the fair trial](13_fair_trial.ipynb#The-quantum-side). Their trainable *weights* are drawn at random. One is a *kernel*, which scores how similar an input is to a few reference cases.
 
 
 # %%
@@ -654,6 +654,7 @@ my_count = ...
 page.check_feeder_values(my_count)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_feeder_values(3**64, solution=True)
 
 # %% [markdown]
@@ -667,6 +668,7 @@ my_values = ...
 page.check_zz_values(my_values, zz_copies)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_zz_values((2 * 2 + 1) ** 3, zz_copies, solution=True)
 
 # %% [markdown]
@@ -678,6 +680,7 @@ page.check_reading_all(measure_gradients(quick, read_outs=my_read_outs))
 
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 def read_all(qubits: int) -> dict[str, str]:
     return {"product": "Z" * qubits}
 

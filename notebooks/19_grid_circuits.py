@@ -76,9 +76,9 @@ page, quick = open_chapter("19_grid_circuits", "0.4.0", globals())
 # \end{aligned}
 # $$
 #
-# $H$ is the *Hamiltonian*, which says how the state moves, and $X$, $Y$ and $Z$ are a needle's three axes. The first sum is the [paper's coupling](09_quantum_data.ipynb#the-device), by which two needles trade their directions. Its strength $J_{ij}$ is now the line's susceptance, as a share of the largest. The second sum turns each needle about an axis that its bus's readings set: active power $p$, reactive power $q$ and voltage $v$. We call that turning the *drive*, and those readings the *channels*. With one channel, only $p$ acts. The whole circuit is the *device*, and a *machine* is a quantum computer that runs it.
+# $H$ is the *Hamiltonian*, which says how the state moves, and $X$, $Y$ and $Z$ are a needle's three axes. The first sum is the [paper's coupling](09_quantum_data.ipynb#The-device), by which two needles trade their directions. Its strength $J_{ij}$ is now the line's susceptance, as a share of the largest. The second sum turns each needle about an axis that its bus's readings set: active power $p$, reactive power $q$ and voltage $v$. We call that turning the *drive*, and those readings the *channels*. With one channel, only $p$ acts. The whole circuit is the *device*, and a *machine* is a quantum computer that runs it.
 #
-# As in the paper, the needles start in random directions, and evolve for a time $t$. Their mean directions at the end are the *quantum features*. The readings come from our power flow at random loads, through the [meters of the control room](15_stealthy_attacks.ipynb#state-estimation).
+# As in the paper, the needles start in random directions, and evolve for a time $t$. Their mean directions at the end are the *quantum features*. The readings come from our power flow at random loads, through the [meters of the control room](15_stealthy_attacks.ipynb#State-estimation).
 #
 # A small device cannot cover a large grid. Its *site* is the best-connected load and the buses nearest to it. We make a site for each size in `buses`. Where one size is enough, we use the largest of up to eight buses, as the `main` one.
 #
@@ -482,7 +482,7 @@ def imitations(setup: Setup, times: list[float]) -> list:
 
 
 # %% [markdown]
-# Now the labels. The paper's [recipe](10_kernel_labelling.ipynb#the-hardest-labels) picks the labels that are easiest for the quantum features, relative to a classical kernel. The *geometric difference* $g$ measures how far apart the two kernels are. We build the labels against the nearest of four classical kernels, and flip 5% of them. So 95% is the best possible accuracy, and 50% is a guess.
+# Now the labels. The paper's [recipe](10_kernel_labelling.ipynb#The-hardest-labels) picks the labels that are easiest for the quantum features, relative to a classical kernel. The *geometric difference* $g$ measures how far apart the two kernels are. We build the labels against the nearest of four classical kernels, and flip 5% of them. So 95% is the best possible accuracy, and 50% is a guess.
 
 
 # %%
@@ -553,7 +553,7 @@ page.control_devices(wired | piped)
 #
 # A *setting* is a number of buses, a number of channels and an evolution time. We now try every combination, and map the quantum features' lead in each.
 #
-# A real machine adds two handicaps. It estimates each feature from a number of *shots*, and its gates are noisy. To find that noise we lay two Trotter steps out on a [simulated IBM machine](16_devices.ipynb#laying-a-circuit-out), and share their errors among the lines. Idle qubits fade too, at the machine's coherence time.
+# A real machine adds two handicaps. It estimates each feature from a number of *shots*, and its gates are noisy. To find that noise we lay two Trotter steps out on a [simulated IBM machine](16_devices.ipynb#Laying-a-circuit-out), and share their errors among the lines. Idle qubits fade too, at the machine's coherence time.
 
 
 # %%
@@ -730,7 +730,7 @@ page.speeds(wired | raced)
 # %% [markdown]
 # ## Labels that nobody built for it
 #
-# All those labels were made to suit the device. [Stealthy attacks](15_stealthy_attacks.ipynb#the-test-for-bad-data) are not. We aim them at the device's own buses, on new seeds, and give every learner the same readings.
+# All those labels were made to suit the device. [Stealthy attacks](15_stealthy_attacks.ipynb#The-test-for-bad-data) are not. We aim them at the device's own buses, on new seeds, and give every learner the same readings.
 #
 # Both sides get help. A needle cannot feel a turn about its own axis, so a random start would lose part of the attack. Here all start along $Y$, which loses only the voltage. Their features are exact, may be compared line by line too, and have their time chosen on validation rows. In return, the classical kernels may leave the voltage out, and the RBF kernel may *whiten* the readings, which removes their correlations. The paper's chain keeps its random start.
 
@@ -812,6 +812,7 @@ my_sums = ...  # one for each snapshot
 page.check_conserved(my_sums, p_only)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 page.check_conserved(p_only[:, ::3].sum(axis=1), p_only, solution=True)
 
 # %% [markdown]
@@ -824,6 +825,7 @@ my_time = ...  # both arrays are (times, snapshots, features)
 page.check_needles(my_time, spans, by_qubits, by_needles)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 too_far = (by_needles - by_qubits).std((1, 2)) > by_qubits.std((1, 2)) / 3
 page.check_needles(spans[too_far.argmax()], spans, by_qubits, by_needles, solution=True)
 
@@ -835,5 +837,6 @@ my_attacks = ...  # attack(quick, wired=wire(quick), needle=np.array([..., ...])
 page.check_blind_start(my_attacks)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
+# The solution
 along_z = attack(quick, wired=wire(quick), needle=np.array([1, 0]))
 page.check_blind_start(along_z, solution=True)

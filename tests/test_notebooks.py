@@ -132,6 +132,7 @@ def test_a_link_names_a_heading_as_jupyterlab_spells_it(chapter):
         "utf-8"
     )
     for file, anchor in re.findall(r"\]\(([\w./-]*)#([^)\s{]+)\)", text):
-        target = (chapter.book / "notebooks" / (file or f"{chapter.name}.ipynb")).read_text("utf-8")
-        headings = [each.replace(" ", "-") for each in re.findall(r'#+ ([^"\\\n]+)', target)]
-        assert anchor in headings or f'\\"{anchor}\\"' in target, (file, anchor)  # or a claim
+        path = chapter.book / "notebooks" / (file or f"{chapter.name}.py").replace(".ipynb", ".py")
+        mark = "# #+" if path.suffix == ".py" else "#+"
+        headings = re.findall(f"^{mark} (.+)", path.read_text("utf-8"), re.MULTILINE)
+        assert anchor in [heading.replace(" ", "-") for heading in headings], (file, anchor)
