@@ -147,7 +147,7 @@ inputs, weights = ParameterVector("a", width), ParameterVector("w", 2 * width)
 circuit = build_circuit(inputs, weights)
 
 # %% [markdown]
-# A larger `network` makes the circuit wider. The explanations keep to six qubits, in `small`. We compare it, gate by gate, with the library's copy of the paper's circuit, which is made from Qiskit's `real_amplitudes`.
+# A larger `network` makes the circuit wider. The explanations always use one with six qubits, which we name `small`. We compare it, gate by gate, with the library's copy of the paper's circuit, which is made from Qiskit's `real_amplitudes`.
 
 
 # %%
@@ -176,7 +176,8 @@ page.circuit_diagram(small, is_papers(small))
 # An average sign lies between −1 and 1. So an ordinary computer stretches it to an *output range*: 0.85 to 1.15 pu for a magnitude, and ±8° for an angle. A prediction is the arctan, then the circuit, then this scaling.
 
 # %%
-middle, half = torch.tensor([[1, 0], [0.15, 8]], dtype=torch.float64).repeat_interleave(3, dim=1)
+middle = torch.tensor([1, 1, 1, 0, 0, 0], dtype=torch.float64)  # three magnitudes, three angles
+half = torch.tensor([0.15, 0.15, 0.15, 8, 8, 8], dtype=torch.float64)
 
 
 def predict(layer: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
@@ -320,7 +321,7 @@ page.sliders(response)
 #
 # 1. **It offers no quantum speed-up.** A laptop evaluates these few products for any number of qubits.
 # 2. **It cannot tell a load from a generator.** A feature enters only through $\cos(\arctan x) = 1/\sqrt{1 + x^2}$, which is the same for $x$ and $-x$, and flat near zero.
-# 3. **Its trend is the wrong way round.** Both terms *shrink* towards zero as the loads grow, while a real voltage angle grows in size. On a range centred on 0°, only a near cancellation of the two terms can follow that trend. What is then left is too small to reach the angle's level.
+# 3. **Its trend is the wrong way round.** Both terms *shrink* towards zero as the loads grow, while a real voltage angle grows in size. On a range centred on 0°, their difference can grow with the load only if they nearly cancel, and then the predicted angle is far too small.
 #
 # ## Gradients on a quantum computer
 #
@@ -348,7 +349,7 @@ page.parameter_shift(first_output, w, shifted, autograd.numpy())
 #
 # ## The same steps as Qiskit's own network
 #
-# The rule costs two circuits for each weight and each row. Qiskit Machine Learning's `EstimatorQNN` runs them one by one, and at that pace the paper's 8,000 steps take many hours. So we take a few real steps with it, and the same steps with our layer, from the same weights.
+# Each row costs one circuit for its outputs, and two more for each weight. Qiskit Machine Learning's `EstimatorQNN` runs them one by one, and at that pace the paper's 8,000 steps take many hours. So we take a few real steps with it, and the same steps with our layer, from the same weights.
 #
 # The error to lower, or *loss*, is the mean squared error (MSE) of the six outputs. The optimiser Adam turns each gradient into a step.
 

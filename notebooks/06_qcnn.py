@@ -108,10 +108,11 @@ class QCNN(learn.QCNN):
         narrow, wide = learn.hidden_widths(n_in)  # 2n and 4n, up to 64 and 128
         last = learn.Dense(wide, narrow, hidden=self.relu_before)  # a hidden layer has a ReLU
         join = [] if narrow == self.qubits else [learn.Dense(narrow, self.qubits, hidden=False)]
-        return [*learn.hidden(n_in, narrow, wide), last, *join]
+        return [*learn.hidden(n_in, narrow, *[wide] * (1 + self.extra_layer)), last, *join]
 
     def make_circuit(self) -> quantum.Circuit:
-        return quantum.power_flow_circuit(self.qubits)
+        papers = quantum.power_flow_circuit(self.qubits, self.encoding, self.repetitions)
+        return self.circuit or papers
 
     def decoder(self, n_out: int) -> list[learn.Dense]:
         narrow, wide = learn.hidden_widths(n_out)
@@ -119,7 +120,9 @@ class QCNN(learn.QCNN):
         return [*learn.hidden(self.qubits, narrow, wide, narrow), last]
 
     def layers(self, n_in: int, n_out: int) -> list[learn.Layer]:
-        circuit = learn.Quantum(self.make_circuit(), arctan=True, shots=self.shots)
+        circuit = learn.Quantum(
+            self.make_circuit(), arctan=True, engine=self.engine, shots=self.shots
+        )
         return [*self.encoder(n_in), circuit, *self.decoder(n_out)]
 
 

@@ -199,13 +199,15 @@ def train_default(
     seeds = draw_seeds(seed, n_seeds)
     datasets = make_datasets(network, seeds, [*corruption_levels, corruption, 0.01, 0.1])
     datasets += on_other_grid(network, seeds, corruption)
-    fits = train(learn.sweep(default_models(shots, datasets[0].train.x.shape[1]), datasets), epochs)
+    models = default_models(shots, datasets[0].train.x.shape[1])
+    fits = train(learn.sweep(models, datasets), epochs)
     small_nn = tune_small_nn(datasets, epochs, learning_rates, weight_decays)
     scores = pd.concat([learn.score(fits), small_nn], ignore_index=True)
     by_level = scores[scores.grid == datasets[0].grid.name]
     headline = by_level[by_level.corruption == corruption]
     return {
         "first_grid": datasets[0].grid.name,
+        "edited": not learn.are_as_printed(models[:3]),
         "headline": headline,
         "by_level": by_level,
         "by_grid": scores[scores.corruption == corruption],
@@ -337,16 +339,19 @@ crossed = cross_choices()
 # %% [markdown]
 # That gives three ways to compare the networks, and each answers a question of its own.
 #
-# 1. **The paper's settings:** does the result appear if we do what the paper says? (If you change a parameter, this way takes your value.)
+# 1. **The paper's settings:** does the result appear if we do what the paper says? If you change one of them, this way takes your value, and is called *none tuned*.
 # 2. **Only the quantum models tuned:** *can* they beat the paper's NN?
 # 3. **All tuned with equal budgets:** are they the better models?
 
 
 # %%
-def three_ways(untuned: pd.DataFrame, tuned: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def three_ways(
+    untuned: pd.DataFrame, tuned: pd.DataFrame, is_papers: bool = True
+) -> dict[str, pd.DataFrame]:
+    first = "the paper's settings" if is_papers else "none tuned"
     only_quantum = [untuned[untuned.model == "NN"], tuned[tuned.model != "NN"]]
     return {
-        "the paper's settings": untuned[untuned.model.isin(["NN", "QNN", "QCNN"])],
+        first: untuned[untuned.model.isin(["NN", "QNN", "QCNN"])],
         "only the quantum models tuned": pd.concat(only_quantum),
         "all tuned with equal budgets": tuned,
     }
@@ -558,7 +563,12 @@ def take_ratios(default, stalls, crossed, tried, deep, shares, more_rows, corrup
         for key, values in statistics(rows, more_rows.nn_by_size, corruption).items():
             if values.notna().any() and not np.allclose(values, samples[key], rtol=1e-9):
                 readings[key][name] = values
-    return {"samples": samples, "readings": readings, "controls": controls_of(results)}
+    return {
+        "samples": samples,
+        "readings": readings,
+        "controls": controls_of(results),
+        "changed": "a network" if default.edited else "",
+    }
 
 
 evidence = take_ratios()
@@ -568,7 +578,9 @@ evidence = take_ratios()
 def show_verdict(key: str, results: Results, controls: dict | None = None) -> None:
     samples, readings, note = results.samples[key], results.readings[key], page.note(key, results)
     controls = controls or results.controls.get(key)
-    report.show_verdict(claims[key], samples, results.settings, readings, note, controls)
+    report.show_verdict(
+        claims[key], samples, results.settings, readings, note, controls, results.changed
+    )
 
 
 # %% [markdown]
@@ -591,9 +603,11 @@ def compare(default, crossed):
         for against, nn in {"the same": mse["NN"], "the paper's": untuned["NN"]}.items():
             curve.append((combination, against, *median_interval(mse["QCNN"] / nn)))
     columns = ["combination", "nn_settings", "ratio", "low", "high"]
+    is_papers = paper.items() <= default.settings.items() and not default.edited
     return {
         "curve": pd.DataFrame(curve, columns=columns),
-        "ways": three_ways(default.by_grid, crossed.tuned),
+        "ways": three_ways(default.by_grid, crossed.tuned, is_papers),
+        "is_papers": is_papers,
     }
 
 
@@ -618,7 +632,7 @@ for key in ["test-qnn", "test-qcnn", "qcnn-best"]:
 page.for_scale(evidence)
 
 # %% tags=["remove-input"]
-page.answer(default | compared | evidence, paper)
+page.answer(default | compared | evidence)
 
 # %% [markdown]
 # ## Robustness to corrupted rows
@@ -784,7 +798,7 @@ share = np.mean([qcnn < nn for qcnn, nn in product(single["QCNN"], single["NN"])
 page.check_single_runs(share, default, solution=True)
 
 # %% [markdown]
-# **3.** Try a reading of your own. A practitioner would standardise the inputs and outputs, take a learning rate of 0.001, and use no weight decay. Do so for both `rivals`, and run the closer look again. Do trainings still stall, and which network leads? The settings in `quick` keep that to seconds.
+# **3.** Try a reading of your own. A practitioner would standardise the inputs and outputs, take a learning rate of 0.001, and use no weight decay. Do so for both `rivals`, and run the closer look again. Do the networks learn at both levels of corruption, and which leads? The settings in `quick` keep that to seconds.
 
 # %% tags=["exercise"]
 my_rivals = ...  # NN and QCNN both take standardised, learning_rate and weight_decay

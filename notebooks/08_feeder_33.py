@@ -168,12 +168,14 @@ def train_models(baselines, network, seed, n_seeds, epochs, shots, corruption, i
         QCNN(standardised=True, name="Standardised QCNN"),
         *[QNN(ranges="columns", input_span=span, name="Scaled QNN") for span in input_spans],
     ]
-    runs = learn.sweep([NN(), QCNN(shots=shots), QNN()], datasets)
+    printed = [NN(), QCNN(shots=shots), QNN()]
+    runs = learn.sweep(printed, datasets)
     runs += learn.sweep(scaled, datasets, learning_rate=1e-3, weight_decay=0)
     runs += learn.sweep(baselines, datasets)
     fits = learn.train(runs, epochs, n_jobs=n_jobs, device=device)
     scores = learn.choose(learn.score(fits))  # a span for each seed
     return {
+        "changed": "" if learn.are_as_printed(printed) else "a network",
         "datasets": datasets,
         "scores": scores,
         "learned": learn.learned(scores, scores[scores.model == "Mean"]),
@@ -272,7 +274,9 @@ for condition, rows in extreme.worst.groupby("condition"):
 
 page.worst_cases(extreme)
 ratio, note = largest["QCNN"] / largest["NN"], page.extreme_note(extreme)
-extreme_verdict = report.show_verdict(extreme_claim, ratio, extreme.settings, readings, note)
+extreme_verdict = report.show_verdict(
+    extreme_claim, ratio, extreme.settings, readings, note, changed=(trained | extreme).changed
+)
 
 # %% [markdown]
 # ## A head start for Newton–Raphson
@@ -335,6 +339,7 @@ start_verdict = report.show_verdict(
     started.settings,
     {"the standardised QCNN": started.saved["Standardised QCNN"]},
     page.start_note(trained | started),
+    changed=trained.changed,
 )
 # %% tags=["remove-input"]
 page.answer(trained | extreme | started)

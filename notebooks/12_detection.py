@@ -124,7 +124,7 @@ def evolve(
 
 
 # %% [markdown]
-# The device gives each sample its [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers), and those decide its [label](10_kernel_labelling.ipynb#The-hardest-labels).
+# The device gives each sample its [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers), and those decide its [label](10_kernel_labelling.ipynb#The-hardest-labels). If you change `make_device`, the labels and the detectors follow. The search above keeps to the paper's device, and no claim is judged.
 
 
 # %%
@@ -135,8 +135,17 @@ class Puzzle(NamedTuple):
     about: dict  # columns for the tables of results
 
 
+def make_device(seed: int, time: float) -> QuantumFeatures:
+    return QuantumFeatures(seed=seed, time=time)
+
+
 def quantum_features(rows: np.ndarray, seed: int, time: float) -> np.ndarray:
-    return QuantumFeatures(seed=seed, time=time, device=device)(rows)
+    return replace(make_device(seed, time), device=device)(rows)
+
+
+def is_papers(rows: np.ndarray) -> bool:
+    ours, papers = quantum_features(rows, 0, 1), QuantumFeatures(seed=0, time=1)(rows)
+    return ours.shape == papers.shape and np.allclose(ours, papers)
 
 
 # %%
@@ -165,7 +174,13 @@ def make_puzzles(seed, n_seeds, wavelengths, points, evaluations, noise, spread,
     families = [fdi.Waveforms(each, points, noise=noise, spread=spread) for each in lengths]
     waveforms = evolve(families, seeds, evaluations, ridge)
     puzzles = label(waveforms, flips, ridge)
-    return {"seeds": seeds, "families": families, "waveforms": waveforms, "puzzles": puzzles}
+    return {
+        "seeds": seeds,
+        "families": families,
+        "waveforms": waveforms,
+        "puzzles": puzzles,
+        "changed": "" if is_papers(puzzles[0].rows) else "the device",
+    }
 
 
 made = make_puzzles()
@@ -387,7 +402,7 @@ def measure_features(made, contests, times, reading_seeds, shots, noise_level, e
     }
     measured = []
     for name, machine in machines.items():
-        jobs = [(QuantumFeatures(2, t.seed, longest), t.x, shots, t.seed, *machine) for t in tasks]
+        jobs = [(make_device(t.seed, longest), t.x, shots, t.seed, *machine) for t in tasks]
         for task, x in zip(tasks, in_parallel(QuantumFeatures.measure, jobs, n_jobs), strict=True):
             measured.append(seeing(x, task, model=QUANTUM, measured=name))
     return {"measured": train_network(measured, epochs)}
@@ -522,7 +537,7 @@ def controls(results: Results) -> dict[str, dict[str, report.Interval]]:
 
 
 # %%
-results = validated | contests | reread | evolution
+results = made | validated | contests | reread | evolution
 records = [
     report.show_verdict(
         claim,
@@ -531,6 +546,7 @@ records = [
         {name: statistics(accuracy)[claim.id] for name, accuracy in results.readings.items()},
         page.note(claim.id, results),
         controls(results).get(claim.id),
+        results.changed,
     )
     for claim in claims
 ]
@@ -540,7 +556,7 @@ page.readings(records)
 # Read along each row. Where its colour changes, the verdict depends on how we settle what the paper leaves open, or on that reading's fewer seeds.
 
 # %% tags=["remove-input"]
-page.answer(validated | contests)
+page.answer(made | validated | contests)
 
 # %% [markdown]
 # ## What a gap means here

@@ -227,7 +227,7 @@ def line_up(
 report.show_source(learn.relative_error, learn.tune)
 
 # %% [markdown]
-# Every model gets the same budget of candidates. Each is a value of the model's one hyperparameter, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The values take the two scalings in turn. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's hyperparameter is its learning rate, and every network takes the same number of steps, on the same batches. Both kinds of kernel also pick their ridge, by leaving out training rows. Here is the whole procedure for one contender and one seed.
+# Every model gets the same budget of candidates. Each is a value of the model's one hyperparameter, together with an input scaling: *centred*, with mean 0, or *uncentred*, from 0 to 1. The candidates alternate between the two scalings. The second matters to the paper's circuit, which cannot tell $x$ from $-x$. A network's hyperparameter is its learning rate, and every network takes the same number of steps, on the same batches. Both kinds of kernel also pick their ridge, by leaving out training rows. Here is the whole procedure for one contender and one seed.
 
 
 # %%
@@ -521,7 +521,7 @@ pair = [tune_one(quick, rows=quick_rows, contender=each) for each in (whole_map,
 page.check_linear_start(*pair, solution=True)
 
 # %% [markdown]
-# **2.** Were the hyperparameters' ranges wide enough? A model that keeps choosing an end of its range might do better beyond it. In `scored.scores`, `candidate` is the position of the chosen setting, and `knob` is empty if there is no hyperparameter. How many of the rows with a `knob` chose an end?
+# **2.** Were the hyperparameters' ranges wide enough? A model that keeps choosing an end of its range might do better beyond it. In `scored.scores`, `candidate` is the position of the chosen setting, from 0 to `budget - 1`, and `knob` is empty if there is no hyperparameter. How many of the rows with a `knob` chose an end?
 
 # %% tags=["exercise"]
 my_count = ...
@@ -533,7 +533,7 @@ positions = scored.scores.dropna(subset="knob").candidate
 page.check_ends(positions.isin([0, scored.rules.budget - 1]).sum(), scored, solution=True)
 
 # %% [markdown]
-# **3.** Enter a circuit from Qiskit's library, on four components of the residuals: `z_feature_map(4)`, and then `efficient_su2(4, reps=1)`. Does it improve on the linear fit?
+# **3.** Enter a circuit from Qiskit's library, on four components of the residuals: `z_feature_map(4)`, and then `efficient_su2(4, reps=1)`. `first.compose(second)` joins two circuits, and `.parameters` lists a circuit's inputs or weights. Does it improve on the linear fit?
 
 # %% tags=["exercise"]
 my_entry = ...  # a Contender around learn.CircuitRegressor(circuit, its inputs, its weights)
@@ -546,8 +546,8 @@ page.check_circuit(*my_results)
 features, ansatz = z_feature_map(4), efficient_su2(4, reps=1)
 su2 = learn.CircuitRegressor(features.compose(ansatz), [*features.parameters], [*ansatz.parameters])
 entry = Contender("SU(2)", "quantum", su2, on_plane=True, components=4)
-# quick_rows is from the first solution
-results = [tune_one(quick, rows=quick_rows, contender=each) for each in (entry, HUBER)]
+same_rows = prepare(quick)
+results = [tune_one(quick, rows=same_rows, contender=each) for each in (entry, HUBER)]
 page.check_circuit(*results, solution=True)
 
 # %% [markdown]

@@ -224,7 +224,6 @@ def by_formula(problem: Problem) -> np.ndarray:
 def hhl(
     a: np.ndarray, b: np.ndarray, clock: int, run: Callable = by_formula, top: float | None = None
 ) -> np.ndarray:
-    """HHL's answer to A x = b."""
     """HHL's answer to A x = b. ``run`` is ``by_formula`` or ``by_gates``."""
     problem = prepare(a.toarray() if sparse.issparse(a) else a, b, clock, top)
     return problem.factor * run(problem)[-len(b) :]
@@ -391,8 +390,12 @@ def fewest_qubits(y: np.ndarray, top: Callable[[int], float]) -> float:
 
 
 def is_papers(solver: Callable) -> bool:
-    a, b = np.diag([1, 1.7, 2.2, 3]), np.ones(4)  # eigenvalues that fall between the ticks
-    return error(solver(a, b), hhl(a, b, clock=4, run=by_gates, top=15)) < 1e-10
+    """Whether it leaks as a 16-tick clock must, on eigenvalues that fall between the ticks."""
+    values, ticks = np.array([1, 1.7, 2.2, 3]), np.arange(1, 16)
+    off = 5 * values[:, None] - ticks  # the largest is on tick 15
+    expected = 5 * ((np.sinc(off) / np.sinc(off / 16)) ** 2 / ticks).sum(axis=1)
+    answers = [solver(np.diag(values), np.ones(4), run=run) for run in (by_formula, by_gates)]
+    return np.allclose(answers, expected, rtol=1e-9, atol=0)
 
 
 # %%
@@ -507,7 +510,7 @@ confirm(np.isclose(typical_miss, 0.01, rtol=0.1), "The formula's shots for 1% gi
 # %% [markdown]
 # ### Three ways to help it
 #
-# **Precondition.** Dividing each row and column by the root of its diagonal entry costs nothing, and often lowers $\kappa$. A stronger choice is the grid's *spanning tree*: its strongest lines, without any loops, whose equations are easy to solve. On a radial feeder that is the whole grid, and $\kappa$ falls to 1. But a circuit would have to apply it too, so we use it only in the next section's ideal machine.
+# **Precondition.** Dividing each row and column by the root of its diagonal entry costs nothing, and often lowers $\kappa$. A stronger choice is the grid's *spanning tree*: its strongest lines, without any loops, whose equations are easy to solve. On a radial feeder that is the whole grid, and $\kappa$ falls to 1. But a circuit would have to apply it too, so we use it only in the ideal machine [further down](#On-real-grids).
 #
 # **Refine.** A rough answer leaves a residual $b - Ax$, which a classical computer finds exactly. Solving for the residual and adding the result shrinks the error by a like factor each time. So a short clock and few shots can reach any accuracy.
 #

@@ -451,7 +451,7 @@ def needles(setup: Setup, times: list[float], runs: int) -> list[np.ndarray]:
 
 
 # %% [markdown]
-# The other imitations simulate each bus exactly, but within a *cluster* of one, three or four strongly coupled buses. On four buses, the last is the device itself.
+# The other imitations simulate each bus exactly, but within a *cluster* of one, three or four strongly coupled buses. If the device has only four buses, a cluster of four copies it exactly.
 #
 # **One that simulates the device exactly.** That is `evolve` itself, so it ties with a perfect quantum machine by construction. Its cost doubles with every qubit.
 
@@ -798,7 +798,7 @@ page.answer(repeated | attacked)
 page.advice(raced | attacked)
 
 # %% [markdown]
-# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. The labels see the test rows' readings, as the paper's do, and we smoothed them, with `label_ridge`, enough to be learned. The noise is a simple model of one machine, with no error mitigation, and each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
+# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, and each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
 #
 # ## Exercises
 #
@@ -830,7 +830,7 @@ too_far = (by_needles - by_qubits).std((1, 2)) > by_qubits.std((1, 2)) / 3
 page.check_needles(spans[too_far.argmax()], spans, by_qubits, by_needles, solution=True)
 
 # %% [markdown]
-# **3.** A stealthy attack shifts a bus's angle, and so changes mainly the active powers. Which starting direction hides that from the qubits? Run the attacks again from it. The settings in `quick` keep that to seconds.
+# **3.** A stealthy attack shifts a bus's angle, and so changes mainly the active powers. Which starting direction hides that from the qubits? Run the attacks again from it. The amplitudes are `[1, 0]` along $Z$, `[1, 1]` along $X$ and `[1, 1j]` along $Y$, scaled to a length of 1. The settings in `quick` keep that to seconds.
 
 # %% tags=["exercise"]
 my_attacks = ...  # attack(quick, wired=wire(quick), needle=np.array([..., ...]))

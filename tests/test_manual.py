@@ -87,7 +87,9 @@ def test_a_readers_own_grid_profiles_and_models_reach_every_table(mine, tmp_path
     assert "vm_pu_bus_77" not in rows and rows.notna().all().all() and rows.p_mw_bus_5.max() < 5
     page = (tmp_path / "out/html/notebooks/13_fair_trial.html").read_text("utf-8")
     assert "<strong>&lt;my&gt; grid*.json</strong>" in page and "which are left out: 1." in page
-    assert "These stayed fixed" in page and set(pd.read_csv(results / "limits.csv").model) > {"SVR"}
+    assert "The main trial did not vary" in page and set(
+        pd.read_csv(results / "limits.csv").model
+    ) > {"SVR"}
 
     # In a new process, the saved model repeats the page's predictions from the reader's own file.
     program = Path(sys.executable).with_name("gridqml")

@@ -65,12 +65,16 @@ def test_the_comparison_and_its_three_ways_on_both_grids(table, check, claims):
         "pf-data-size", mse.QCNN / table(7, "training_rows", "test_mse", where="n_train == 512").NN
     )
     readings = {r["name"]: r["value"] for r in claims["pf-test-qcnn"]["readings"]}
-    readings["the paper's settings"] = claims["pf-test-qcnn"]["value"]
+    readings["none tuned"] = claims["pf-test-qcnn"]["value"]  # at smoke, not the paper's settings
     ways = table(7, "three_ways").groupby(["grid", "comparison"])
     assert len(ways) == 6
     for (grid, way), rows in ways:
         logs = np.log(rows.pivot(index="seed", columns="model", values="test_mse"))
-        name = way if grid == "4-bus" else f"{grid}, {way}"
+        name = (
+            way
+            if grid == "4-bus"
+            else f"{grid}, {way}".replace("none tuned", "the paper's settings")
+        )
         assert readings[name] == pytest.approx(np.exp((logs.QCNN - logs.NN).median()), rel=1e-4)
 
 

@@ -227,16 +227,15 @@ def when_it_wins(ratios: list[Interval], untuned: str) -> str:
     return f"clearly beats the classical one only {' and '.join(wins)}"
 
 
-def answer(results: Results, paper: Mapping[str, Any]) -> None:
-    """``paper`` holds the paper's value of each parameter that it states."""
-    is_papers = all(results.settings[name] == value for name, value in paper.items())
-    untuned = "with the paper's settings" if is_papers else "without tuning"
+def answer(results: Results) -> None:
+    untuned = "with the paper's settings" if results.is_papers else "without tuning"
     hybrid, pure = (
         [summary(ratios) for ratios in _leads(results, model).values()]
         for model, summary in SUMMARIES.items()
     )
+    unclear = "but the repeats differ too much to be sure"
     plain, alone, alike = (
-        f"{number(each.value)} times ({each.against(1, 'better', 'worse', 'no clear difference')})"
+        f"{number(each.value)} times ({each.against(1, 'better', 'worse', unclear)})"
         for each in hybrid
     )
     over_huber = results.controls["test-qcnn"]["tuned QCNN ÷ Huber regression"]
@@ -248,7 +247,7 @@ def answer(results: Results, paper: Mapping[str, Any]) -> None:
         f"**On the {report.escape(results.first_grid)} grid, the hybrid network "
         f"{when_it_wins(hybrid, untuned)}.** The paper puts its test error at 0.48 times the "
         f"classical network's; we find {plain} {untuned}, {alone} with only the quantum models "
-        f"tuned, and {alike} with all tuned. The paper's pure quantum network "
+        f"tuned, and {alike} with all tuned. The pure quantum network "
         f"{when_it_wins(pure, untuned)}{loses}. A linear fit that discounts outliers is {linear} "
         f"the tuned hybrid, whose error is {number(over_huber.value)} times the fit's.",
         figure="headline_ratio",
@@ -430,7 +429,7 @@ def levels(results: Results) -> None:
             say(
                 f"On `{name}`, the paper's {matches}. Predicting the mean gives "
                 f"{number(typical['Mean'])}. The paper says that its angles lie within ±8°, and "
-                f"here {np.mean((abs(angles) > 8).any(axis=1)):.1%} of the test rows do not."
+                f"here they do in {np.mean((abs(angles) <= 8).all(axis=1)):.1%} of the test rows."
             )
 
 
@@ -466,7 +465,15 @@ def check_standardised(results: Results) -> tuple[bool, str]:
     if not (used == [True, 1e-3, 0]).all(axis=None):
         return False, "Give both networks all three settings. A fair reading treats them alike."
     mse = _by_model(rows)
+    errors = results.many_seeds.pivot(index=["corruption", "seed"], columns="model").test_mse
+    learnt = errors.lt(errors["Mean"] / 2, axis=0).groupby("corruption").sum()
+    counts = [
+        f"with {level:.0%} of the rows corrupted, the NN learns in {row['NN']} and the QCNN in "
+        f"{row['QCNN']}"
+        for level, row in learnt.iterrows()
+    ]
     return True, (
-        f"Both networks learn at both levels in {len(results.growth)} of the {len(mse)} seeds. "
-        f"With 10% of the rows corrupted, {who_leads(median_interval(mse['QCNN'] / mse['NN']))}."
+        "Say that a network *learns* if it halves the test error of predicting the mean. Of "
+        f"{len(mse)} seeds, {'; '.join(counts)}. At the higher level, "
+        f"{who_leads(median_interval(mse['QCNN'] / mse['NN']))}."
     )

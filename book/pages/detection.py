@@ -169,7 +169,7 @@ def headline(results: Results) -> None:
         "The accuracy of the paper's classical network, of the best of six other classical "
         "learners, and of the network with quantum features. The wavelength is 1, and the test "
         "samples are drawn at random. Dots are repeats, diamonds are medians with 95% intervals, "
-        "and the dotted line is a guess."
+        "and the dotted line is chance."
     )
     show_figure(figure, "headline", caption, scores.assign(guess=50))
 
@@ -263,7 +263,11 @@ def answer(results: Results) -> None:
     leads = results.leads[BEST].xs(False).to_dict()  # on a shuffled fold
     fair = leads.pop((1, 1))
     places = {(w, t): f"at a wavelength of {w:g}" for w, t in leads if t == 1}
-    places |= {(w, t): f"with the circuit run {t:g} times as long" for w, t in leads if t != 1}
+    places |= {
+        (w, t): f"on labels from a circuit that runs {t:g} times as long"
+        for w, t in leads
+        if t != 1
+    }
     clear = [f"{places[at]} ({leads[at].value:+.3g})" for at in places if leads[at].low > 0]
     elsewhere = (
         f"They {'also' if fair.low > 0 else 'do'} lead that learner clearly {report.listed(clear)}"
@@ -274,11 +278,14 @@ def answer(results: Results) -> None:
     link = "and" if (gap.low > 0) == (fair.low > 0) else "but"
     report.show_answer(
         f"**At the paper's shortest wavelength, quantum features {verbs[0]} its classical network, "
-        f"{link} {verbs[1]} the best of six other classical learners.** Their accuracy there is "
+        f"{link} {verbs[1]} the best of six other classical learners.** "
+        "In the median seed, their accuracy there is "
         f"{_distance(gap)} the network's (the paper has over 25 above), and {_distance(fair)} the "
         f"best learner's. {elsewhere}. The false samples were chosen to suit the quantum features, "
         "and an ordinary computer simulates the circuit, so nothing here shows a need for a "
-        "quantum computer.",
+        "quantum computer."
+        + " These results are for your own device, and not the paper's."
+        * bool(results.changed),
         figure="headline",
     )
 

@@ -256,7 +256,7 @@ def advice(results: Results) -> None:
     report.show_advice(
         "researcher",
         "**Work out how many measurements your accuracy needs, before you worry about hardware "
-        "noise.** Even a perfect quantum model of a power flow needs about "
+        "noise.** Even a perfect quantum model that predicts whole voltages needs about "
         f"{about(results.to_tie['Quadratic'])} for each load case, to tie with a quadratic fit. In "
         "the first paper's hybrid network, the error from the noise of IBM's Heron processor is "
         f"{_percent(results.ratios['QCNN']['noise_over_shots'])} of that from taking only "

@@ -434,7 +434,7 @@ def _what_stayed_fixed(fixed: pd.DataFrame) -> str:
     ]
     if not constant:
         return "Nothing stayed fixed."
-    return f"These stayed fixed in the main trial: {listed(constant)}."
+    return f"The main trial did not vary the grid's {listed(constant)}."
 
 
 def answer(results: Results) -> None:

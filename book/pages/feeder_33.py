@@ -174,7 +174,8 @@ def answer(results: Results) -> None:
     hybrid = interval(largest["QCNN"] / largest["NN"]).against(
         1, "more accurate than", "less accurate than", "not clearly different from"
     )
-    clauses = [f"the paper's hybrid quantum-classical network is {hybrid} its classical one"]
+    whose = "your" if results.changed else "the paper's"
+    clauses = [f"{whose} hybrid quantum-classical network is {hybrid} its classical one"]
     if not any(interval(largest[each] / largest["Mean"]).high < 1 for each in networks):
         clauses.append("neither clearly beats a constant guess")
     if all(interval(largest["Linear regression"] / largest[each]).high < 1 for each in networks):

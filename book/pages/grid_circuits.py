@@ -275,7 +275,7 @@ def advice(results: Results) -> None:
     report.show_advice(
         "engineer",
         f"**{headline}.** At detecting stealthy attacks, such a circuit is "
-        f"{_accuracy(natural['Better classical'])} a classical learner. It is "
+        f"{_accuracy(natural['Better classical'])} the better of two classical learners. It is "
         f"{_accuracy(natural['No couplings'])} the same circuit with no wiring at all.",
     )
     report.show_advice(

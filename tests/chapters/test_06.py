@@ -107,3 +107,13 @@ def test_wrong_answers_get_a_hint(page, shown, results):
     qcnn.check_standardising(stalls)
     hints = ["Subtract each column's mean", "multiply", "Give two entries"]
     assert all("Not yet" in text and hint in text for text, hint in zip(shown, hints, strict=True))
+
+
+@pytest.mark.parametrize("setting", [{"encoding": 2}, {"repetitions": 2}, {"extra_layer": True}])
+def test_the_network_in_view_heeds_the_settings_that_it_takes(method, setting):
+    ours, (x, y) = method(6), np.random.default_rng(0).uniform(size=(2, 16, 6))
+    in_view, library = (
+        kind(epochs=1, random_state=0, **setting).fit(x, y).predict(x)
+        for kind in (ours.QCNN, ours.learn.QCNN)
+    )
+    np.testing.assert_array_equal(in_view, library)

@@ -15,7 +15,6 @@ from gridqml.report import Interval
 
 BELOW, ACROSS, ABOVE = Interval(0.5, 0.4, 0.9), Interval(0.8, 0.4, 1.1), Interval(2, 1.1, 3)
 DIVERGED = Interval(*[float("nan")] * 3)
-PAPER = {"epochs": 1000}
 
 
 def tidy(**errors):
@@ -39,14 +38,14 @@ def test_a_win_needs_the_whole_interval_below_one(page, ratios, words):
 
 @pytest.fixture
 def answer(page, shown):
-    def words(over_huber=ABOVE, settings=PAPER):
+    def words(over_huber=ABOVE, is_papers=True):
         ways = {
             way: tidy(NN=1, QNN=3, QCNN=[*ratio] * 2).assign(grid="my_grid")
             for way, ratio in zip("abc", [ABOVE, BELOW, ACROSS], strict=True)
         }
         controls = {"test-qcnn": {"tuned QCNN ÷ Huber regression": over_huber}}
-        results = Results(settings, ways=ways, first_grid="my_grid", controls=controls)
-        page("comparison").answer(results, PAPER)
+        results = Results(is_papers=is_papers, ways=ways, first_grid="my_grid", controls=controls)
+        page("comparison").answer(results)
         return shown[-1]
 
     return words
@@ -57,14 +56,14 @@ def test_the_answer_gives_each_way_its_own_ratio(answer):
     assert r"**On the my\_grid grid, the hybrid network clearly beats" in text
     assert "2 times (worse) with the paper's settings" in text
     assert "0.5 times (better) with only the quantum models tuned" in text
-    assert "0.8 times (no clear difference) with all tuned" in text
+    assert "0.8 times (but the repeats differ too much to be sure) with all tuned" in text
     assert "pure quantum network does not clearly beat" in text
     assert "is more accurate than the tuned hybrid" in text
     assert "is less accurate than" in answer(over_huber=BELOW)
 
 
 def test_the_answer_does_not_call_other_settings_the_papers(answer):
-    text = answer(settings={"epochs": 3})
+    text = answer(is_papers=False)
     assert "2 times (worse) without tuning" in text and "paper's settings" not in text
 
 
@@ -164,5 +163,6 @@ def test_the_exercises_tell_right_from_wrong(page, shown, count, share, both, ma
     ours.check_single_runs(share, Results(headline=rows))
     rivals = rows.assign(corruption=0.1, standardised=[both, both, True, True])
     rivals = rivals.assign(learning_rate=1e-3, weight_decay=0.0)
-    ours.check_standardised(Results(many_seeds=rivals, growth=[]))
+    rivals = pd.concat([rivals, tidy(Mean=[5, 5]).assign(corruption=0.1)], ignore_index=True)
+    ours.check_standardised(Results(many_seeds=rivals))
     assert len(shown) == 3 and all(mark in text and "kind of answer" not in text for text in shown)

@@ -15,6 +15,7 @@ def answer(page, shown):
     def words(qcnn=0.04, linear=0.0001, saves=1.0, mean=0.09, failed=0):
         largest = {"NN": [0.01] * 3, "QCNN": qcnn, "Mean": mean, "Linear regression": linear}
         results = Results(
+            changed="",
             datasets=[SimpleNamespace(grid=SimpleNamespace(name="33-bus"))],
             largest=pd.DataFrame(largest),
             saved=pd.DataFrame({"Base case": [1.0] * 3, "QCNN": saves}),

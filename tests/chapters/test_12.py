@@ -21,7 +21,9 @@ def results(gap, fair, elsewhere=None):
     accuracy = pd.DataFrame({(CLASSICAL, 1): 50, (QUANTUM, 1): quantum})
     leads = {(False, *at): lead for at, lead in ({(1, 1): fair} | (elsewhere or {})).items()}
     leads[True, 1, 1] = AHEAD  # on unseen time, of which the answer says nothing
-    return Results(accuracy=accuracy, leads=pd.Series(leads).sort_index().to_frame(BEST))
+    return Results(
+        changed="", accuracy=accuracy, leads=pd.Series(leads).sort_index().to_frame(BEST)
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,9 @@ def test_only_clear_leads_elsewhere_are_named(page, shown):
     some, none = shown
     assert "38 percentage points above the network's" in some
     assert "1 percentage point below the best" in some and "level with the best" in none
-    places = "at a wavelength of 5 (+38) and with the circuit run 10 times as long (+1.5)."
+    places = (
+        "at a wavelength of 5 (+38) and on labels from a circuit that runs 10 times as long (+1.5)."
+    )
     assert f"do lead that learner clearly {places}" in some
     assert "no clear lead over that learner" in none
 
@@ -96,3 +100,12 @@ def test_wrong_answers_get_a_hint(page, shown):
     ours.check_wrong_clock(Results(task=task, features=QuantumFeatures()(rows)))
     assert len(shown) == 3
     assert all("Not yet" in text and "kind of answer" not in text for text in shown)
+
+
+def test_an_edited_device_is_no_longer_the_papers(method):
+    ours, rows = method(12), np.random.default_rng(0).normal(size=(5, 2))
+    notebook = ours.is_papers.__globals__
+    notebook["device"] = "cpu"
+    assert ours.is_papers(rows)
+    notebook["make_device"] = lambda seed, time: ours.make_device(seed, 3 * time)
+    assert not ours.is_papers(rows)

@@ -71,6 +71,14 @@ def test_another_clock_or_another_circuit_is_no_longer_the_papers(method, monkey
     assert ours.is_papers(ours.five_bus_solver)
     assert not ours.is_papers(partial(ours.hhl, clock=5, top=30))
 
+    def inverted_wrongly(*arguments):
+        problem = ours.prepare(*arguments)
+        return problem._replace(inverse=problem.inverse**1.2)
+
+    with monkeypatch.context() as edit:
+        edit.setitem(ours.hhl.__globals__, "prepare", inverted_wrongly)
+        assert not ours.is_papers(ours.five_bus_solver)
+
     def never_undone(problem):
         circuit = ours.hhl_circuit(problem)
         del circuit.data[-1]

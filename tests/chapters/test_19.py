@@ -112,7 +112,7 @@ def test_the_answer_follows_the_leads(page, shown, quiet, noisy, natural, words)
 )
 def test_the_advice_follows_the_attacks(page, shown, natural, headline, words):
     page("grid_circuits").advice(results(SOME, SOME, natural))
-    assert headline in shown[0] and f"{words} than a classical learner" in shown[0]
+    assert headline in shown[0] and f"{words} than the better of two classical learners" in shown[0]
     assert "about 18 qubits" in shown[1]
 
 

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
+from gridqml import learn
 from gridqml.learn import (
     NN,
     QCNN,
@@ -165,3 +166,10 @@ def test_a_feature_map_classifies_as_qiskits_kernel_in_an_svm_does(rows):
 def test_a_bad_setting_is_refused(model, reason, rows):
     with pytest.raises(ValueError, match=reason):
         model.fit(*rows)
+
+
+def test_any_setting_but_the_shots_makes_a_network_no_longer_the_papers():
+    assert learn.are_as_printed([learn.NN(), learn.QNN(shots=64), learn.QCNN()])
+    own_circuit = learn.QNN(circuit=power_flow_circuit(6).unentangled())
+    for other in (learn.QNN(encoding=2), learn.NN(hidden_layers=2), own_circuit, learn.LINEAR):
+        assert not learn.are_as_printed([learn.NN(), other])

@@ -29,6 +29,7 @@ from gridqml.learn.models import (
     QCNN,
     QNN,
     Regressor,
+    are_as_printed,
     count_weights,
     hidden_widths,
 )
@@ -84,6 +85,7 @@ __all__ = [
     "Split",
     "TorchRegressor",
     "TrainingRange",
+    "are_as_printed",
     "choose",
     "choose_once",
     "count_weights",

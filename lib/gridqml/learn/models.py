@@ -1,6 +1,6 @@
 """The models of Kaseb et al. that stand in for a power flow: loads in, voltages out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, Self
@@ -267,3 +267,15 @@ class Formula(RegressorMixin, BaseEstimator):
 MEAN = Regressor("Mean", DummyRegressor())
 LINEAR = Regressor("Linear regression", LinearRegression())
 HUBER = Regressor("Huber regression", make_pipeline(StandardScaler(), Huber()))
+
+
+def are_as_printed(networks: Iterable[Any]) -> bool:
+    """Whether each is an ``NN``, ``QNN`` or ``QCNN`` as the paper has it, with any shots."""
+
+    def settings(network: Any) -> str:
+        return repr(network.get_params() | {"shots": None})
+
+    return all(
+        type(each) in (NN, QNN, QCNN) and settings(each) == settings(type(each)())
+        for each in networks
+    )

@@ -125,8 +125,8 @@ class Experiment:
                 uses = _together(earlier._uses, uses)
         with clock(f"Running {self._name}"):
             results = Results(**self.__wrapped__(**values))
-        ours = {"experiment": self._name, "run": next(_RUNS)}  # also of what it took from others
-        results._uses = {name: use._replace(**ours) for name, use in uses.items()}
+        run = next(_RUNS)  # what it took from earlier results goes out of date with this one
+        results._uses = {k: use._replace(experiment=self._name, run=run) for k, use in uses.items()}
         return results
 
     def _value(self, name: str, given: Mapping[str, Any]) -> Any:

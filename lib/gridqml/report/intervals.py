@@ -117,9 +117,8 @@ def describe_best(scores: pd.DataFrame, what: str) -> str:
     """A sentence that names the ``leaders``, for scores that are percentages of ``what``."""
     top, *tied = leaders(scores)
     rest = f"ties with {listed([f'*{escape(k)}*' for k in tied])}" if tied else "beats every other"
-    return (
-        f"*{escape(top)}* scores highest, with {percent_interval(scores[top])}% {what}, and {rest}."
-    )
+    mean, low, high = (number(each, zeros=True) for each in percent_interval(scores[top]))
+    return f"*{escape(top)}* scores highest, with {mean}% {what} ({low} to {high}), and {rest}."
 
 
 def escape(text: object) -> str:
