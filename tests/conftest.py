@@ -1,4 +1,5 @@
 import ast
+import gc
 import json
 import os
 import shutil
@@ -14,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 # The tests run one to a core, and their arrays are too small to gain from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(50_000)  # as in a build, where it saves a fifth of the time to import
 
 
 @pytest.fixture(autouse=True)

@@ -229,27 +229,16 @@ def test_a_smoke_build_cannot_pass_for_the_reference(built):
 
 
 def test_an_override_reaches_a_notebook_and_changes_its_result(built):
-    before = (built / "html/notebooks/04_qnn.html").read_bytes()
-    arguments = ["run", "qnn", "--profile", "smoke", "-p", "epochs", "5", "-p", "seed", "3"]
+    before = (built / "html/notebooks/02_datasets.html").read_bytes()
+    arguments = ["run", "datasets", "--profile", "smoke", "-p", "n_seeds", "3", "-p", "seed", "3"]
     command("gridqml", *arguments, cwd=built.parent)
     default, changed = (
-        pd.read_csv(out / "results/04_qnn/training.csv") for out in (built, built / "run/04_qnn")
+        pd.read_csv(out / "results/02_datasets/baselines.csv")
+        for out in (built, built / "run/02_datasets")
     )
-    assert (len(default), len(changed)) == (3, 5)
-    assert default.iloc[0, 1] != changed.iloc[0, 1]
-    assert (built / "html/notebooks/04_qnn.html").read_bytes() == before
-
-
-def test_a_chapter_alone_on_two_processes_gives_the_books_results(built, tmp_path):
-    """In the book it ran on one, and shared its searches with another chapter."""
-    options = ["--profile", "smoke", "-p", "n_jobs", "2", "--out", "."]
-    command("gridqml", "run", "detection", *options, cwd=tmp_path)
-    tables, claims = [], []
-    for out in (built, tmp_path):
-        tables.append({path.name: path.read_text() for path in out.glob("results/12_*/*.csv")})
-        listed = json.loads((out / "claims.json").read_text())["claims"]
-        claims.append([claim for claim in listed if claim["chapter"] == "12_detection"])
-    assert tables[0] == tables[1] != {} and claims[0] == claims[1] != []
+    assert (default.seed.nunique(), changed.seed.nunique()) == (2, 3)
+    assert set(default.test_mse).isdisjoint(changed.test_mse)
+    assert (built / "html/notebooks/02_datasets.html").read_bytes() == before
 
 
 def test_a_downloaded_notebook_runs_under_plain_papermill_on_another_grid(
@@ -265,7 +254,7 @@ def test_a_downloaded_notebook_runs_under_plain_papermill_on_another_grid(
 def test_plain_papermill_fails_on_a_parameter_that_the_notebook_lacks(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
     source, out = ROOT / "notebooks/01_power_flow.ipynb", tmp_path / "out.ipynb"
-    with pytest.raises(papermill.PapermillExecutionError, match=r"'n_check' .* n_checks"):
+    with pytest.raises(papermill.PapermillExecutionError, match=r"'n_check' in this.*n_checks"):
         papermill.execute_notebook(source, out, {"n_check": 2}, progress_bar=False)
     result = CliRunner().invoke(main, ["claims", "--notebook", str(out)])
     assert result.exit_code == 1 and "failed in code cell 4" in result.output

@@ -1,4 +1,5 @@
 import html
+import json
 import re
 import shlex
 import subprocess
@@ -148,20 +149,29 @@ def test_a_readers_detectors_on_a_recordings_real_labels(mine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("chapter", "tables"),
-    [("12_detection", ["table_2", "rivals", "measured"]), ("15_stealthy_attacks", ["detectors"])],
+    ("chapter", "n_jobs", "tables"),
+    [
+        ("12_detection", "2", ["table_2", "rivals", "measured"]),
+        ("15_stealthy_attacks", "1", ["detectors"]),
+    ],
 )
-def test_a_readers_detectors_join_and_change_nothing_else(mine, tmp_path, built, chapter, tables):
-    done = run(chapter, "-p", "models", "mine.py", "--out", "out", cwd=tmp_path)
+def test_a_readers_detectors_and_more_processes_change_nothing_else(
+    mine, tmp_path, built, chapter, n_jobs, tables
+):
+    """In the book a chapter runs on one process, and shares its searches with another chapter."""
+    options = ["-p", "models", "mine.py", "-p", "n_jobs", n_jobs, "--out", "out"]
+    done = run(chapter, *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    outs = built, tmp_path / "out"
     for name in tables:
-        before, after = (
-            pd.read_csv(out / "results" / chapter / f"{name}.csv")
-            for out in (built, tmp_path / "out")
-        )
+        before, after = (pd.read_csv(out / "results" / chapter / f"{name}.csv") for out in outs)
         assert set(after.model) - set(before.model) == DETECTORS
         others = after[~after.model.isin(DETECTORS)].reset_index(drop=True)
-        pd.testing.assert_frame_equal(others[before.columns], before, check_dtype=False)
+        pd.testing.assert_frame_equal(
+            others[before.columns], before, check_dtype=False, check_exact=True
+        )
+    books, alone = (json.loads((out / "claims.json").read_bytes())["claims"] for out in outs)
+    assert alone == [claim for claim in books if claim["chapter"] == chapter]
 
 
 PRINTED = [

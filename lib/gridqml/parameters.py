@@ -26,6 +26,9 @@ CHECKED = "_checked_parameters"
 class ParameterError(ValueError):
     """A parameter's name or value is not allowed."""
 
+    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of a traceback
+        return [str(self)]
+
 
 def _known_grid(name: str) -> str:
     from gridqml.grid import load_grid  # pandapower takes seconds to import

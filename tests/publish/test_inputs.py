@@ -32,7 +32,9 @@ def key(**values):
         "text": "a\0" * 999,
     }
     parameters = {name: Parameter(type(value), value, "") for name, value in defaults.items()}
-    inputs = Inputs(Chapter("01_a", notebook, parameters), values, fingerprint.fingerprint(), False)
+    inputs = Inputs(
+        Chapter("01_a", notebook, parameters, Path()), values, fingerprint.fingerprint(), False
+    )
     return inputs.key(Imported(["mine.py"], ["top"]))
 
 
@@ -97,3 +99,17 @@ def test_the_fingerprint_follows_an_edit_within_one_process():
     before = fingerprint.fingerprint()
     Path("lib/grid/solver.py").write_text("new")
     assert fingerprint.fingerprint() != before
+
+
+def test_a_chapters_own_page_module_counts_and_no_other(tmp_path):
+    def key():
+        chapter = Chapter("01_a", nbformat.v4.new_notebook(), {}, tmp_path)
+        return Inputs(chapter, {}, "library", False).key(Imported([], []))
+
+    (pages := tmp_path / "book/pages").mkdir(parents=True)
+    (pages / "a.py").write_text("x = 1")
+    first = key()
+    (pages / "b.py").write_text("x = 1")
+    assert key() == first
+    (pages / "a.py").write_text("x = 2")
+    assert key() != first

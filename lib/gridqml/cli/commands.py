@@ -1,5 +1,6 @@
 """The ``gridqml`` command. It imports the heavy modules late, so that it answers at once."""
 
+import gc
 import io
 import signal
 import sys
@@ -26,6 +27,7 @@ Overrides = tuple[tuple[str, str], ...]
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(50_000)  # or a fifth of the imports' time goes on looking for garbage
         for stream in (sys.stdout, sys.stderr):  # Windows would write a file in its code page
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -10,17 +10,14 @@ from typing import Any, NamedTuple
 from qiskit import QuantumCircuit
 
 from gridqml.choices import did_you_mean
-from gridqml.parameters import CHECKED, convert
+from gridqml.parameters import CHECKED, ParameterError, convert
 from gridqml.runtime.progress import clock
 
 _RUNS = count()
 
 
-class RerunError(ValueError):
+class RerunError(ParameterError):
     """Results do not belong together, or with the notebook as it is now. Says what to rerun."""
-
-    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of a traceback
-        return [str(self)]
 
 
 class _Use(NamedTuple):
