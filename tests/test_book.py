@@ -93,6 +93,9 @@ def test_every_link_within_the_book_resolves(built):
 def test_a_smoke_build_judges_nothing_and_lists_everything(built, claims):
     assert {claim["verdict"] for claim in claims} == {"not judged"}
     assert all(len(claim["samples"]) == 2 for claim in claims)
+    assert [
+        c["id"] for c in claims if "does not test the paper" in c["note"]
+    ] == []  # none is edited
     printed = command("gridqml", "claims", cwd=built.parent)
     page = soup(built / "html/book/verdicts.html").text
     assert all(f"{c['id']}: not judged" in printed and c["id"] in page for c in claims)

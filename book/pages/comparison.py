@@ -233,7 +233,7 @@ def answer(results: Results) -> None:
         [summary(ratios) for ratios in _leads(results, model).values()]
         for model, summary in SUMMARIES.items()
     )
-    unclear = "but the repeats differ too much to be sure"
+    unclear = "no clear difference over the repeats"
     plain, alone, alike = (
         f"{number(each.value)} times ({each.against(1, 'better', 'worse', unclear)})"
         for each in hybrid

@@ -56,7 +56,7 @@ def test_the_answer_gives_each_way_its_own_ratio(answer):
     assert r"**On the my\_grid grid, the hybrid network clearly beats" in text
     assert "2 times (worse) with the paper's settings" in text
     assert "0.5 times (better) with only the quantum models tuned" in text
-    assert "0.8 times (but the repeats differ too much to be sure) with all tuned" in text
+    assert "0.8 times (no clear difference over the repeats) with all tuned" in text
     assert "pure quantum network does not clearly beat" in text
     assert "is more accurate than the tuned hybrid" in text
     assert "is less accurate than" in answer(over_huber=BELOW)

@@ -116,7 +116,7 @@ def run_chapter(
 
 @main.command("lab", context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", metavar="[CHAPTER]", nargs=-1, type=click.UNPROCESSED)
-@click.option("--quick", is_flag=True, help="Open copies whose settings run in seconds.")
+@click.option("--quick", is_flag=True, help="Open copies with settings that run quickly.")
 def open_notebooks(arguments: tuple[str, ...], quick: bool) -> None:
     """Open a chapter, or all of them, in JupyterLab.
 

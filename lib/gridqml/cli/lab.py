@@ -22,7 +22,7 @@ from gridqml.runtime.books import BOOK, installed_book, own_book
 COPY = "gridqml-book"
 """The folder that gets a copy of the book, if the current one lies in none."""
 _QUICK = (
-    "> **Quick settings.** This copy runs in seconds, so its numbers are rougher than the book's, "
+    "> **Quick settings.** This copy does less work, so its numbers are rougher than the book's, "
     "and a claim that needs the paper's settings is not judged. A build does not read it. Delete "
     "it to get a fresh one, or open [the chapter itself](../notebooks/{name}.ipynb)."
 )
