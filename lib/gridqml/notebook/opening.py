@@ -10,7 +10,7 @@ from typing import Any
 
 from gridqml.parameters import check, profile_settings
 from gridqml.report.style import use_style
-from gridqml.runtime.books import book_with, installed_book
+from gridqml.runtime.books import book_with, installed_book, page_file
 from gridqml.runtime.parallel import use_cluster
 
 _PACKAGE = "gridqml_pages"
@@ -28,7 +28,7 @@ def open_chapter(
         version: That of the book which the notebook is from. The installed page must match it.
         namespace: The notebook's ``globals()``.
     """
-    file = f"book/pages/{name.partition('_')[2]}.py"
+    file = page_file(name)
     book, installed = book_with(file), metadata.version("gridqml")
     if book == installed_book() and version != installed:
         raise ImportError(

@@ -16,6 +16,7 @@ from gridqml.choices import did_you_mean
 from gridqml.io.text import load_yaml
 from gridqml.parameters import ParameterError, convert
 from gridqml.publish import BookError
+from gridqml.runtime.books import page_file
 
 PROFILES = ("smoke", "quick", "standard", "full")
 
@@ -46,7 +47,7 @@ class Chapter:
     @property
     def page(self) -> Path | None:
         """Its page module, if its book holds one."""
-        path = self.book / "book" / "pages" / f"{self.name.partition('_')[2]}.py"
+        path = self.book / page_file(self.name)
         return path if path.exists() else None
 
     @property

@@ -29,3 +29,8 @@ def book_with(file: str) -> Path:
     """The book that a notebook takes this file from: its own if that has it, else the installed."""
     own = Path(os.environ[BOOK]) if BOOK in os.environ else own_book()
     return own if own and (own / file).exists() else installed_book()
+
+
+def page_file(chapter: str) -> str:
+    """Where in a book the page module of a chapter, such as ``04_qnn``, lies."""
+    return f"book/pages/{chapter.partition('_')[2]}.py"
