@@ -1,6 +1,5 @@
 """One seed of a fair trial: tune every contender alike, then test it as an engineer would."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ from gridqml.learn.tuning import Error, tune
 from gridqml.quantum import Device
 from gridqml.quantum.devices.local import DENSITY_QUBITS
 from gridqml.runtime.arrays import check_device
-from gridqml.runtime.clocks import process_time
+from gridqml.runtime.clocks import cpu_seconds, process_time
 from gridqml.trial.contenders import Contender, circuit_cost
 from gridqml.trial.entrants import check_names
 
@@ -230,17 +229,6 @@ def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:
         with suppress(NotSaveable):
             predict = as_function(fused(steps_of(model)))
     return cpu_seconds(partial(predict, x)) / len(x)
-
-
-def cpu_seconds(job: Callable[[], object], enough: float = 0.02) -> float:
-    """The least processor time of up to five runs. No run starts after ``enough`` seconds."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < enough:
-        started, clock = process_time(), time.perf_counter()
-        job()
-        elapsed = time.perf_counter() - clock  # stands in where the processor's clock is too coarse
-        times.append(min(process_time() - started or elapsed, elapsed))
-    return min(times)
 
 
 def _engineers_checks(

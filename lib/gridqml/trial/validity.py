@@ -22,8 +22,9 @@ from gridqml.learn.preprocessing import Preprocessed, TrainingSet
 from gridqml.learn.scores import shortfall
 from gridqml.learn.tuning import tune
 from gridqml.runtime import Stream
+from gridqml.runtime.clocks import cpu_seconds
 from gridqml.trial.contenders import Contender
-from gridqml.trial.protocol import Rules, cpu_seconds, error_against
+from gridqml.trial.protocol import Rules, error_against
 
 SOLVER, CORRECTED = "Exact solver", "Solver with a correction"
 REFITTED = "Solver with refitted impedances"
