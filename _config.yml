@@ -28,6 +28,7 @@ sphinx:
     extensions:
       - gridqml.publish.api  # signatures as the source writes them
       - gridqml.publish.glossary  # links each term at its first use
+      - gridqml.publish.includes  # a page's Markdown lacks them, so it is no download
       - gridqml.publish.notebooks  # the notebook to download, and the launch buttons
       - gridqml.publish.search  # finds phrases, and leaves out code cells
       - jupyter_book

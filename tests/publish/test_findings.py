@@ -174,7 +174,7 @@ def test_the_first_page_adds_only_the_sentences_that_the_reference_words_differe
         record("pf-test-qcnn", "hybrid", EVEN, {ALONE: EVEN, BOTH: b}) for b in (EVEN, DOUBLE)
     )
     text = group(LISTED, [ours], [other])[0].finding
-    assert text.startswith("Not clearly:") and f"*{REFERENCE_DIFFERS}* No: " in text
+    assert text.startswith("Not clearly:") and f"*{REFERENCE_DIFFERS}* “No: " in text
     assert group(LISTED, [ours], [])[0].finding == finding(ours)
     assert with_reference("It takes 1,200 s.", "It takes 3.1e−5 s.") == "It takes 1,200 s."
 

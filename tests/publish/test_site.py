@@ -133,10 +133,6 @@ def test_the_api_gives_signatures_as_they_are_written_and_says_what_they_mean(bu
     assert "tie_lines, tie_switches – " in page.find(id="gridqml.grid.Outage").parent.text
 
 
-def test_the_settings_of_an_earlier_copy_of_the_book_still_load(tmp_path):
-    assert chapter_page(tmp_path, None, extensions=["gridqml.publish.includes"]).h1
-
-
 BINDER, NOTEBOOK = "https://mybinder.org/v2", "notebooks/01_first.ipynb"
 
 
@@ -177,11 +173,10 @@ def test_colab_gets_what_the_chapters_import_and_keeps_its_torch_and_kernel(tmp_
         assert module not in imported or installed.keys() & set(map(canonicalize_name, names))
 
 
-def chapter_page(tmp_path, url, extensions=()):
+def chapter_page(tmp_path, url):
     """The page of a book of one chapter, whose repository is at ``url``."""
     settings = yaml.safe_load((ROOT / "_config.yml").read_bytes())
     settings["repository"] = {"url": url or "", "branch": "main"}
-    settings["sphinx"]["config"]["extensions"] += extensions
     shutil.copytree(ROOT / "book", tmp_path / "book")
     (tmp_path / "notebooks").mkdir()
     cells = [nbformat.v4.new_markdown_cell("# First")]

@@ -16,7 +16,7 @@ from gridqml.report.judging import Reading, Record, interval_of
 
 INCOMPLETE = "This build lacks some of the results that the answer rests on."
 UNJUDGED = "*Not judged in this build.*"
-REFERENCE_DIFFERS = "Our longer reference run puts it differently:"
+REFERENCE_DIFFERS = "Our longer run, on other seeds, says:"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def with_reference(text: str, reference: str) -> str:
     others = [each for words, each in sentences(reference).items() if words not in sentences(text)]
     if not others or INCOMPLETE in (text, reference):
         return text
-    return f"{text} *{REFERENCE_DIFFERS}* {' '.join(others)}"
+    return f"{text} *{REFERENCE_DIFFERS}* “{' '.join(others)}”"
 
 
 def write_findings(

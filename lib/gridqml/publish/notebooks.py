@@ -28,7 +28,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", _choose_buttons)
     app.connect("source-read", _site_anchors)
     app.connect("doctree-read", _offer)
-    app.connect("html-page-context", _drop_markdown_button, priority=600)  # after the theme
     app.connect("build-finished", _replace_sources)
     return {"parallel_read_safe": True}
 
@@ -74,17 +73,8 @@ def _colab_cell(source: str) -> str:
     return f"%pip install --no-deps {shlex.quote(source)}\n%pip install {shlex.join(needs)}"
 
 
-def _drop_markdown_button(app: Sphinx, name: str, template: str, context: dict, *_: Any) -> None:
-    """The other pages' sources are full of directives, and do not read well by themselves."""
-    for group in context.get("header_buttons", []):
-        if "buttons" in group:
-            group["buttons"] = [each for each in group["buttons"] if each.get("text") != ".md"]
-
-
 def _replace_sources(app: Sphinx, error: Exception | None) -> None:
     """Sphinx offers what it rendered, which holds this build's settings and outputs."""
-    for path in list(Path(app.outdir, "_sources").rglob("*.md")):
-        path.unlink()
     options = app.config.html_theme_options
     url = options["repository_url"]
     folder = url and f"{url}/blob/{options['repository_branch']}/notebooks/"
