@@ -275,7 +275,7 @@ recipe = follow_recipe()
 page.rare_attacks(recipe)
 
 # %% [markdown]
-# The recipe builds its labels for the quantum features, so a lead on those would be no surprise.
+# The recipe builds its labels from the very circuit that the quantum learner is given, so a lead on those would be no surprise.
 
 # %% [markdown]
 # ## Attacks that were not built for the detector
@@ -469,7 +469,7 @@ def fit_sags(
 
 
 # %% [markdown]
-# A sample's score is the size of its own residual. Each fit watches the channels that are attacked, or all of them under labels of your own.
+# A sample's score is the size of its own residual. Each fit is told which channels are attacked, as a learner is by its examples. Under labels of your own it watches them all.
 
 
 # %%
@@ -613,21 +613,35 @@ def try_elsewhere(
 elsewhere = try_elsewhere()
 page.by_condition(elsewhere)
 
+# %% [markdown]
+# Nobody knows beforehand which event will come. So the answer sets the quantum features against one rival: the detector with the highest mean over all these conditions and the chapter's own, each counted once.
+
+
+# %%
+@experiment
+def choose_rival(learned, watched, elsewhere):
+    at_home = pd.concat([learned.by_learner, watched.by_residual]).assign(condition="As recorded")
+    means = pd.concat([at_home, elsewhere.by_condition]).pivot_table("caught", "condition", "model")
+    return {"rival": means.mean().drop("Quantum features").idxmax()}
+
+
+chosen = choose_rival()
+
 # %% tags=["remove-input"]
-page.answer(recipe | learned | watched | elsewhere)
+page.answer(recipe | learned | watched | elsewhere | chosen)
 
 # %% [markdown]
 # ## What this means for an engineer
 
 # %% tags=["remove-input"]
-page.advice(learned | watched | elsewhere)
+page.advice(learned | watched | elsewhere | chosen)
 
 # %% [markdown]
 # Judge a detector on attacks that were made without it in mind, and on time that it has not seen. Ask for the share caught at a false-alarm rate that your operators can bear, and ask for it attack by attack. To learn what quantum features add, compare with the same learner without them.
 #
 # Put a residual detector into every such trial. It needs no examples of attacks, whereas each learner here was trained on the very kind that it was tested on. But a fit is only as good as its idea of normal, so try it on the disturbances that your own recorders have seen.
 #
-# On the five attacks, the seeds redraw the device, the bursts and the split, but share one window of one recording, so their intervals say nothing about another. Our other events are simulated too, and far tidier than a real fault. The chapter does not show how a detector fares on a new kind of attack, or with a threshold that was fixed beforehand. The quantum features are exact, with no hardware noise. The learners judge one sample at a time, whereas the two fits that follow the recording also read its neighbours, and so raise their alarm a cycle late.
+# On the five attacks, the seeds redraw the device, the bursts and the split, but share one window of one recording, so their intervals say nothing about another. Our other events are simulated too, and far tidier than a real fault. The chapter does not show how a detector fares on a new kind of attack, or with a threshold that was fixed beforehand. The quantum features are exact, with no hardware noise. The learners judge one sample at a time, whereas the two fits that follow the recording also read its neighbours, and so raise their alarm a cycle late. Where those fits beat the quantum features, then, they do so with more to go on: only the SVM without the features is a like-for-like rival.
 #
 # These detectors also see only one place in the grid. The [next chapter](15_stealthy_attacks.ipynb) gives them all of its meters, and an attacker who knows its equations.
 #

@@ -215,13 +215,15 @@ def first_places(results: Results) -> None:
     note = "The last column is what the quantum features add to the RBF SVM, with its 95% interval."
     leaders_table(_contests(results), {QUANTUM: "Quantum − SVM (points)"}, note)
     average, on = caught(_on_attacks(results)), "" if results.settings["labels"] else "On average, "
-    effect = gain(average, QUANTUM).against(
-        0, "clearly lower", "clearly raise", "do not clearly change"
-    )
     report.say(
-        f"{on}{report.describe_best(average, 'caught')} Quantum features {effect} what the SVM "
-        "catches."
+        f"{on}{report.describe_best(average, 'caught')} Quantum features {_effect(results)} what "
+        "the SVM catches."
     )
+
+
+def _effect(results: Results) -> str:
+    added = gain(caught(_on_attacks(results)), QUANTUM)
+    return added.against(0, "clearly lower", "clearly raise", "do not clearly change")
 
 
 def _conditions(results: Results) -> Contests:
@@ -237,23 +239,18 @@ def _winners(contests: Contests) -> list[str]:
     ]
 
 
-def _standing(word: str, contests: Contests) -> str:
-    """Where the quantum features lead, tie and trail. ``word`` goes before the contests' names."""
-    places: dict[str, list[str]] = {}
-    for name, scores in contests.items():
-        first = report.leaders(scores)
-        place = "in a tie for first place" if first[1:] else "ahead of every other detector"
-        if QUANTUM not in first:
-            better = max(scores, key=lambda k: (report.beats(scores, k, QUANTUM), scores[k].mean()))
-            place = f"behind *{escape(better)}*"
-        places.setdefault(place, []).append(name.lower())
-    return ", and ".join(f"{place} {word} {listed(where)}" for place, where in places.items())
+def _standing(scores: pd.DataFrame) -> str:
+    """Where the quantum features stand in one contest."""
+    if QUANTUM in (first := report.leaders(scores)):
+        return "tie for first place" if first[1:] else "come first"
+    better = max(scores, key=lambda k: (report.beats(scores, k, QUANTUM), scores[k].mean()))
+    return f"lose to *{escape(better)}*"
 
 
-def _worst(contests: Contests, model: str) -> tuple[str, float]:
-    """The contest in which a detector catches least, and its mean there."""
+def _worst(contests: Contests, model: str) -> str:
+    """A detector's lowest mean, and the contest in which it has it."""
     means = pd.Series({name.lower(): scores[model].mean() for name, scores in contests.items()})
-    return means.idxmin(), means.min()
+    return f"{means.min():.0f}% with {means.idxmin()}"
 
 
 def by_condition(results: Results) -> None:
@@ -265,18 +262,13 @@ def by_condition(results: Results) -> None:
     )
     figure = _panels(contests, _caught_label(results))
     show_figure(figure, "conditions", caption, results.by_condition)
-    sentences = [f"Here the quantum features are {_tally(contests)}."]
-    for model in ("Sag-aware residual", "Tracking residual", "RBF SVM", QUANTUM):
-        if model in set(results.by_condition.model):
-            where, least = _worst(contests, model)
-            sentences.append(f"The lowest share for *{model}* is {least:.0f}%, with {where}.")
-    return report.say(" ".join(sentences))
-
-
-def _best_rival(results: Results) -> tuple[str, pd.Series]:
-    """The detector with the highest average but for the quantum features, and all the averages."""
-    means = caught(_on_attacks(results)).mean()
-    return means.drop(QUANTUM).idxmax(), means
+    models = ["Sag-aware residual", "Tracking residual", "RBF SVM", QUANTUM]
+    entered = set(results.by_condition.model)
+    worst = [f"*{each}*: {_worst(contests, each)}" for each in models if each in entered]
+    return report.say(
+        f"Here the quantum features are {_tally(contests)}. At their worst, the detectors "
+        "catch:\n\n- " + "\n- ".join(worst)
+    )
 
 
 def _in_words(model: str) -> str:
@@ -296,55 +288,63 @@ def _tally(contests: Contests) -> str:
 
 
 def answer(results: Results) -> None:
-    attacks, (rival, means) = _each(_on_attacks(results), "attack"), _best_rival(results)
-    others = _conditions(results)
+    attacks, means = _each(_on_attacks(results), "attack"), caught(_on_attacks(results)).mean()
+    others, rival = _conditions(results), results.rival
     size = (
-        f"{false_alarms(results)}, a support-vector machine catches {means[QUANTUM]:.0f}% of the "
-        f"false samples with these features, and {means['RBF SVM']:.0f}% without."
+        f"At {false_alarms(results)}, a support-vector machine catches {means[QUANTUM]:.0f}% of "
+        f"the false samples with these features, and {means['RBF SVM']:.0f}% without."
     )
     if rival != "RBF SVM":
-        size += f" {_in_words(rival).capitalize()} catches {means[rival]:.0f}%"
-        where, least = _worst(others, rival) if others else ("", 100)
-        size += f", though only {least:.0f}% with {where}." if least < means[rival] - 10 else "."
+        size += (
+            f" The rival that does best over all our trials, *{escape(rival)}*, is "
+            f"{_in_words(rival)}. It catches {means[rival]:.0f}%."
+        )
     if results.settings["labels"]:
-        text = f"**Quantum features are {_standing('on', attacks)}.** At {size}"
+        text = f"**On your labels, quantum features {_standing(*attacks.values())}.** {size}"
     else:
+        built = [f"{_standing(scores)} with {name}" for name, scores in _shares(results).items()]
         text = (
-            f"**On {len(attacks)} ordinary attacks, quantum features are {_tally(attacks)}.** On "
-            f"average, at {size} In further trials, with other events or attackers, the features "
-            f"are {_tally(others)}. Where the paper's recipe picks the false samples to suit them, "
-            f"they are {_standing('with', _shares(results))}."
+            f"**Over {len(attacks)} ordinary attacks, quantum features {_effect(results)} what a "
+            f"learner catches.** {size} Attack by attack, the features are {_tally(attacks)}.\n\n"
+            f"Under other events or attackers they are {_tally(others)}, and their rival's worst "
+            f"result is {_worst(others, rival)}. Where the paper's recipe picks the false samples "
+            f"to suit the features, they {', and '.join(built)}."
         )
     report.show_answer(text, figure="attacks")
     report.show_finding(
         "Do quantum features find false data in a recording?",
-        f"A learner with quantum features catches {means[QUANTUM]:.0f}% of the false samples in "
-        f"{_source(results)}, and {_in_words(rival)} catches {means[rival]:.0f}%.",
+        _comparison(results),
         quantum_wins=bool(_winners(_contests(results) | others)),
     )
 
 
-def _source(results: Results) -> str:
-    is_yours = results.settings["recording"]
-    return "your recording" if is_yours else "a simulated recording with a voltage sag"
+def _comparison(results: Results) -> str:
+    """The book's first and last pages both quote this."""
+    average, is_yours = caught(_on_attacks(results)), results.settings["recording"]
+    means, more = (
+        average.mean(),
+        gain(average, QUANTUM).against(0, "less", "more", "not clearly more"),
+    )
+    return (
+        f"In {'your recording' if is_yours else 'a simulated recording with a voltage sag'}, "
+        f"{_in_words(results.rival)} catches {means[results.rival]:.0f}% of the false samples, and "
+        f"a learner with quantum features {means[QUANTUM]:.0f}%, which is {more} than it catches "
+        "without them."
+    )
 
 
 def advice(results: Results) -> None:
-    (rival, means), others = _best_rival(results), _conditions(results)
-    average, action = caught(_on_attacks(results)), "start with a classical detector"
-    if rival in FITS:  # then advise the fit that does best over all the trials
+    rival, others, action = results.rival, _conditions(results), "start with a classical detector"
+    if rival in FITS:
         action = "fit the normal readings, and flag those that stray from the fit"
-        overall = sum((scores.mean() for scores in others.values()), average.mean())
-        rival = overall[overall.index.isin(FITS)].idxmax()
-    if _winners({"Average": average}):
+    if _winners({"Average": caught(_on_attacks(results))}):
         action = "try quantum features beside a classical detector"
-    text = (
-        f"**To find false samples in a recording, {action}.** In {_source(results)}, "
-        f"{_in_words(rival)} caught {means[rival]:.0f}% of them, and a learner with quantum "
-        f"features {means[QUANTUM]:.0f}%."
-    )
+    text = f"**To find false samples in a recording, {action}.** {_comparison(results)}"
     if any(rival not in report.leaders(scores) for scores in others.values()):
-        text += " Other detectors did better in some other trials, so test on your own recordings."
+        text += (
+            f" In further trials that {'fit' if rival in FITS else 'detector'} catches as little "
+            f"as {_worst(others, rival)}, so test on your own recordings."
+        )
     report.show_advice("engineer", text)
 
 

@@ -26,7 +26,7 @@ def tidy(tables, by):
     return wide.stack().reset_index(name="caught")
 
 
-def results(attacks, conditions=None, false_alarms=0.01, labels=""):
+def results(attacks, conditions=None, false_alarms=0.01, labels="", rival="RBF SVM"):
     rows = tidy(attacks, "attack")
     is_learner = rows.model.isin(["Quantum features", "RBF SVM"])
     return Results(
@@ -35,6 +35,7 @@ def results(attacks, conditions=None, false_alarms=0.01, labels=""):
         by_residual=rows[~is_learner],
         by_condition=conditions and tidy(conditions, "condition"),
         by_share=tidy({50: scores(80, 60), 1: scores(40, 40)}, "percent"),
+        rival=rival,
     )
 
 
@@ -63,23 +64,28 @@ def test_a_leader_is_clear_of_every_other_detector():
     assert len(report.leaders(0 * erratic + 100)) == 4
 
 
-def test_the_answer_quotes_what_the_figures_draw(page, shown, undrawn, findings):
+def test_the_answer_quotes_what_the_figures_draw(ours, page, shown, undrawn, findings):
     def contest(quantum, svm, sags, tracking):
         return scores(quantum, svm, **{SAGS: sags, TRACKING: tracking})
 
     attacks = {"Bias": contest(41, 52, 86, 77), "Ramp": contest(47, 54, 80, 71)}
     others = {"A phase jump": contest(33, 38, 23, 66), "Long bursts": contest(58, 58, 57, 31)}
-    recordings, found = page("recordings"), results(attacks, others)
+    recordings, found = page("recordings"), results(attacks, others, rival=TRACKING)
+    assert ours.choose_rival.__wrapped__(found, found, found) == {"rival": TRACKING}
+    at_home = results(attacks)
+    assert ours.choose_rival.__wrapped__(at_home, at_home, at_home) == {"rival": SAGS}
     for show in recordings.by_attack, recordings.by_condition, recordings.answer, recordings.advice:
         show(found)
     _, _, elsewhere, answer, advice = shown
-    assert "quantum features are clearly beaten in every case." in answer
+    assert "quantum features clearly lower what a learner catches.**" in answer
+    assert "the features are clearly beaten in every case." in answer
     assert "never clearly the best, and clearly beaten in 1 of 2 cases" in answer
-    assert re.findall(r"\d+(?=%)", answer) == ["1", "44", "53", "83", "23", "1", "50"]
-    assert "only 23% with a phase jump" in answer and "is 31%, with long bursts" in elsewhere
-    assert "cycle by cycle caught 74%" in advice and "test on your own" in advice
+    assert re.findall(r"\d+(?=%)", answer) == ["1", "44", "53", "74", "31", "1", "50"]
+    assert "is 31% with long bursts" in answer and "23% with a phase jump" in elsewhere
     ((finding, quantum_wins),) = findings
-    quoted = elsewhere + answer.split("In further")[0] + advice + finding
+    assert "cycle by cycle catches 74%" in finding and finding in advice
+    assert "44%, which is less than it catches without" in finding and "test on your own" in advice
+    quoted = elsewhere + answer.split("Under other")[0] + advice + finding
     assert undrawn(quoted) == [] and not quantum_wins
 
 
@@ -91,18 +97,18 @@ def test_the_answer_follows_each_attack_and_not_the_average(page, shown, finding
     answer, advice = shown
     assert "the best in 1 of 3 cases, and clearly beaten in 1 of 3 cases" in answer
     assert "are clearly the best in every case" in answer and findings[0][1]
-    assert "first place with 1% of the samples false, and ahead of every other detector" in answer
+    assert "first place with 1% of the samples false, and come first with 50%" in answer
     assert "try quantum features" in advice
     page("recordings").answer(results({"Bias": scores(50, 50)}, {"Long bursts": scores(40, 50)}))
-    assert "are tied for first place in every case.**" in shown[-1] and not findings[1][1]
+    assert "are tied for first place in every case." in shown[-1] and not findings[1][1]
 
 
 def test_the_answer_on_a_readers_labels(page, shown):
-    found = results({"Your labels": scores(40, 50, 60)}, None, 0.02, "attack")
+    found = results({"Your labels": scores(40, 50, 60)}, None, 0.02, "attack", MINE)
     page("recordings").answer(found)
     page("recordings").advice(found)
     answer, advice = shown[0], shown[-1]
-    assert r"**Quantum features are behind *\*mine\** on your labels.** At 2% false" in answer
+    assert r"**On your labels, quantum features lose to *\*mine\**.** At 2% false" in answer
     assert "recipe" not in answer and "In your recording, a detector of your own" in advice
 
 
