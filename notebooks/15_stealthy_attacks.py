@@ -533,9 +533,34 @@ page.protection(tried)
 # ### Which detector leads?
 #
 # Within a seed, all detectors face the same snapshots. We therefore subtract their scores seed by seed, and take the 95% interval of that *paired* difference. One detector clearly beats another if that interval lies above zero. A *leader* clearly beats every other. If there is none, the detectors that nobody clearly beats *tie* for first place.
+#
+# A quantum kernel *wins* if it clearly beats every classical detector against some attacker. We also fix what the answer will call enough protection: the fewest meters with which a classical detector catches 90% of the lies, or else the most that we tried.
+
 
 # %%
-page.first_places(tried)
+@experiment
+def judge(tried):
+    scores = tried.scores[tried.scores.model != page.IDEAL]
+    by_attacker = scores.attack.where(scores.protected == 0, "With protected meters")
+    contests = {
+        name: rows.pivot_table("caught", "seed", "model", sort=False)
+        for name, rows in scores.groupby(by_attacker, sort=False)
+    }
+    quantum_wins = any(
+        all(report.beats(each, kernel, rival) for rival in page.CLASSICAL)
+        for each in contests.values()
+        for kernel in page.QUANTUM
+    )
+    one = scores[scores.protected > 0].iloc[0]
+    guarded = scores[(scores.attack == one.attack) & (scores.mw == one.mw)]
+    best = guarded.pivot_table("caught", "protected", "model")[page.CLASSICAL].max(axis=1)
+    enough = next((count for count in best.index[1:] if best[count] >= 90), best.index[-1])
+    found = {"contests": contests, "quantum_wins": quantum_wins, "best": best, "enough": enough}
+    return found | {"gets_away": best[0] < 50, "protection_helps": best[enough] > best[0] + 10}
+
+
+judged = judge()
+page.first_places(judged)
 
 # %% [markdown]
 # ## Does $g$ predict where a quantum kernel helps?
@@ -559,16 +584,16 @@ foretold = set_g_against_lead()
 page.g_and_lead(foretold)
 
 # %% tags=["remove-input"]
-page.answer(plan | tried)
+page.answer(plan | tried | judged)
 
 # %% [markdown]
 # ## What this means for an engineer
 
 # %% tags=["remove-input"]
-page.advice(plan | tried)
+page.advice(plan | tried | judged)
 
 # %% [markdown]
-# A passed residual test shows that the readings agree with each other, and not that they are true. A record of what is usual narrows the lie to about the leeway. To narrow it further, shrink the leeway: with protected meters, or with a better forecast of the loads, for which a smaller `load_spread` stands.
+# A passed residual test shows that the readings agree with each other, and not that they are true. A record of what is usual narrows the lie to about the leeway. To narrow it further, shrink the leeway: with protected meters, or with a better forecast of the loads, for which a smaller `load_spread` stands. Each protected meter pins down about one way in which the loads can vary, so a grid with many large loads needs many. Set `network` to count them for yours.
 #
 # Our loads vary independently, and the generators keep their set points. Real loads move together, which leaves more leeway in their total and less in how it is shared. The attackers aim at lines, and never at transformers. The snapshots have no order, so no detector can notice a sudden jump or a lie that lasts. The learners were trained on the very attacks that they were tested on, so expect less from them against a new one.
 #

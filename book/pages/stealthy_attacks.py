@@ -28,7 +28,6 @@ PALETTE = {
 QUANTUM = {"Projected kernel": "Projected − RBF", "Fidelity kernel": "Fidelity − RBF"}
 CLASSICAL = ["Residual test", "Distance from normal", "Flow check", "RBF SVM"]
 IDEAL = "Ideal test"
-RELIABLE = 90  # per cent caught
 
 
 def _alarms(results: Results, attack: str) -> float:
@@ -181,28 +180,21 @@ def detectors(results: Results) -> None:
     )
     show_figure(figure, "detectors", caption, results.scores)
     each = [
-        f"{_best(of_one):.0f}% under *{escape(attack)}*"
+        f"{_best(of_one):.0f}% if the attacker chooses to {escape(str(attack).lower())}"
         for attack, of_one in rows[rows.mw == mw].groupby("attack", sort=False)
     ]
     report.say(
-        f"Of the lies of {about(mw)} MW, the best of our classical detectors catches "
-        f"{report.listed(each)}."
+        f"Of the lies of {about(mw)} MW, the best of our classical detectors catches:\n\n- "
+        + "\n- ".join(each)
     )
 
 
-def _enough(results: Results) -> tuple[int, float]:
-    """The fewest protected meters that make detection reliable, or else the most that we try."""
-    best = {count: _best(rows) for count, rows in _guarded(results).groupby("protected") if count}
-    count = next((count for count in best if best[count] >= RELIABLE), max(best))
-    return count, best[count]
-
-
 def _meters(count: int) -> str:
-    return f"{count} protected meter{'s' * (count > 1)}"
+    return f"{count} protected meter{'s' if count > 1 else ''}"
 
 
 def protection(results: Results) -> None:
-    rows, (count, share) = _guarded(results), _enough(results)
+    rows = _guarded(results)
     figure = _curves(results, rows, "protected", "Protected meters")
     figure.axes[0].set_xticks(rows.protected.unique())
     caption = (
@@ -211,18 +203,13 @@ def protection(results: Results) -> None:
         "over repeats, and the dotted line is a guess."
     )
     show_figure(figure, "protection", caption, rows)
-    check = _best(rows[rows.protected == count], ["Residual test"])
+    most = rows[rows.protected == (count := rows.protected.max())]
     report.say(
         f"The best of our classical detectors catches {_best(rows[rows.protected == 0]):.0f}% with "
-        f"no protection, and {share:.0f}% with {_meters(count)}. The residual test alone then "
-        f"catches {check:.0f}%. The attacker can always fall back on a smaller lie."
+        f"no protection, and {_best(most):.0f}% with {_meters(count)}. The residual test alone "
+        f"then catches {_best(most, ['Residual test']):.0f}%. The attacker can always fall back on "
+        "a smaller lie."
     )
-
-
-def _contests(results: Results) -> dict[str, pd.DataFrame]:
-    scores = results.scores[results.scores.model != IDEAL]
-    names = scores.attack.where(scores.protected == 0, "With protected meters")
-    return {name: caught(rows) for name, rows in scores.groupby(names, sort=False)}
 
 
 def first_places(results: Results) -> None:
@@ -231,20 +218,12 @@ def first_places(results: Results) -> None:
         "are what each quantum kernel adds to the classical one in the same SVM, in points, with "
         "95% intervals."
     )
-    leaders_table(_contests(results), QUANTUM, note)
+    leaders_table(results.contests, QUANTUM, note)
     report.say(_on_kernels(results))
 
 
-def _quantum_wins(results: Results) -> bool:
-    return any(
-        all(report.beats(scores, kernel, rival) for rival in CLASSICAL)
-        for scores in _contests(results).values()
-        for kernel in QUANTUM
-    )
-
-
 def _on_kernels(results: Results) -> str:
-    if _quantum_wins(results):
+    if results.quantum_wins:
         return "A quantum kernel clearly beats all our classical detectors against some attacker."
     return "Neither quantum kernel clearly beats our classical detectors against any attacker."
 
@@ -268,44 +247,46 @@ def g_and_lead(results: Results) -> None:
 
 
 def answer(results: Results) -> None:
-    rows, guarded, (count, share) = _unprotected(results), _guarded(results), _enough(results)
+    rows, guarded, count = _unprotected(results), _guarded(results), results.enough
     mw, careful = guarded.mw.iloc[0], guarded[guarded.protected == 0]
     plain = rows[(rows.attack == rows.attack.iloc[0]) & (rows.mw == mw)]
-    fate = "usually gets away with" if _best(careful) < 50 else "is usually caught"
+    fate = "usually gets away with" if results.gets_away else "is usually caught"
     report.show_answer(
         f"**An attacker who redistributes the loads {fate} falsifying a line's flow by "
         f"{about(mw)} MW. {_on_kernels(results)}** At "
         f"{false_alarms(results)}, the best of our classical detectors catches "
         f"{_best(careful):.0f}% of those lies, the better quantum kernel "
         f"{_best(careful, list(QUANTUM)):.0f}%, and an ideal test {_best(careful, [IDEAL]):.0f}%. "
-        f"The classical detectors catch up to {_best(plain):.0f}% if the attacker only shifts an "
-        f"angle, and {share:.0f}% if the attacker must work around {_meters(count)}.",
+        f"The best classical one catches {_best(plain):.0f}% if the attacker only shifts a voltage "
+        f"angle, and {results.best[count]:.0f}% if the attacker must work around {_meters(count)} "
+        f"on this grid of {len(results.grid.net.bus):,} buses.",
         figure="detectors",
     )
     boldest = rows[(rows.attack == careful.attack.iloc[0]) & (rows.mw == rows.mw.max())]
     report.show_finding(
         "Do quantum kernels catch an attacker who knows the grid?",
-        f"A quantum detector catches {_best(boldest, list(QUANTUM)):.0f}% of a careful attacker's "
-        f"largest lies, and a classical one {_best(boldest):.0f}%.",
-        quantum_wins=_quantum_wins(results),
+        f"When a careful attacker falsifies a line's flow by {about(rows.mw.max())} MW, a quantum "
+        f"detector catches {_best(boldest, list(QUANTUM)):.0f}% of the lies, and a classical one "
+        f"{_best(boldest):.0f}%.",
+        quantum_wins=results.quantum_wins,
     )
 
 
 def advice(results: Results) -> None:
-    guarded, (count, share) = _guarded(results), _enough(results)
-    before = _best(guarded[guarded.protected == 0])
-    quantum = "did better in some trials" if _quantum_wins(results) else "were no clear improvement"
+    mw, best, count = _guarded(results).mw.iloc[0], results.best, results.enough
+    quantum = "did better in some trials" if results.quantum_wins else "were no clear improvement"
     action = "compare the readings with their history"
-    if share > before + 10:
-        action = f"protect a few well-chosen meters from tampering, and {action}"
-    elif before < 50:
+    if results.protection_helps:
+        action = f"protect well-chosen meters from tampering, and {action}"
+    elif results.gets_away:
         action = "do not count on history, or on a few protected meters, to expose a small lie"
     report.show_advice(
         "engineer",
-        f"**Against an attacker who knows your grid, {action}.** In our simulation, history alone "
-        f"exposed {before:.0f}% of a careful attacker's lies about a line's flow. With "
-        f"{_meters(count)} it exposed {share:.0f}% of lies of the same size, though smaller ones "
-        f"are harder to catch. Quantum detectors {quantum}.",
+        f"**Against an attacker who knows your grid, {action}.** On a simulated grid of "
+        f"{len(results.grid.net.bus):,} buses, a careful attacker falsified a line's flow by "
+        f"{about(mw)} MW. History alone exposed {best[0]:.0f}% of these lies, and with "
+        f"{_meters(count)} it exposed {best[count]:.0f}%. Smaller lies are harder to catch, and a "
+        f"larger grid can need many more meters. Quantum detectors {quantum}.",
     )
 
 

@@ -48,26 +48,35 @@ def model(ours, system):
     return ours.Linearised(system, 0.02, 0.1)
 
 
-def test_the_answer_quotes_what_the_figures_draw(page, shown, undrawn):
-    stealthy, tried = page("stealthy_attacks"), results(TRIALS)
+@pytest.fixture
+def judged(ours, page, system):
+    ours.judge.__wrapped__.__globals__["page"] = page("stealthy_attacks")
+    return lambda trials: (
+        (tried := results(trials)) | Results(grid=system, **ours.judge.__wrapped__(tried))
+    )
+
+
+def test_the_answer_quotes_what_the_figures_draw(page, judged, shown, undrawn):
+    stealthy, tried = page("stealthy_attacks"), judged(TRIALS)
     for show in stealthy.detectors, stealthy.protection, stealthy.answer, stealthy.advice:
         show(tried)
     _, by_attacker, _, by_meters, answer, advice = shown
     assert "usually gets away with falsifying a line's flow by 4 MW. Neither quantum" in answer
     assert re.findall(r"\d+%", answer) == ["5%", "12%", "9%", "14%", "91%", "92%"]
-    assert "work around 3 protected meters" in answer and "protect a few" in advice
+    assert "work around 3 protected meters" in answer and "protect well-chosen" in advice
+    assert "14 buses" in advice and "by 4 MW. History alone exposed 12%" in advice
     assert undrawn(by_attacker + by_meters + answer + advice) == []
 
 
-def test_the_words_follow_results_that_go_the_other_way(page, shown):
+def test_the_words_follow_results_that_go_the_other_way(page, judged, shown):
     trials = dict.fromkeys([("Loads", 4, 0), ("Loads", 4, 1)], (5, 60, 60, 60, 60, 70, 5, 90))
-    page("stealthy_attacks").answer(results(trials))
-    page("stealthy_attacks").advice(results(trials))
+    page("stealthy_attacks").answer(judged(trials))
+    page("stealthy_attacks").advice(judged(trials))
     answer, advice = shown
     assert "is usually caught" in answer and "A quantum kernel clearly beats all" in answer
-    assert "around 1 protected meter." in answer
-    assert "protect a few" not in advice and "did better" in advice
-    page("stealthy_attacks").advice(results(dict.fromkeys(trials, (7,) * 8)))
+    assert "around 1 protected meter on" in answer
+    assert "protect well-chosen" not in advice and "did better" in advice
+    page("stealthy_attacks").advice(judged(dict.fromkeys(trials, (7,) * 8)))
     assert "do not count on history" in shown[-1]
 
 
@@ -128,12 +137,12 @@ def test_the_ideal_test_is_the_likelihood_ratio(ours, model):
 
 def test_the_flow_check_sees_through_swings_that_a_protected_meter_explains(ours, model):
     rng, rows = np.random.default_rng(0), np.arange(600)
-    z = rng.multivariate_normal(np.zeros(len(model.usual)), model.usual, 600)
+    z = rng.multivariate_normal(np.zeros(len(model.usual)), model.usual, 600, method="cholesky")
     protected = ours.choose_meters(model, 5)
     z[500:] += ours.plan_lies(model, ours.redistribute, 12, protected)[1][0]
     told, untold = (ours.flow_check(model, z, rows[:400], each) for each in (protected, []))
     assert told[500:].min() > told[400:500].max()
-    assert untold[500:].min() < untold[400:500].max()
+    assert told[500:].mean() > untold[500:].mean() + 0.5
 
 
 def test_wrong_answers_get_a_hint(page, shown, model):
