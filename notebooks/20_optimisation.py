@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 5
+#     cost: 10
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
@@ -23,10 +23,10 @@
 # We simulate QAOA exactly. For an annealer we can only count what it would have to hold, and run its usual rival on an ordinary computer, *simulated annealing*.
 
 # %% tags=["hide-input"]
-import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial, reduce
 from itertools import pairwise, product
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -41,8 +41,9 @@ from gridqml.io.commitment import CommitmentCase, ThermalUnit, read_commitment
 from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
 from gridqml.parameters import CommitmentFile, Duration, FleetSizes, Layers, LocalBackend, Rate
 from gridqml.parameters import Seed, SeedCount, ToySizes, Trials
+from gridqml.report import interval
 from gridqml.runtime import Stream, progress
-from gridqml.runtime.clocks import thread_time
+from gridqml.runtime.clocks import cpu_seconds, thread_time
 
 # %% tags=["parameters"]
 instance: CommitmentFile = ""  # your own case, as a JSON file in the format of PGLib-UC
@@ -56,6 +57,7 @@ shot_seconds: Duration = 2.5e-4  # for one run of a quantum circuit
 backend: LocalBackend = "fake_boston"  # the machine whose noise we model
 fleet_units: FleetSizes = [3, 10, 30, 100]  # the generators of the large cases, which last a day
 gap: Rate = 0.01  # on those and on yours, HiGHS stops once it is provably this near the optimum
+time_limit: Duration = 120  # or else after so many seconds on one case
 
 # %% tags=["hide-input"]
 page, quick = open_chapter("20_optimisation", "0.4.0", globals())
@@ -215,11 +217,12 @@ def whole_model(case: CommitmentCase) -> dict:
 
 
 # %%
-def highs(model: dict, gap: float = 0, relax: bool = False) -> optimize.OptimizeResult:
+def highs(model: dict, gap: float = 0, relax: bool = False, deadline: float = np.inf):
     """With ``relax``, a unit may be on by a fraction. The result also holds the ``seconds``."""
     problem = {"bounds": (model["least"], model["most"]), "constraints": model["rules"]}
+    options = {"mip_rel_gap": gap, "time_limit": max(deadline - monotonic(), 0)}
     whole, started = None if relax else model["is_whole"], thread_time()
-    found = optimize.milp(model["cost"], integrality=whole, **problem, options={"mip_rel_gap": gap})
+    found = optimize.milp(model["cost"], integrality=whole, **problem, options=options)
     return optimize.OptimizeResult(found, seconds=thread_time() - started)
 
 
@@ -283,7 +286,7 @@ def across_hours(fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
 # %% [markdown]
 # There are three ways to *encode* the rest.
 #
-# **The full QUBO** is the textbook's. It spells each unit's output in binary, in steps of 10 MW, and penalises the square of the mismatch with demand. The reserve is an inequality, so further *slack* bits spell how much capacity is left over. Our data are multiples of 10 MW, so nothing is lost to rounding.
+# **The full QUBO** is the textbook's. It spells each unit's output in binary, in steps of 10 MW, and penalises the square of any shortfall or surplus. The reserve is an inequality, so further *slack* bits spell how much capacity is left over. Our data are multiples of 10 MW, so nothing is lost to rounding.
 
 
 # %%
@@ -617,10 +620,6 @@ def tune(past: list[Toy], solver: str, encode: Callable, warm: bool, depth: int,
 
 
 # %%
-def cpu_seconds(work: Callable) -> float:
-    return min(timeit.repeat(work, timer=thread_time, repeat=3, number=3)) / 3
-
-
 def plain_rivals(toy: Toy) -> list[dict]:
     costs, listing = true_costs(toy.parts), cpu_seconds(partial(true_costs, toy.parts))
     draws = np.ceil(samples_needed(toy.is_best.sum() / np.isfinite(costs).sum()))
@@ -684,8 +683,35 @@ page.race(raced)
 page.growth(raced)
 
 # %% [markdown]
-# To match HiGHS on a toy means little, since it is built for large problems and has an overhead on every call. It alone proves its answer without listing every schedule: a sampler never knows when it may stop.
+# To beat HiGHS on a toy means little, since it is built for large problems and has an overhead on every call. It also proves its answer, while a sampler never knows when it may stop.
 #
+# So the verdict holds QAOA against every classical method, on the largest toys. Timings drift, so a lead counts only if its whole 95% interval is beyond a factor of `MARGIN`. To be called a win, it must also hold on the compact QUBO, with both sides paying for their tuning.
+
+# %%
+MARGIN = 2
+
+
+def standing(runs: pd.DataFrame) -> str:
+    """Whether some QAOA is "ahead" of every classical method, "level" with them, or "behind"."""
+    times = runs.groupby(["model", "encoding", "warm"], dropna=False).seconds.agg(list)
+    ratios = [[interval(np.divide(q, c)) for c in times.drop("QAOA")] for q in times["QAOA"]]
+    if any(all(ratio.high < 1 / MARGIN for ratio in row) for row in ratios):
+        return "ahead"
+    return "behind" if all(any(ratio.low > MARGIN for ratio in row) for row in ratios) else "level"
+
+
+@experiment
+def judge(raced):
+    runs = raced.runs[raced.runs.qubits == raced.runs.qubits.max()]
+    strict = runs[(runs.model != "QAOA") | (runs.encoding == "compact QUBO")]
+    strict = strict.assign(seconds=strict.seconds + strict.tuning_seconds.fillna(0))
+    return {"standing": standing(runs), "wins": standing(runs) == standing(strict) == "ahead"}
+
+
+judged = judge()
+page.verdict(raced | judged)
+
+# %% [markdown]
 # ## On a noisy machine
 #
 # We lay the smallest circuit out on [a model of an IBM machine](16_devices.ipynb#Laying-a-circuit-out): two units, three hours, the compact QUBO and a cold start. The machine links each qubit to only a few others, so it must add gates that move bits next to each other. The angles are tuned without noise.
@@ -719,30 +745,40 @@ page.noise(noised)
 #
 # We cannot simulate QAOA on a real fleet, but we can count what a machine would have to hold. Balancing an hour couples every unit to every other, so the couplings grow as the square of the fleet. We set the counts beside [the design of D-Wave's Advantage2 annealer](../book/bibliography.md#Annealers-and-QAOA), with 4,800 qubits and 45,864 couplings. Each of its qubits has at most 20 links, so a bit that needs more takes a chain of several qubits. We do not count those chains.
 #
-# HiGHS gets a common shortcut here. It keeps every on or off that the relaxation has settled, and searches the rest. If that is not provably within the `gap`, it solves the whole problem as well. It never stops on time.
+# HiGHS gets a common shortcut here. It keeps every on or off that the relaxation has settled, and searches the rest. If that is not provably within the `gap`, it solves the whole problem as well. If a case uses up its `time_limit`, we report the gap that was proved by then.
+
+# %%
+OUT_OF_TIME = 1  # SciPy's status for a search that met its deadline
+
+
+def proved_gap(cost: float, bound: float) -> float:
+    return max(cost - bound, 0) / abs(cost or 1) if np.isfinite(cost) else np.inf
 
 
 # %%
-def relax_and_fix(case: CommitmentCase, gap: float) -> dict[str, float]:
+def relax_and_fix(case: CommitmentCase, gap: float, time_limit: float = np.inf) -> dict:
     """A cost, how near the optimum it provably is, and HiGHS's time for all the steps."""
-    model, found = whole_model(case), None
-    is_on, steps = model["is_on"], [guide := highs(model, relax=True)]
+    model, solve = whole_model(case), partial(highs, deadline=monotonic() + time_limit)
+    is_on, steps = model["is_on"], [guide := solve(model, relax=True)]
+    cost, bound = np.inf, guide.fun if guide.success else -np.inf
+    left_open = np.sum(is_on & (abs(guide.x - 0.5) < 0.5 - 1e-6)) if guide.success else np.nan
     while guide.success and len(steps) < 6:
         least = np.where(is_on, np.floor(guide.x + 1e-6), model["least"])
         most = np.where(is_on, np.ceil(guide.x - 1e-6), model["most"])
-        steps.append(found := highs(model | {"least": least, "most": most}, gap / 2))
-        if found.success:
+        steps.append(found := solve(model | {"least": least, "most": most}, gap / 2))
+        if found.x is not None:
+            cost = found.fun
             break  # or else turn the fractions on, and relax again
-        steps.append(guide := highs(model | {"least": np.where(is_on, most, least)}, relax=True))
-    bound = steps[0].fun
-    if not found or not found.success or found.fun - bound > gap * abs(found.fun):
-        steps.append(found := highs(model, gap))
-        bound = found.mip_dual_bound
-    if not found.success:
-        raise ValueError(f"HiGHS finds no schedule that keeps every rule. {found.message}")
-    proved, seconds = max(found.fun - bound, 0) / abs(found.fun or 1), [k.seconds for k in steps]
-    left_open = np.sum(is_on & (abs(steps[0].x - 0.5) < 0.5 - 1e-6))
-    return {"cost": found.fun, "gap": proved, "seconds": sum(seconds), "left_open": left_open}
+        steps.append(guide := solve(model | {"least": np.where(is_on, most, least)}, relax=True))
+    if proved_gap(cost, bound) > gap and steps[-1].status != OUT_OF_TIME:
+        steps.append(found := solve(model, gap))
+        if found.x is not None:
+            cost, bound = min(cost, found.fun), max(bound, found.mip_dual_bound)
+        elif found.status != OUT_OF_TIME:
+            raise ValueError(f"HiGHS finds no schedule that keeps every rule. {found.message}")
+    proved, seconds = proved_gap(cost, bound), sum(step.seconds for step in steps)
+    row = {"cost": cost, "gap": proved, "seconds": seconds, "left_open": left_open}
+    return row | {"out_of_time": proved > gap and steps[-1].status == OUT_OF_TIME}
 
 
 # %% [markdown]
@@ -774,14 +810,15 @@ def count_qubits(case: CommitmentCase) -> dict[str, int]:
 
 # %%
 @experiment
-def scale_up(instance, seed, n_seeds, fleet_units, gap):
+def scale_up(instance, seed, n_seeds, fleet_units, gap, time_limit):
     drawn = product(fleet_units, draw_seeds(seed, min(n_seeds, 3)))
     cases = [(as_case(draw_fleet(n_units, 24, each)), each) for n_units, each in drawn]
     cases += [(read_commitment(instance), None)] if instance else []
     rows = []
     for case, each in progress(cases):
         row = {"units": len(case.thermal_generators), "hours": case.time_periods, "seed": each}
-        rows.append(row | {"yours": each is None} | count_qubits(case) | relax_and_fix(case, gap))
+        row |= {"yours": each is None} | count_qubits(case)
+        rows.append(row | relax_and_fix(case, gap, time_limit))
     unknown = cases[-1][0].unknown_fields()
     return {"sizes": pd.DataFrame(rows), "annealer": ANNEALER, "unknown": unknown}
 
@@ -790,13 +827,13 @@ scaled = scale_up()
 page.scale(scaled)
 
 # %% tags=["remove-input"]
-page.answer(raced | scaled)
+page.answer(raced | judged | scaled)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-page.advice(raced | scaled)
+page.advice(raced | judged | scaled)
 
 # %% [markdown]
 # This does not show that scheduling is easy. HiGHS can take far longer to close the last tenth of a percent, which is real money, and we leave out the network and its outages. Nor have we tried a mixing step that keeps the rules by itself, or methods that split a problem into pieces small enough for a machine. Vendors' *hybrid* solvers do much of their work on ordinary computers, so ask what the same solver achieves with its quantum part switched off.
@@ -827,7 +864,7 @@ page.check_depth(race(quick, toy_units=[3], n_seeds=6, depth=my_depth))
 page.check_depth(race(quick, toy_units=[3], n_seeds=6, depth=32), solution=True)
 
 # %% [markdown]
-# **3.** Are six sweeps enough for more than a toy? Here are ten units for a whole day. Choose temperatures, one for each sweep, with which the best of 16 reads comes within 1% of HiGHS's schedule.
+# **3.** Are a few sweeps enough for more than a toy? Here are ten units for a whole day. Choose temperatures, one for each sweep, with which the best of 16 reads comes within 1% of HiGHS's schedule.
 
 
 # %% tags=["exercise"]

@@ -19,8 +19,6 @@ START, RANDOM, LISTING = "Warm start alone", "Random feasible schedules", "Listi
 PALETTE = {QAOA: "vermilion", ANNEALING: "blue", HIGHS: "black"}
 PALETTE |= {START: "olive", RANDOM: "grey", LISTING: "brown"}
 FULL, COMPACT, EXACT = "full QUBO", "compact QUBO", "exact cost"
-MARGIN = 2
-"""Timings drift by about this factor, so a side is faster only if it leads by more."""
 TIMES = {1e-6: "1 µs", 1e-4: "100 µs", 1e-2: "10 ms", 1: "1 s", 100: "100 s"}
 
 
@@ -128,16 +126,19 @@ def race(results: Results) -> None:
     tuned = means.with_tuning.droplevel("model")[order], range(len(order))
     right.plot(*tuned, "o", mfc="white", mec="0.2", label="With all its tuning")
     right.axvline(quickest.seconds[HIGHS], color=COLOURS[HIGHS], linestyle=":", label=HIGHS)
+    shot = results.settings["shot_seconds"]
+    right.axvline(shot, color=COLOURS[QAOA], linestyle="--", linewidth=1, label="One shot of QAOA")
     low, high = right.get_xlim()
     right.set_xticks(list(TIMES), TIMES.values())
     right.set(xlabel="Time", xlim=(low, high))
     left.set_xlabel("Samples")
-    figure.legend(loc="outside lower right", ncols=2)
+    figure.legend(loc="outside lower right", ncols=3)
     caption = (
         f"What it takes to find the best schedule with 99% certainty, on toys of "
         f"{runs.qubits.max()} bits. Left is better. Each dot is a toy, and a diamond is their "
         "geometric mean, with its 95% interval. QAOA's times are for a perfect machine, and the "
-        "others are measured."
+        "others are measured. The compact QUBO and the exact cost are two ways to pose the "
+        "problem, and a warm start begins from a classical guess."
     )
     show_figure(figure, "race", caption, _runs(results, largest=False))
     fewest = means.samples.groupby("model").min().map(about)
@@ -145,14 +146,14 @@ def race(results: Results) -> None:
     tie = quickest.seconds[ANNEALING] / cold
     lists = results.lists[results.lists.qubits == runs.qubits.max()]
     say(
-        f"In its most frugal form QAOA needs {fewest[QAOA]} samples, simulated annealing "
-        f"{fewest[ANNEALING]}, and drawing feasible schedules at random {fewest[RANDOM]}. The "
-        f"warm start alone needs {fewest[START]}. Tuning raises the time of the "
+        f"In its best form QAOA needs {fewest[QAOA]} samples, and simulated annealing needs "
+        f"{fewest[ANNEALING]}. Drawing feasible schedules at random takes {fewest[RANDOM]}, and "
+        f"the warm start alone takes {fewest[START]}. Tuning raises the time of the "
         f"quickest QAOA from {duration(quickest.seconds[QAOA])} to "
         f"{duration(quickest.with_tuning[QAOA])}, and that of the quickest simulated annealing "
         f"from {duration(quickest.seconds[ANNEALING])} to "
         f"{duration(quickest.with_tuning[ANNEALING])}, though only on the first day. With no "
-        f"tuning counted, a cold QAOA would tie with it if a shot took {duration(tie)}.\n\n"
+        f"tuning counted, a shot would have to take {duration(tie)} for a cold QAOA to tie.\n\n"
         f"The priority list takes {duration(report.interval(lists.seconds).value)} and gives one "
         f"schedule. That is the best one in {(lists.excess < 1e-9).sum()} of the {len(lists)} "
         f"toys, and on average it costs {about(100 * lists.excess.mean())}% too much."
@@ -180,6 +181,16 @@ def growth(results: Results) -> None:
             f"from {means[ANNEALING].iloc[0]} to {means[ANNEALING].iloc[-1]}. So few sizes cannot "
             "tell how either would go on."
         )
+
+
+def verdict(results: Results) -> None:
+    found = {
+        "behind": "every form of QAOA is clearly slower than some classical method",
+        "level": "neither side is clearly faster",
+        "ahead": "QAOA is clearly faster than every classical method",
+    }[results.standing]
+    fails = results.standing == "ahead" and not results.wins
+    say(f"By that rule, {found}." + " But its lead fails the stricter test." * fails)
 
 
 def noise(results: Results) -> None:
@@ -232,6 +243,8 @@ def scale(results: Results) -> None:
     each = results.sizes[~results.sizes.yours]
     axes[0].scatter(each.qubits, each.seconds, 12, "0.5", linewidths=0)
     axes[0].set_title("HiGHS's time (s)")
+    late = results.sizes[results.sizes.out_of_time]
+    axes[0].scatter(late.qubits, late.seconds, 260, "none", edgecolors="0.2")
     if len(yours):
         axes[1].plot([], [], "*", ms=11, color="0.4", label="Your case")
     figure.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=4)
@@ -240,7 +253,7 @@ def scale(results: Results) -> None:
         "optimum, beside what an annealer would have to hold. Lines are medians over random "
         "fleets for one day, and a grey dot is one of them. A case cannot fit if it lies above "
         "either dashed line."
-    )
+    ) + " A ring marks a case on which HiGHS ran out of time first." * (len(late) > 0)
     show_figure(figure, "scale", caption, results.sizes.assign(model=HIGHS))
     table = pd.DataFrame(
         {
@@ -249,7 +262,7 @@ def scale(results: Results) -> None:
             "Hours": sizes.hours,
             "HiGHS (s)": sizes.seconds,
             "… at most": results.sizes.groupby(["yours", "units"]).seconds.max().to_numpy(),
-            "Proved gap (%)": 100 * sizes.gap,
+            "Proved gap (%)": 100 * sizes.gap.replace(np.inf, np.nan),
             "Qubits, compact": sizes.qubits,
             "Qubits, full": sizes.full_qubits,
             "Couplings, compact": sizes.couplings,
@@ -262,35 +275,24 @@ def scale(results: Results) -> None:
     say(
         "HiGHS's time need not rise steadily. In a large fleet any one unit matters little, so the "
         "relaxation is nearly right and the shortcut is usually enough. A middling fleet can take "
-        "longer. "
-        f"In the last row the relaxation leaves only {sizes.left_open.iloc[-1]:,.0f} bits open, "
-        "and a machine might be handed just those. But most of the work is done by then."
+        "longer."
     )
-    if len(yours):
-        say(f"HiGHS's schedule for your case costs {yours.cost.item():,.0f}.")
+    if np.isfinite((last := sizes.iloc[-1]).left_open):
+        say(
+            f"In the last row the relaxation leaves {last.left_open:,.0f} of the "
+            f"{last.qubits:,.0f} bits open. A machine might be handed just those, which we have "
+            "not tried."
+        )
+    if len(yours) and np.isfinite(last.cost):
+        say(f"HiGHS's schedule for your case costs {last.cost:,.0f}.")
+    if len(late):
+        say(
+            f"**Note:** HiGHS ran out of time on {len(late)} of the {len(results.sizes)} cases, so "
+            "it needs longer for those than is shown. Raise `time_limit`, or allow a wider `gap`."
+        )
     if results.unknown:
         names = escape(", ".join(name[:40] for name in results.unknown[:10]))
         say(f"**Note:** PGLib-UC's model does not have these fields, so we left them out: {names}.")
-
-
-def _standing(results: Results, gifts: bool = True) -> str:
-    """Whether some QAOA is "ahead" of every classical method, "level" with them, or "behind".
-
-    Without the ``gifts`` it runs on a QUBO, and both sides pay for their tuning.
-    """
-    runs = _runs(results)
-    if not gifts:
-        runs = runs[(runs.model != QAOA) | (runs.encoding == COMPACT)]
-        runs = runs.assign(seconds=runs.seconds + runs.tuning_seconds.fillna(0))
-    seconds = runs.pivot_table("seconds", "seed", ["model", "method"])
-    rivals = seconds.drop(columns=QAOA, level="model")
-    ratios = [
-        [report.interval(seconds[QAOA, form] / rivals[rival]) for rival in rivals]
-        for form in seconds[QAOA]
-    ]
-    if any(all(ratio.high < 1 / MARGIN for ratio in row) for row in ratios):
-        return "ahead"
-    return "behind" if all(any(ratio.low > MARGIN for ratio in row) for row in ratios) else "level"
 
 
 def _largest(results: Results) -> tuple[pd.Series, bool]:
@@ -299,60 +301,74 @@ def _largest(results: Results) -> tuple[pd.Series, bool]:
     return case, any(case[count] > most for count, most in results.annealer.items())
 
 
+def _reached(case: pd.Series, results: Results) -> str:
+    """What HiGHS did with a case, as the rest of a sentence."""
+    gap, limit = results.settings["gap"], duration(results.settings["time_limit"])
+    if not case.out_of_time:
+        return f"came within {100 * gap:g}% of the lowest cost in {duration(case.seconds)}"
+    if not np.isfinite(case.gap):
+        return f"had no schedule with a proved gap when we stopped it after {limit}"
+    return (
+        f"was provably within {about(100 * case.gap)}% of the lowest cost when we stopped it "
+        f"after {limit}, short of the {100 * gap:g}% that we asked for"
+    )
+
+
 def answer(results: Results) -> None:
     quickest, (case, is_too_large) = _quickest(results), _largest(results)
-    seconds, standing = quickest.seconds.map(duration), _standing(results)
-    verdict = {
+    seconds, settings, has = quickest.seconds.map(duration), results.settings, results.annealer
+    headline = {
         "behind": "No, on all that we could test.",
         "level": "Not clearly: on toys, a perfect QAOA is about level with the classical methods.",
         "ahead": "On toys, a perfect QAOA would be faster than every classical method here.",
-    }[standing]
-    has = results.annealer
+    }[results.standing]
+    one_shot = (
+        " A deeper or cleverer QAOA can pass HiGHS on so small a case, but a single run of its "
+        f"circuit, at {duration(settings['shot_seconds'])}, outlasts the whole of simulated "
+        "annealing."
+    ) * bool(settings["shot_seconds"] > quickest.seconds[ANNEALING])
     fit = (
         "So the case does not fit."
         if is_too_large
-        else "Those counts do not rule it out, but they leave out the chains of qubits."
+        else "Those counts do not rule it out, but one bit often takes several of its qubits."
     )
     whose = "Your case has" if case.yours else "Our largest random cases have"
-    schedules = "schedules it" if case.yours else "typically schedules one"
     report.show_answer(
-        f"**{verdict}** On toy cases of {max(results.settings['toy_units'])} generators and three "
-        "hours, a perfect quantum computer running QAOA would find the best schedule, with 99% "
-        f"certainty, in {seconds[QAOA]}, not counting its tuning. HiGHS, a free solver of the "
-        f"kind that utilities use, finds and proves it in {seconds[HIGHS]}. Simulated annealing, "
-        f"on an ordinary processor, finds it in {seconds[ANNEALING]}, and simply trying every "
-        f"schedule takes {seconds[LISTING]}.\n\n"
-        f"{whose} {case.units:,} generators and {case.hours} hours. HiGHS {schedules} to within "
-        f"{100 * results.settings['gap']:g}% of the lowest cost in {duration(case.seconds)}. To "
-        "hold it whole, even in our smallest encoding, an annealer would need "
+        f"**{headline}** On toy cases of {max(settings['toy_units'])} generators and 3 hours, a "
+        f"perfect quantum computer running QAOA at a depth of {settings['depth']} would find the "
+        f"best schedule, with 99% certainty, in {seconds[QAOA]}. Simulated annealing, on an "
+        f"ordinary processor, takes {seconds[ANNEALING]}. Neither time includes tuning. Simply "
+        f"trying every schedule takes {seconds[LISTING]}, and HiGHS, a free solver of the kind "
+        f"that utilities use, takes {seconds[HIGHS]}.{one_shot}\n\n"
+        f"{whose} {case.units:,} generators and {case.hours} hours. "
+        f"{'' if case.yours else 'On a typical one, '}HiGHS {_reached(case, results)}. To hold the "
+        "whole case, even in our smallest encoding, an annealer would need "
         f"{case.qubits:,.0f} qubits and {about(case.couplings)} couplings between them. D-Wave's "
         f"Advantage2 is designed with {has['qubits']:,} and {has['couplings']:,}. {fit}\n\n"
         "We tested no annealing hardware, and simulated annealing is not a quantum annealer.",
         figure="scale" if case.yours else "race",
     )
-    wins = standing == _standing(results, gifts=False) == "ahead"
-    short = "On toy cases, yes" if wins else "No" if standing == "behind" else "Perhaps"
-    size = ", and our largest case does not fit on a quantum annealer" if is_too_large else ""
+    short = "No" if results.standing == "behind" else "Perhaps"
+    size = f", and a fleet of {case.units:,} generators does not fit whole on D-Wave's annealer"
     report.show_finding(
         "Could a quantum optimiser schedule generators better than a utility's solver?",
-        f"{short}: a toy schedule would take a perfect quantum computer {seconds[QAOA]}, against "
-        f"{seconds[HIGHS]} for such a solver and {seconds[ANNEALING]} for a simple classical "
-        f"search{size}.",
-        quantum_wins=wins,
+        f"{'On toy cases, yes' if results.wins else short}: a toy schedule would take a perfect "
+        f"quantum computer {seconds[QAOA]}, against {seconds[ANNEALING]} for a simple classical "
+        f"search{size * is_too_large}.",
+        quantum_wins=results.wins,
     )
 
 
 def advice(results: Results) -> None:
     quickest, (case, is_too_large) = _quickest(results), _largest(results)
-    keep = "Keep" if _standing(results) == "behind" else "For now, keep"
-    fit = ", and that case is too large to fit whole on a quantum annealer" if is_too_large else ""
+    keep = "Keep" if results.standing == "behind" else "For now, keep"
+    fit = " That case is too large to fit whole on D-Wave's quantum annealer." * is_too_large
     report.show_advice(
         "engineer",
-        f"**{keep} scheduling generators with the solver that you have.** A free one scheduled "
-        f"{case.units:,} generators to within {100 * results.settings['gap']:g}% of the lowest "
-        f"cost in {duration(case.seconds)}{fit}. If you are offered a quantum optimiser, ask for "
-        "a race against your own solver, on your own case, with every rule kept and all the "
-        "tuning counted.",
+        f"**{keep} scheduling generators with the solver that you have.** On {case.units:,} "
+        f"{'' if case.yours else 'simple '}generators, a free one {_reached(case, results)}.{fit} "
+        "If you are offered a quantum optimiser, ask for a race against your own solver, on your "
+        "own case, with every rule kept and all the tuning counted.",
     )
     report.show_advice(
         "researcher",

@@ -1,6 +1,7 @@
 """Chapter 20's models against brute force, its QAOA against Qiskit, and its answer."""
 
 import json
+import re
 from itertools import groupby, product
 from pathlib import Path
 
@@ -112,6 +113,23 @@ def test_rules_that_conflict_are_an_error(ours):
         ours.relax_and_fix(case, 0.01)
 
 
+def test_out_of_time_it_keeps_what_the_shortcut_proved(ours, monkeypatch):
+    case, names = ours.as_case(ours.draw_fleet(10, 24, 0)), ours.highs.__globals__
+    clock = iter([0, 0, 0, 60])  # the time is up as the whole problem's turn comes
+    monkeypatch.setitem(names, "monotonic", lambda: next(clock))
+    found = ours.relax_and_fix(case, 1e-4, 60)
+    assert found["out_of_time"] and 1e-4 < found["gap"] < 0.1
+    assert found["cost"] * (1 - found["gap"]) < 312_000 < found["cost"]
+
+
+def test_with_no_time_there_is_no_schedule_and_the_page_says_so(ours, tmp_path, page, shown):
+    (path := tmp_path / "case.json").write_text(hard_case(1).model_dump_json())
+    found = ours.scale_up.__wrapped__(str(path), 0, 2, [10], 0.01, 1e-9)
+    page("optimisation").scale(Results({"gap": 0.01}, **found))
+    assert "ran out of time on 3 of the 3 cases" in shown[-1]
+    assert not {"nan", "inf"} & set(re.findall(r"\w+", "".join(shown)))
+
+
 def test_one_hour_of_a_unit_with_one_output(ours):
     unit = hard_case(0).thermal_generators["A"].model_dump()
     unit |= {"power_output_maximum": 10, "power_output_t0": 10}
@@ -217,20 +235,30 @@ def test_the_race_tunes_on_other_toys_and_charges_for_shots_tuning_and_hints(our
 
 def test_a_readers_case_comes_last_with_its_unknown_fields(ours, tmp_path, page, shown, undrawn):
     (path := tmp_path / "case.json").write_text(json.dumps(hard_case(1).model_dump() | {"<b>": 1}))
-    found = ours.scale_up.__wrapped__(str(path), 0, 2, [2], 0.01)
+    found = ours.scale_up.__wrapped__(str(path), 0, 2, [2], 0.01, 60)
     assert found["sizes"].hours.tolist() == [24, 24, 5]
     page("optimisation").scale(Results({"gap": 0.01}, **found))
     assert r"left them out: \<b\>." in shown[-1] and "| Yours | 2 | 5 |" in "".join(shown)
 
 
-def results_of(shot_seconds=2.5e-4, couplings=123_000, yours=False):
+@pytest.fixture
+def results_of(ours):
+    def judged(*args, **kwargs):
+        results = made_up(*args, **kwargs)
+        return results | Results(**ours.judge.__wrapped__(results))
+
+    return judged
+
+
+def made_up(shot_seconds=2.5e-4, couplings=123_000, yours=False, gap=0.002, tuning=99):
     """Skewed over the seeds, so that two summaries would differ."""
     rows = []
     for seed, luck in enumerate([1, 1.1, 1.2, 1.3, 1.4, 2.5]):
         row = {"qubits": 15, "seed": seed}
         for model, samples, each in [("QAOA", 40, shot_seconds), ("Simulated annealing", 9, 2e-6)]:
             for encoding, warm in product(["compact QUBO", "exact cost"], [False, True]):
-                costs = {"seconds": samples * luck * each + warm / 500, "tuning_seconds": each * 99}
+                costs = {"seconds": samples * luck * each + warm / 500}
+                costs["tuning_seconds"] = each * tuning
                 form = {"model": model, "encoding": encoding, "warm": warm}
                 rows.append(row | form | costs | {"samples": samples * luck})
         plain = {"HiGHS": 7e-3, "Listing every schedule": 3e-4, "Random feasible schedules": 4e-4}
@@ -238,10 +266,10 @@ def results_of(shot_seconds=2.5e-4, couplings=123_000, yours=False):
             rows.append(row | {"model": model, "samples": 300, "seconds": seconds * luck})
     size = {"yours": yours, "units": 100, "hours": 24, "qubits": 2400, "couplings": couplings}
     return Results(
-        {"toy_units": [5], "gap": 0.01, "depth": 6},
+        {"toy_units": [5], "gap": 0.01, "depth": 6, "shot_seconds": shot_seconds, "time_limit": 9},
         runs=pd.DataFrame(rows),
         lists=pd.DataFrame({"qubits": 15, "excess": [0, 0.1], "seconds": 2e-5}),
-        sizes=pd.DataFrame([size | {"seconds": 0.33}]),
+        sizes=pd.DataFrame([size | {"seconds": 0.33, "gap": gap, "out_of_time": gap > 0.01}]),
         annealer={"qubits": 4800, "couplings": 45_864},
     )
 
@@ -251,7 +279,7 @@ def results_of(shot_seconds=2.5e-4, couplings=123_000, yours=False):
     [(2.5e-4, "**No,", "No:"), (5e-7, "**Not clearly", "Perhaps"), (1e-8, "**On toys", "On toy")],
 )
 def test_the_answer_and_the_advice_follow_the_times(
-    page, shown, monkeypatch, shot_seconds, verdict, short
+    page, shown, monkeypatch, results_of, shot_seconds, verdict, short
 ):
     module, findings = page("optimisation"), []
     monkeypatch.setattr(module.report, "show_finding", lambda *a, **k: findings.append((*a, k)))
@@ -261,9 +289,25 @@ def test_the_answer_and_the_advice_follow_the_times(
     assert verdict in answer and "does not fit" in answer and "no annealing hardware" in answer
     assert finding.startswith(short) and options == {"quantum_wins": short == "On toy"}
     assert for_engineers.startswith("**Keep" if short == "No:" else "**For now, keep")
+    assert ("outlasts" in answer) == (short == "No:")
 
 
-def test_a_small_case_is_not_called_too_large(page, shown):
+def test_a_lead_that_tuning_eats_up_is_no_win(page, shown, results_of):
+    results = results_of(1e-8, tuning=1e6)
+    page("optimisation").verdict(results)
+    assert (results.standing, results.wins) == ("ahead", False) and "fails the strict" in shown[0]
+
+
+@pytest.mark.parametrize(("gap", "words"), [(0.034, "within 3.4% of"), (np.inf, "no schedule")])
+def test_an_unfinished_case_is_told_as_it_is(page, shown, results_of, gap, words):
+    module, results = page("optimisation"), results_of(yours=True, gap=gap)
+    module.answer(results)
+    module.advice(results)
+    for text in shown[:2]:
+        assert words in text and "stopped it after 9 s" in text and "within 1%" not in text
+
+
+def test_a_small_case_is_not_called_too_large(page, shown, results_of):
     module, results = page("optimisation"), results_of(couplings=900, yours=True)
     module.answer(results)
     module.advice(results)
@@ -271,7 +315,7 @@ def test_a_small_case_is_not_called_too_large(page, shown):
     assert "too large" not in "".join(shown)
 
 
-def test_the_answers_times_are_drawn(page, shown, undrawn):
+def test_the_answers_times_are_drawn(page, shown, undrawn, results_of):
     module = page("optimisation")
     module.race(results_of())
     assert "best one in 1 of the 2 toys, and on average it costs 5% too much" in shown[-1]
@@ -284,7 +328,7 @@ def test_wrong_answers_get_a_hint(page, shown):
     checks, solved = page("optimisation"), {"cost": 100, "gap": 0}
     for q in ([1, 2], [[1, 0], [0, 0]], [[0, -0.5], [-0.5, 1]]):
         checks.check_penalty(q)
-    slow = results_of()
+    slow = made_up()
     slow.runs.loc[slow.runs.model == "QAOA", "samples"] = 200
     checks.check_depth(slow)
     for cost in (np.inf, 103):
