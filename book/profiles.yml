@@ -296,6 +296,7 @@ quick:
     shot_seconds: 2.5e-4
     fleet_units: [3, 100]
     gap: 0.01
+    time_limit: 120
   21_table_trial:
     table: ""
     target: ""

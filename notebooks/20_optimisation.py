@@ -18,7 +18,7 @@
 # %% [markdown]
 # # Annealers and QAOA
 #
-# Optimisation is what quantum vendors now offer to utilities, on two kinds of machine: a *quantum annealer*, and a computer with gates that runs the *quantum approximate optimisation algorithm*, or QAOA. Could either schedule a utility's generators better than the solver that it already has?
+# Optimisation is what quantum vendors now offer to utilities, on two kinds of machine: a *quantum annealer*, and a computer with gates that runs the *quantum approximate optimisation algorithm*, or QAOA. Several of the studies in Paper 1's Table I use one or the other. Could either schedule a utility's generators better than the solver that it already has?
 #
 # We simulate QAOA exactly. For an annealer we can only count what it would have to hold, and run its usual rival on an ordinary computer, *simulated annealing*.
 
@@ -130,7 +130,7 @@ def as_case(fleet: Fleet) -> CommitmentCase:
 
 
 # %% [markdown]
-# For each unit and hour the model has variables for being on, starting, stopping, output and spare capacity. Each rule is a matrix with a row for every hour, so that the code reads like the algebra.
+# For each unit and hour the model has variables for being on, starting, stopping, output and spare capacity. Only the first must be whole, since the rules then settle the starts and stops. Each rule is a matrix with a row for every hour, so that the code reads like the algebra.
 
 
 # %%
@@ -190,7 +190,6 @@ def unit_model(unit: ThermalUnit, hours: int) -> dict:
     }
     return {name: sparse.csr_array(np.vstack(each)) for name, each in rows.items()} | {
         "cost": np.tensordot([*fuel, *fees], rest, 1).sum(0),
-        "is_whole": (on + start + stop + sum(kinds)).sum(0),
         "is_on": on.any(0),
         "least": one,
         "most": np.where(spare.any(0), np.inf, 1),
@@ -212,7 +211,7 @@ def whole_model(case: CommitmentCase) -> dict:
         (sparse.hstack(part["spare"]), case.reserves, np.inf),
         (sparse.hstack(part["capacity"]), least + case.reserves, np.inf),  # implied, but it helps
     ]
-    vectors = ("cost", "is_whole", "is_on", "least", "most")
+    vectors = ("cost", "is_on", "least", "most")
     return {name: np.hstack(part[name]) for name in vectors} | {"rules": rules}
 
 
@@ -221,7 +220,7 @@ def highs(model: dict, gap: float = 0, relax: bool = False, deadline: float = np
     """With ``relax``, a unit may be on by a fraction. The result also holds the ``seconds``."""
     problem = {"bounds": (model["least"], model["most"]), "constraints": model["rules"]}
     options = {"mip_rel_gap": gap, "time_limit": max(deadline - monotonic(), 0)}
-    whole, started = None if relax else model["is_whole"], thread_time()
+    whole, started = None if relax else model["is_on"], thread_time()
     found = optimize.milp(model["cost"], integrality=whole, **problem, options=options)
     return optimize.OptimizeResult(found, seconds=thread_time() - started)
 
@@ -528,16 +527,16 @@ def qaoa_circuit(q: np.ndarray, start: np.ndarray, gammas, betas) -> QuantumCirc
 
 # %%
 def qaoa(cost: Cost, start: np.ndarray, gammas, betas) -> np.ndarray:
-    """The chance of each schedule. It mixes all the qubits of an hour with one matrix."""
+    """The chance of each schedule. It mixes three qubits at a time, with one matrix."""
     energy, off, on = energies(*cost).astype(np.float32), np.sqrt(1 - start), np.sqrt(start)
     tilts = np.array([[off, -on], [on, off]], np.float32).T.swapaxes(1, 2)
-    hours = [reduce(np.kron, each[::-1]) for each in tilts.reshape(len(cost.table), -1, 2, 2)]
-    state = reduce(np.multiply.outer, [each[:, 0] for each in hours[::-1]]).ravel()
-    ones = patterns(len(start) // len(hours)).sum(1)
+    groups = [reduce(np.kron, each[::-1]) for each in tilts.reshape(-1, HOURS, 2, 2)]
+    state = reduce(np.kron, [each[:, 0] for each in groups[::-1]])
+    ones = patterns(HOURS).sum(1)
     for gamma, beta in zip(np.float32(gammas), betas, strict=True):
         state = state * (np.cos(gamma * energy) - 1j * np.sin(gamma * energy))
         turns = np.exp(-1j * beta * ones).astype(np.complex64)
-        for tilt in hours:  # each product also brings the next hour's bits to the last place
+        for tilt in groups:  # each product also brings the next group's bits to the last place
             state = ((tilt * turns) @ tilt.T @ state.reshape(-1, len(tilt)).T).ravel()
     return abs(state) ** 2
 
@@ -683,7 +682,7 @@ page.race(raced)
 page.growth(raced)
 
 # %% [markdown]
-# To beat HiGHS on a toy means little, since it is built for large problems and has an overhead on every call. It also proves its answer, while a sampler never knows when it may stop.
+# More layers, or a mixing step that keeps the rules by itself, may well take QAOA past HiGHS. On a toy that means little, since HiGHS is built for large problems and has an overhead on every call. It also proves its answer, while a sampler never knows when it may stop.
 #
 # So the verdict holds QAOA against every classical method, on the largest toys. Timings drift, so a lead counts only if its whole 95% interval is beyond a factor of `MARGIN`. To be called a win, it must also hold on the compact QUBO, with both sides paying for their tuning.
 
@@ -745,7 +744,7 @@ page.noise(noised)
 #
 # We cannot simulate QAOA on a real fleet, but we can count what a machine would have to hold. Balancing an hour couples every unit to every other, so the couplings grow as the square of the fleet. We set the counts beside [the design of D-Wave's Advantage2 annealer](../book/bibliography.md#Annealers-and-QAOA), with 4,800 qubits and 45,864 couplings. Each of its qubits has at most 20 links, so a bit that needs more takes a chain of several qubits. We do not count those chains.
 #
-# HiGHS gets a common shortcut here. It keeps every on or off that the relaxation has settled, and searches the rest. If that is not provably within the `gap`, it solves the whole problem as well. If a case uses up its `time_limit`, we report the gap that was proved by then.
+# HiGHS gets a common shortcut here. It keeps every on or off that the relaxation has settled, and searches the rest. If that is not provably within the `gap`, it solves the whole problem as well. In a large fleet any one unit matters little, so the relaxation is nearly right, and a smaller fleet can take longer. If a case uses up its `time_limit`, we report the gap that was proved by then.
 
 # %%
 OUT_OF_TIME = 1  # SciPy's status for a search that met its deadline
@@ -836,7 +835,7 @@ page.answer(raced | judged | scaled)
 page.advice(raced | judged | scaled)
 
 # %% [markdown]
-# This does not show that scheduling is easy. HiGHS can take far longer to close the last tenth of a percent, which is real money, and we leave out the network and its outages. Nor have we tried a mixing step that keeps the rules by itself, or methods that split a problem into pieces small enough for a machine. Vendors' *hybrid* solvers do much of their work on ordinary computers, so ask what the same solver achieves with its quantum part switched off.
+# This does not show that scheduling is easy. HiGHS can take far longer to close the last tenth of a percent, which is real money, and we leave out the network and its outages. Nor does the race have other mixing steps, or a method that splits a problem into pieces small enough for a machine. Vendors' *hybrid* solvers do much of their work on ordinary computers, so ask what the same solver achieves with its quantum part switched off.
 #
 # ## Exercises
 #

@@ -272,11 +272,6 @@ def scale(results: Results) -> None:
     formats: dict[str, Callable] = dict.fromkeys(table.columns[6:], "{:,.0f}".format)
     formats |= {"HiGHS (s)": about, "… at most": about, "Proved gap (%)": "{:.2f}".format}
     show_table(table, "sizes", "The same in numbers.", results.sizes, formats)
-    say(
-        "HiGHS's time need not rise steadily. In a large fleet any one unit matters little, so the "
-        "relaxation is nearly right and the shortcut is usually enough. A middling fleet can take "
-        "longer."
-    )
     if np.isfinite((last := sizes.iloc[-1]).left_open):
         say(
             f"In the last row the relaxation leaves {last.left_open:,.0f} of the "
@@ -323,9 +318,8 @@ def answer(results: Results) -> None:
         "ahead": "On toys, a perfect QAOA would be faster than every classical method here.",
     }[results.standing]
     one_shot = (
-        " A deeper or cleverer QAOA can pass HiGHS on so small a case, but a single run of its "
-        f"circuit, at {duration(settings['shot_seconds'])}, outlasts the whole of simulated "
-        "annealing."
+        " A better QAOA would need fewer runs of its circuit, or *shots*. But even one, at "
+        f"{duration(settings['shot_seconds'])}, outlasts simulated annealing's whole search."
     ) * bool(settings["shot_seconds"] > quickest.seconds[ANNEALING])
     fit = (
         "So the case does not fit."
@@ -335,16 +329,18 @@ def answer(results: Results) -> None:
     whose = "Your case has" if case.yours else "Our largest random cases have"
     report.show_answer(
         f"**{headline}** On toy cases of {max(settings['toy_units'])} generators and 3 hours, a "
-        f"perfect quantum computer running QAOA at a depth of {settings['depth']} would find the "
+        f"perfect quantum computer running {settings['depth']}-layer QAOA would find the "
         f"best schedule, with 99% certainty, in {seconds[QAOA]}. Simulated annealing, on an "
         f"ordinary processor, takes {seconds[ANNEALING]}. Neither time includes tuning. Simply "
-        f"trying every schedule takes {seconds[LISTING]}, and HiGHS, a free solver of the kind "
-        f"that utilities use, takes {seconds[HIGHS]}.{one_shot}\n\n"
+        f"trying every schedule takes {seconds[LISTING]}. HiGHS, a free solver of the kind that "
+        f"utilities use, takes {seconds[HIGHS]}, but it is built for far larger cases."
+        f"{one_shot}\n\n"
         f"{whose} {case.units:,} generators and {case.hours} hours. "
         f"{'' if case.yours else 'On a typical one, '}HiGHS {_reached(case, results)}. To hold the "
-        "whole case, even in our smallest encoding, an annealer would need "
-        f"{case.qubits:,.0f} qubits and {about(case.couplings)} couplings between them. D-Wave's "
-        f"Advantage2 is designed with {has['qubits']:,} and {has['couplings']:,}. {fit}\n\n"
+        "whole case, with just one qubit for each generator and hour, an annealer would need "
+        f"{case.qubits:,.0f} qubits and {about(case.couplings)} links, or *couplings*, between "
+        f"them. D-Wave's Advantage2 annealer is designed with {has['qubits']:,} qubits and "
+        f"{has['couplings']:,} couplings. {fit}\n\n"
         "We tested no annealing hardware, and simulated annealing is not a quantum annealer.",
         figure="scale" if case.yours else "race",
     )
@@ -352,9 +348,9 @@ def answer(results: Results) -> None:
     size = f", and a fleet of {case.units:,} generators does not fit whole on D-Wave's annealer"
     report.show_finding(
         "Could a quantum optimiser schedule generators better than a utility's solver?",
-        f"{'On toy cases, yes' if results.wins else short}: a toy schedule would take a perfect "
-        f"quantum computer {seconds[QAOA]}, against {seconds[ANNEALING]} for a simple classical "
-        f"search{size * is_too_large}.",
+        f"{'On toy cases, yes' if results.wins else short}: our circuit would solve a toy case in "
+        f"{seconds[QAOA]} on a perfect quantum computer, against {seconds[ANNEALING]} for a simple "
+        f"classical search{size * is_too_large}.",
         quantum_wins=results.wins,
     )
 
@@ -374,7 +370,7 @@ def advice(results: Results) -> None:
         "researcher",
         "**Give classical methods the same help as a quantum optimiser, and report what the "
         "encoding loses apart from what the solver loses.** On our toy schedules, a perfect "
-        f"machine running QAOA would take {duration(quickest.seconds[QAOA])}, against "
+        f"machine running our QAOA would take {duration(quickest.seconds[QAOA])}, against "
         f"{duration(quickest.seconds[ANNEALING])} for simulated annealing with the same help. "
         "The place to look is a case on which a good solver struggles to close its last fraction "
         "of a percent.",
