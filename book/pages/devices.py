@@ -17,6 +17,12 @@ PALETTE = {
     "Eagle": "brown", "Heron": "sky", "Nighthawk": "violet",
 }  # fmt: skip
 CORRECTIONS = {"none": "As measured", "readout": "Readout corrected", "both": "Also extrapolated"}
+NOISE_IS = {
+    True: "an obstacle, as the paper says: it causes more error than the shots do.",
+    False: "not what holds the paper's networks back: on a machine with none, both still lose to a "
+    "linear fit.",
+    None: "not clearly what holds the paper's networks back.",
+}
 
 
 def _pair_errors(device: Device) -> dict[tuple[int, int], float]:
@@ -155,9 +161,9 @@ def corrections(results: Results) -> None:
         for task, machine in extrapolated[["model", "machine"]].drop_duplicates().to_numpy()
     ]
     caption = (
-        "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a mean over seeds. The "
-        f"last three columns hold the noise and {shots:,} shots together: as measured, after the "
-        "readout correction, and after the extrapolation to zero noise too."
+        "The root-mean-square error in ⟨Z⟩, which runs from −1 to 1, as a geometric mean over "
+        f"seeds. The last three columns hold the noise and {shots:,} shots together: as measured, "
+        "after the readout correction, and after the extrapolation to zero noise too."
     )
     report.show_table(pd.DataFrame(table), "corrections", caption, errors, "{:.3f}".format)
     heron = extrapolated.machine[extrapolated.family == "Heron"].iloc[0]
@@ -313,6 +319,7 @@ def ratios(results: Results) -> None:
         "Ratios of errors, with 95% intervals: noise beside the shots on the hybrid's quietest and "
         "noisiest machines, what the noisiest adds in all, and what remains without noise.",
     )
+    report.say(f"At {results.settings['shots']:,} shots, noise is {NOISE_IS[results.is_obstacle]}")
 
 
 def _on_how_many(ratios: pd.Series) -> str:
@@ -322,28 +329,24 @@ def _on_how_many(ratios: pd.Series) -> str:
 
 
 def answer(results: Results) -> None:
-    finding = {
-        True: "is an obstacle, as the paper says: it causes more error than the shots do.",
-        False: "is not what holds the paper's networks back: on a machine with none, both still "
-        "lose to a linear fit.",
-        None: "is not clearly what holds the paper's networks back.",
-    }[results.is_obstacle]
     perfect = _uncorrected(results).query("machine == 'perfect'")
     error = _means(perfect, "error", ["model", "source"]).map(about)
     noises, on_top = _noises(results), results.ratios["Re-uploading QNN"]
     shots, plane = f"{results.settings['shots']:,}", about(_fits(results)[0])
     report.show_answer(
-        f"**At {shots} shots (repeated measurements) for each case, noise {finding}** On the 4-bus "
-        f"system and a perfect machine, the quantum network (QNN) is out by {error['QNN', 'all']}% "
-        f"of the voltages' spread and the hybrid (QCNN) by {error['QCNN', 'all']}%, against a "
-        f"linear fit's {plane}%. In the hybrid, the shots alone cause an error of "
-        f"{error['QCNN', 'shots']}%. The noise of our simulated IBM machines alone causes from "
+        f"**At {shots} shots (repeated measurements) for each case, noise is "
+        f"{NOISE_IS[results.is_obstacle]}** On the 4-bus system and a perfect machine, the quantum "
+        f"network (QNN) is out by {error['QNN', 'all']}% of the voltages' spread and the hybrid "
+        f"(QCNN) by {error['QCNN', 'all']}%, against a linear fit's {plane}%.\n\n"
+        f"In the hybrid, the shots alone cause an error of {error['QCNN', 'shots']}%. The error "
+        "from noise alone depends on which IBM machine we simulate, from "
         f"{about(noises.iloc[0])}% on the one called {_name(noises.index[0])} to "
-        f"{about(noises.iloc[-1])}% on {_name(noises.index[-1])}.\n\n"
-        "More shots do nothing for the noise. Uncorrected, it becomes the larger of the two errors "
-        f"past {_crossing_range(results, 'none')}. A circuit that only corrects the linear fit "
-        f"(the re-uploading QNN) clearly beats that fit on {_on_how_many(on_top.over_plane)}, and "
-        f"a quadratic fit on {_on_how_many(on_top.over_quadratic)}.",
+        f"{about(noises.iloc[-1])}% on {_name(noises.index[-1])}. More shots do nothing for the "
+        "noise. Uncorrected, it becomes the larger of the two errors past "
+        f"{_crossing_range(results, 'none')}.\n\n"
+        f"At {shots} shots, a circuit that only corrects the linear fit (the re-uploading QNN) "
+        f"clearly beats that fit on {_on_how_many(on_top.over_plane)}, and a quadratic fit on "
+        f"{_on_how_many(on_top.over_quadratic)}.",
         figure="sources",
     )
     word = {True: "In part", False: "No", None: "Not clearly"}[results.is_obstacle]
@@ -356,14 +359,17 @@ def answer(results: Results) -> None:
 
 
 def advice(results: Results) -> None:
-    linear, geared = (_count(_to_tie(results, each)["Quadratic"]) for each in ("shots", "geared"))
+    linear, geared, on_top = (
+        _count(_to_tie(results, each)["Quadratic"]) for each in ("shots", "geared", "on_residuals")
+    )
     report.show_advice(
         "researcher",
         "**Work out how many measurements your accuracy needs, before you worry about hardware "
         "noise.** To match a quadratic fit on a small grid, even a perfect quantum model needs "
-        f"{linear} measurements for each case, if it reads each voltage from one qubit's average "
-        f"as the first paper does. A second qubit that turns {results.gear} times as far, like a "
-        f"meter's fine dial, would cut that to {geared}, but we trained no circuit to do so.",
+        f"{linear} measurements for each case, if each voltage is in proportion to one qubit's "
+        f"average, as in the first paper. It would need {geared} with a finer read-out on two "
+        f"qubits, or {on_top} if it only corrected a linear fit. A real, trained circuit may need "
+        "far more.",
     )
 
 

@@ -56,8 +56,11 @@ def ours(method):
     ],
 )
 def test_the_answer_follows_the_ratios(ours, page, shown, noise, over_plane, words, beats):
-    page("devices").answer(compared(ours, noise, over_plane))
-    (text,) = shown
+    results = compared(ours, noise, over_plane)
+    page("devices").ratios(results)
+    page("devices").answer(results)
+    *_, in_its_section, text = shown
+    assert words in in_its_section
     assert words in text.split("**")[1] and f"clearly beats that fit on {beats}" in text
     assert f"from {noise[1][1]:g}% on the one called Quiet to {4 * noise[1][1]:g}% on Loud" in text
 
@@ -101,9 +104,9 @@ def ties(**settings):
 def test_the_advice_names_the_read_out_of_each_number_in_the_figure(page, shown, undrawn):
     page("devices").shots_to_tie(ties())
     page("devices").advice(ties())
-    linear, geared = shown[-1].split("A second qubit")
-    assert "500,000" in linear and "4 times as far" in geared and "20,000" in geared
-    assert undrawn(shown[-1].replace("4 times", "") + shown[-2]) == []
+    linear, others = shown[-1].split("It would need")
+    assert "500,000" in linear and "20,000 with a finer" in others and "250 if it only" in others
+    assert undrawn(shown[-1] + shown[-2]) == []
 
 
 def test_each_correction_removes_most_of_the_error_that_it_is_for(ours):
