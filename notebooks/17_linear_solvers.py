@@ -21,7 +21,6 @@
 # A power flow spends most of its time on linear equations, and a quantum computer is said to solve those exponentially faster. Could it beat a laptop on a real grid? We build the algorithm of [Harrow, Hassidim and Lloyd](https://arxiv.org/abs/0811.3171) (HHL) from gates, rerun a published demonstration, and then count what the speed-up leaves out.
 
 # %% tags=["hide-input"]
-import timeit
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -41,7 +40,7 @@ from gridqml.grid.factor import factorise
 from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
 from gridqml.parameters import Count, Duration, Network, Networks, Rate, Seed, SeedCount
 from gridqml.runtime import Stream, progress
-from gridqml.runtime.clocks import thread_time
+from gridqml.runtime.clocks import cpu_seconds
 
 # %% tags=["parameters"]
 network: Network = "case14"  # your grid: 4-bus, 33-bus, a pandapower.networks name or a file
@@ -718,14 +717,6 @@ def tree_condition(a: sparse.csc_array, tree: sparse.csc_array) -> float:
 
 
 # %%
-def cpu_seconds(work: Callable) -> float:
-    """The least of seven timings, on a clock that stops while other programs run."""
-    timer, calls = timeit.Timer(work, timer=thread_time), 1
-    while (least := min(timer.repeat(7, calls))) < 1e-3:
-        calls *= 4
-    return least / calls
-
-
 def time_methods(a: sparse.csc_array, b: np.ndarray, plan: tuple, accuracy: float) -> dict:
     """Seconds for a case. The first three methods can do any task, and the last only one."""
     options = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}  # suit a grid
@@ -836,6 +827,21 @@ page.sizes(raced)
 # %% [markdown]
 # The qubits stay few, as promised. But the condition number climbs with the grid, and the time follows it. [Pareek et al.](https://arxiv.org/abs/2402.08617) reach the same obstacle in theory: they find that an advantage needs a narrow range of condition numbers, and little to read out.
 #
+# For the answer, the machine gets its best task on each grid, and the lines have changed. Timings drift, so a side is faster only if it leads by a factor of two. The gifts are made to suit the machine, so the book counts a win only without them.
+
+
+# %%
+@experiment
+def judge(raced):
+    seconds = raced.times[~raced.times.yours].pivot_table("seconds", "buses", ["model", "answer"])
+    classical = seconds["Classical, new lines"]
+    ideal, no_gift = ((seconds[m] / classical).min(axis=1) for m in ("Ideal quantum", "No gift"))
+    return {"is_ahead": ideal < 1 / 2, "keeps_up": ideal < 2, "wins": (no_gift < 1 / 2).any()}
+
+
+judged = judge()
+
+# %% [markdown]
 # ### Could a larger grid change it?
 #
 # We divide the machine's layers of gates by the classical multiplications, and fit a power of the size to that ratio, over the larger half of the grids. Where it clearly falls, we follow it from the largest grid's measured times to a tie.
@@ -867,19 +873,19 @@ def extrapolate(raced):
 
 
 trends = extrapolate()
-page.duels(raced | trends)
+page.duels(raced | judged | trends)
 
 # %% [markdown]
 # Those exponents leave loading out. Merely to hand $N$ new powers to any machine takes as many steps as the dot product that gives the total.
 
 # %% tags=["remove-input"]
-page.answer(raced)
+page.answer(raced | judged)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-page.advice(raced)
+page.advice(raced | judged)
 
 # %% [markdown]
 # The chapter times the DC equations. A full power flow repeats such steps, and must read all the voltages after each to form the next. It says nothing of optimal power flow, of quantum annealers, or of searching many outages at once. Our classical side could be faster still: after a single outage, engineers correct the old answer and do not refactorise. The quantum times follow from our assumptions, for one machine. They are no theorem about every quantum algorithm.

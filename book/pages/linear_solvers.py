@@ -18,8 +18,6 @@ ALL_ANGLES, ONE_TOTAL = "All the angles", "One total"
 IDEAL, FREE_LOADING = "Ideal quantum", "Quantum, only free loading"
 NEW_LINES, NEW_LOADS = "Classical, new lines", "Classical, new loads"
 PALETTE = {FREE_LOADING: "purple", IDEAL: "vermilion", NEW_LINES: "black", NEW_LOADS: "blue"}
-MARGIN = 2
-"""Timings drift by about this factor, so a side is faster only if it leads by more."""
 TIMES = {1e-9: "1 ns", 1e-6: "1 µs", 1e-3: "1 ms", 1: "1 s", 3600: "1 hour", 3.156e7: "1 year"}
 
 
@@ -139,8 +137,9 @@ def short_clocks(results: Results) -> None:
         "on where the largest eigenvalue is put on the clock. Like the reproduction, we judge the "
         "claim with it at 15/16 of a full turn."
     )
+    formats = dict.fromkeys(table, "{:.2f}".format)
     table = table.rename_axis("Clock qubits").reset_index()
-    show_table(table, "short_clocks", caption, results.clocks)
+    show_table(table, "short_clocks", caption, results.clocks, formats)
 
 
 def unequal_lines(results: Results) -> None:
@@ -159,15 +158,14 @@ def unequal_lines(results: Results) -> None:
         "Right, HHL's mean error, with a 95% band over seeds."
     )
     show_figure(figure, "unequal", caption, unequal)
-    equal, uneven = unequal[unequal.spread == 0], unequal[unequal.spread == 30]
+    uneven = unequal[unequal.spread == 30]
     error = mean(uneven.error)
     say(
         f"With lines that differ by up to 30%, a solve is out by {number(error.value)}% (95% "
-        f"interval: {number(error.low)} to {number(error.high)}), where equal lines give "
-        f"{about(mean(equal.error).value)}%. The power flow corrects that itself, with "
-        f"{uneven.extra_steps.mean():.1f} more steps on average than exact solves need. So the "
-        "demonstration shows that HHL can serve in a power flow, and its exactness belongs to that "
-        "one grid."
+        f"interval: {number(error.low)} to {number(error.high)}). The power flow corrects that "
+        f"itself, with {uneven.extra_steps.mean():.1f} more steps on average than exact solves "
+        "need. So the demonstration shows that HHL can serve in a power flow, and its exactness "
+        "belongs to that one grid."
     )
 
 
@@ -270,8 +268,8 @@ def gifts(results: Results) -> None:
     axes[0].invert_yaxis()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     caption = (
-        f"The machine's time on {largest.name:,} buses, with and without each gift. It beats the "
-        "fastest classical method only where it lies to the left of that line."
+        f"The machine's time on {largest.name:,} buses, with and without each gift. It beats a "
+        "classical method only where it lies to the left of that method's line."
     )
     show_figure(
         figure, "gifts", caption, results.times.query("buses == @largest.name and not yours")
@@ -325,7 +323,7 @@ def duels(results: Results) -> None:
     show_table(table, "duels", caption, results.duels, formats={"Quantum ÷ classical": about})
     closest = ideal.loc[ideal.ratio.idxmin()]
     bound = found[(found.task == closest.task) & (found.model == FREE_LOADING)].exponent.item()
-    if closest.ratio < MARGIN:
+    if results.keeps_up[largest]:
         outlook = "it is level or ahead already."
     elif np.isnan(closest.times_larger_to_tie):
         outlook = "it does not clearly gain as grids grow."
@@ -338,32 +336,24 @@ def duels(results: Results) -> None:
     trend = bound.against(0, "gains", "loses ground", "neither clearly gains nor loses")
     say(
         f"The ideal machine does best at {closest.answer.lower()} with "
-        f"{closest.rival.removeprefix('Classical, ')}. There {outlook} With only free loading, it "
-        f"{trend} as grids grow."
+        f"{closest.rival.removeprefix('Classical, ')}. There {outlook} If free loading is its only "
+        f"gift, it {trend} as grids grow."
     )
 
 
-def _lead(results: Results, machine: str = IDEAL) -> pd.Series:
-    """For each size: how many times faster the classical side is, at the machine's best task."""
-    seconds = _seconds(results).swaplevel(axis=1)
-    return (seconds[machine] / seconds[NEW_LINES]).min(axis=1)
-
-
 def answer(results: Results) -> None:
-    lead, seconds = _lead(results), _seconds(results)
-    gate, buses = duration(results.settings["gate_seconds"]), seconds.index[-1]
-    ahead, level = lead.index[lead < 1 / MARGIN], lead.index[lead < MARGIN]
-    if len(level):
-        verb, grids = ("beat", ahead) if len(ahead) else ("about match", level)
+    seconds, gate = _seconds(results), duration(results.settings["gate_seconds"])
+    verdict = (
+        f"No: on every grid that we tried, up to {seconds.index[-1]:,} buses, a classical solver "
+        "is faster than an ideal quantum one."
+    )
+    if is_close := results.keeps_up.any():
+        verb = "beat" if results.is_ahead.any() else "about match"
+        grids = results.is_ahead if results.is_ahead.any() else results.keeps_up
         verdict = (
-            f"At {gate} a gate, an ideal quantum solver could {verb} our fastest classical one at "
-            f"some task on {len(grids)} of these {len(lead)} grids, the largest of them with "
-            f"{grids.max():,} buses."
-        )
-    else:
-        verdict = (
-            f"No: on every grid that we tried, up to {buses:,} buses, a classical solver is faster "
-            "than an ideal quantum one."
+            f"An ideal quantum solver could {verb} our fastest classical one at some task on "
+            f"{grids.sum()} of these {len(grids)} grids, the largest of them with "
+            f"{grids.index[grids].max():,} buses."
         )
     largest = seconds.iloc[-1].map(duration)
     angles, total = largest[ALL_ANGLES], largest[ONE_TOTAL]
@@ -371,8 +361,9 @@ def answer(results: Results) -> None:
     report.show_answer(
         f"**{verdict}** After a change of the lines, our fastest classical method finds all the "
         f"voltage angles of the largest grid in {angles[NEW_LINES]}. A future error-corrected "
-        f"machine, under very generous assumptions, would need {angles[IDEAL]}. The exponential "
-        "speed-up leaves out reading the answer, which takes about a run for each bus.\n\n"
+        f"machine would need {angles[IDEAL]}, if a layer of its gates takes {gate} and all else "
+        "goes its way. The exponential speed-up leaves out reading the answer, which takes at "
+        "least a run for each bus.\n\n"
         f"A single total, such as the mean angle, takes that machine {total[IDEAL]}, against "
         f"{total[NEW_LINES]} classically. Without two of our assumptions, both about the "
         f"condition number, it would take {total[FREE_LOADING]}.\n\n"
@@ -380,19 +371,18 @@ def answer(results: Results) -> None:
         f"ideal machine {yours[IDEAL]}, and the classical side {yours[NEW_LINES]}.",
         figure="times",
     )
-    wins = (_lead(results, "No gift") < 1 / MARGIN).any()  # the gifts are made to suit it
-    short = "At some tasks, yes" if wins else "Perhaps, at some tasks" if len(level) else "No"
+    short = "At some tasks, yes" if results.wins else "Perhaps, at some tasks" if is_close else "No"
     report.show_finding(
         "Could a future quantum computer solve a grid's equations faster?",
         f"{short}: an ideal one would need {angles[IDEAL]} for the DC power flow of the largest "
         f"grid that we tried, where an ordinary computer takes {angles[NEW_LINES]}.",
-        quantum_wins=wins,
+        quantum_wins=results.wins,
     )
 
 
 def advice(results: Results) -> None:
     largest = _seconds(results).iloc[-1]
-    keep = "Keep" if (_lead(results) >= MARGIN).all() else "For now, keep"
+    keep = "For now, keep" if results.keeps_up.any() else "Keep"
     angles, total = largest[ALL_ANGLES].map(duration), largest[ONE_TOTAL].map(duration)
     report.show_advice(
         "engineer",

@@ -155,7 +155,8 @@ def race_of(ours, gate_seconds, buses=(100, 1000, 10_000)):
     methods = {"refactorising": 1e-4, "sparse LU": 5e-3, "conjugate gradients": 6e-3}
     sizes = {"grid": ["large", "<mine>"], "yours": [False, True], "buses": [buses[-1], 30]}
     times, sizes = pd.DataFrame(rows), pd.DataFrame(sizes | methods)
-    return Results({"gate_seconds": gate_seconds}, times=times, sizes=sizes)
+    raced = Results({"gate_seconds": gate_seconds}, times=times, sizes=sizes)
+    return raced | ours.judge(raced=raced)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,8 @@ def test_every_time_in_the_answer_and_the_advice_is_drawn(ours, page, shown, und
     module.times(results)
     module.answer(results)
     module.advice(results)
-    assert "largest grid in 100 µs" in shown[-3] and undrawn(" ".join(shown[-3:])) == []
+    assert "largest grid in 100 µs" in shown[-3] and "its gates takes 1 µs" in shown[-3]
+    assert undrawn(" ".join(shown[-3:]).replace("takes 1 µs", "")) == []
     module.gifts(results)
     assert "against 100 µs" in shown[-1] and undrawn(shown[-1]) == []
 
