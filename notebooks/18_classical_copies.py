@@ -18,7 +18,7 @@
 # %% [markdown]
 # # Classical copies
 #
-# A quantum circuit offers no advantage if a laptop can copy it, or if it cannot be trained or measured. Does any of the book's circuits escape both? We try four ways to copy a circuit, and count the measurements that it needs. [Your own circuits](../book/reference/own-model.md#Can-a-laptop-copy-it?) can take the same test.
+# A quantum circuit offers no advantage if a laptop can copy it, or if it cannot be trained or measured. Does any of the circuits that we have met so far escape both? We try four ways to copy a circuit, and count the measurements that it needs. [Your own circuits](../book/reference/own-model.md#Can-a-laptop-copy-it?) can take the same test.
 
 # %% tags=["hide-input"]
 import math
@@ -523,7 +523,7 @@ page.copies(gathered | copied)
 #
 # ### Wider and deeper
 #
-# Six qubits are easy by any method, so what of a larger circuit? We grow the re-uploading circuit, a chain in which each *upload* takes in the inputs again. Each upload but the last adds one CX at every cut, so $u$ uploads are exact at a bond dimension of $2^{u-1}$.
+# Six qubits are few, so what of a larger circuit? We grow the re-uploading circuit, a chain in which each *upload* takes in the inputs again. Each upload but the last adds one CX at every cut, so $u$ uploads are exact at a bond dimension of $2^{u-1}$.
 
 
 # %%
@@ -744,7 +744,7 @@ raced = race_small_angles()
 page.small_angles(raced | copied)
 
 # %% [markdown]
-# Two things would help a machine. It reads all its qubits in the same shots, where Pauli propagation pays for each output. And the time that we charge for a shot is a wait for the qubits to reset, which another design could shorten. The classical side could improve too: ours is a few lines of NumPy on one core, which share their work among twelve rows.
+# The exact simulation's time doubles with each qubit, so on a much wider chain only the copy and the machine are left in the race. Two things would help a machine. It reads all its qubits in the same shots, where Pauli propagation pays for each output. And the time that we charge for a shot is a wait for the qubits to reset, which another design could shorten. The classical side could improve too: ours is a few lines of NumPy on one core, which share their work among twelve rows.
 #
 # Small angles are no lasting cure for the plateau. The chain has $4n^2$ rotations, and each that splits the output's string multiplies it by a cosine. So a much wider chain needs smaller angles still, which helps the copy. Between small angles and random ones lies a range that we have not mapped: raise `SMALL` to see how soon the copy fails. Nor have we shown that any of these chains learns anything of use.
 #

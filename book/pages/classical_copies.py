@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from itertools import count
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
@@ -106,12 +105,12 @@ def copies(results: Results) -> None:
     settings, good = results.settings, 100 * results.settings["tolerance"]
     narrow, wide = min(settings["input_ranges"]), max(settings["input_ranges"])
     learned = [
-        f"{(worst[span] < good).sum()} with inputs within ±{span:g}"
+        f"{(worst[span] < good).sum()} of them if the inputs stay within ±{span:g}"
         for span in dict.fromkeys([narrow, wide])
     ]
     say(
         f"Of the {len(worst)} circuits, a Fourier series rebuilds {(worst.exact < good).sum()}. "
-        f"From {settings['rows']:,} examples, random features copy {listed(learned)}."
+        f"From {settings['rows']:,} examples, random features copy {', and '.join(learned)}."
     )
     errors = results.copies.melt(["model", "seed"], settings["input_ranges"], "span", "error")
     report.offer(errors.dropna(), "random_features", "Their errors, for each range of inputs.")
@@ -257,7 +256,7 @@ def _finishes(results: Results) -> list[_Finish]:
 
 def _race_in_words(results: Results) -> str:
     end, good = _finishes(results)[-1], 100 * results.settings["tolerance"]
-    outcome = end.error.against(good, "meets", "misses", "our few repeats cannot tell from")
+    outcome = end.error.against(good, "meets", "misses", "is not clearly above or below")
     return (
         f"On {end.qubits} qubits, Pauli propagation takes {duration(end.seconds[PAULI])} for one "
         f"output. Its error is {about(end.error.value)}% of that output's spread, which {outcome} "
@@ -265,25 +264,6 @@ def _race_in_words(results: Results) -> str:
         f"{duration(end.seconds[PERFECT])} of repeated measurements to get down to {good:g}%. At "
         f"this size, an exact simulation takes {duration(end.seconds[EXACT])}."
     )
-
-
-def _outlook(results: Results) -> str:
-    finishes = _finishes(results)
-    errors = [f"{about(each.error.value)}% on {each.qubits} qubits" for each in finishes]
-    end = finishes[-1]
-    text = (
-        f"With {results.settings['most_strings']:,} strings the copy is out by {listed(errors)}. "
-        "We scored nothing wider, so we cannot say how far it reaches."
-    )
-    ratio, n = end.seconds[PERFECT] / end.seconds[EXACT], end.qubits
-    tie = next(k for k in count(n) if 2 ** (k - n) * (k / n) ** 2 >= ratio)
-    if tie > n >= 12:  # on fewer qubits, the simulation's time is mostly overhead
-        text += (
-            " The exact simulation's time grows with the gates, and doubles with each qubit. Even "
-            "if a perfect machine's did not grow at all, it would not catch up before about "
-            f"{tie} qubits, and there it would still have to beat the copy."
-        )
-    return text
 
 
 def small_angles(results: Results) -> None:
@@ -316,7 +296,11 @@ def small_angles(results: Results) -> None:
         f"with the most shots. Once it is corrected, it needs {duration(end.seconds[CORRECTED])} "
         "to meet the tolerance."
     )
-    say(_outlook(results))
+    errors = [f"{about(each.error.value)}% on {each.qubits} qubits" for each in finishes]
+    say(
+        f"With {results.settings['most_strings']:,} strings the copy is out by {listed(errors)}. "
+        "We scored nothing wider, so we cannot say how far it reaches."
+    )
 
 
 def _card(name: str, card: pd.Series) -> str:
@@ -385,7 +369,7 @@ def answer(results: Results) -> None:
     if deep.factor.low > 1:
         plateau = (
             "But it is hard to train from a random start: each extra qubit multiplies the "
-            f"measurements for a training step by {about(deep.factor.value)}, which would make "
+            f"measurements for one gradient by {about(deep.factor.value)}, which would make "
             f"about $10^{{{math.log10(deep.shots_at_50):.0f}}}$ at 50 qubits."
         )
     report.show_answer(
@@ -420,8 +404,9 @@ def advice(results: Results) -> None:
         "researcher",
         "**Try to copy your circuit on a laptop before you run it on a quantum machine, even if "
         "it is deep.** Small angles are the usual way to keep a deep circuit trainable, but they "
-        f"also make it easier to copy. On one with {end.qubits} qubits, a classical method called "
-        f"Pauli propagation was out by {about(end.error.value)}% of the output's usual variation. "
+        f"also make it easier to copy. On one with {end.qubits} qubits and angles within "
+        f"±{results.small:g} radians, a classical method called Pauli propagation was out by "
+        f"{about(end.error.value)}% of the output's usual variation. "
         "`gridqml run classical_copies -p models mine.py` tries that and three other methods on "
         "your own circuit.",
     )

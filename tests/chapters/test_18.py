@@ -180,7 +180,7 @@ def test_a_circuit_that_cannot_be_tested_is_named_and_the_others_get_their_cards
     page("classical_copies").copies(Results(settings, circuits=circuits, **found))
     page("classical_copies").report_cards(Results(settings, cards=graded.cards))
     untested, _, _, count, _, plain, constant, _ = shown
-    assert "random features copy 2 with inputs within ±0.5 and" in count
+    assert "random features copy 2 of them if the inputs stay within ±0.5, and" in count
     assert r"could not test *\<log\>*" in untested and "do not depend on its inputs" in constant
     assert "exact, from 3 values" in plain and "largest gradient" in plain
     assert "*Pauli propagation:* good with" in plain and "has 8 amplitudes" in plain
@@ -216,19 +216,13 @@ def raced(error=3.0, widths=(8, 16)):
 
 
 @pytest.mark.parametrize(
-    ("error", "outcome"), [(3, "which meets"), (5, "cannot tell from"), (33, "misses")]
+    ("error", "outcome"), [(3, "which meets"), (5, "not clearly above"), (33, "misses")]
 )
 def test_the_race_is_worded_from_the_points_of_its_figure(page, shown, undrawn, error, outcome):
     page("classical_copies").small_angles(raced(error))
     result, outlook = shown[-2:]
     assert outcome in result and undrawn(result) == ["16"]  # which is the panel's title
-    assert undrawn(outlook) == ["16", "8", "16", "27"]  # the strings, the titles and the forecast
-    assert "about 27 qubits" in outlook  # 0.025 s × (286 / 5)² ÷ 0.026 s < 2¹¹ × (27 / 16)²
-
-
-def test_no_forecast_is_made_from_a_narrow_chain(page, shown):
-    page("classical_copies").small_angles(raced(widths=[8]))
-    assert "on 8 qubits. We scored nothing wider" in shown[-1] and "catch up" not in shown[-1]
+    assert undrawn(outlook) == ["16", "8", "16"]  # the strings and the titles
 
 
 def test_settings_that_would_run_for_hours_are_refused_and_the_full_profile_is_not(page):
