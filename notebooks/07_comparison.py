@@ -313,7 +313,7 @@ def runs_of(choice: tuple, datasets: list[grid.Dataset], starts: int) -> list[le
 
 
 # %% [markdown]
-# To *tune* a network is to keep, for each seed, the training with the lowest error on the validation rows, which serve for neither training nor testing. This is the chapter's longest cell to run.
+# To *tune* a network is to keep, for each seed, the training with the lowest error on the validation rows, which serve for neither training nor testing.
 
 
 # %%
@@ -726,8 +726,6 @@ page.robustness(default | stalls | closer | evidence)
 
 # %% [markdown]
 # A line's slope is its growth, and its height is its error. The three claims below are about the slope alone.
-#
-# Even a plain quadratic, with no row dropped, is hardly touched by 10% corruption on the 4-bus system. The paper draws each load at a fixed power factor, so the six features hold only three independent numbers. Clean rows then need 10 of a quadratic's 28 terms, and the other 18 are free to absorb the 13 corrupted rows. With over 18 of those, or with real loads, the plain fit loses that shelter.
 
 # %%
 show_verdict("robust-qnn", stalls | evidence)
@@ -780,7 +778,7 @@ for key in ["ranking-voltage", "ranking-angle", "linear-worst"]:
 page.readings(evidence, claims)
 
 # %% [markdown]
-# A row of one colour is a verdict that holds however we read the paper. Where the colour changes, look up to see which reading changed it, and whether that reading treats the networks alike.
+# Where a row's colour changes, look up to see which reading changed it, and whether that reading treats the networks alike.
 #
 # ## Where could the paper's errors have come from?
 #

@@ -233,33 +233,30 @@ def when_it_wins(ratios: list[Interval], untuned: str) -> str:
     return f"clearly beats the classical one only {' and '.join(wins)}"
 
 
-def _times(ratio: Interval) -> str:
-    return f"{number(ratio.value)} times ({ratio.against(1, 'better', 'worse', 'no clear lead')})"
-
-
-def _versus(ratio: Interval, rival: str) -> str:
-    verb = ratio.against(1, "beats", "loses to", "shows no clear lead on")
-    return f"{verb} {rival} ({number(ratio.value)} times its error)"
+def _times(ratio: Interval, words: str) -> str:
+    doubt = ratio.against(1, "", "", " (no clear difference)")
+    return f"{number(ratio.value)} times {words}{doubt}"
 
 
 def answer(results: Results) -> None:
     untuned = "with the paper's settings" if results.is_papers else "without tuning"
     hybrid = [median_interval(ratios) for ratios in _leads(results, "QCNN").values()]
     pure = [interval(ratios) for ratios in _leads(results, "QNN").values()]
-    plain, alone, alike = map(_times, hybrid[:3])
+    plain, alone, alike, robust = hybrid
     over_fits = results.over_fits.groupby("comparison", sort=False).ratio
     tuned, rebuilt, _, quadratic = (median_interval(ratios) for _, ratios in over_fits)
     loses = "is clearly worse than the classical one, tuned or not"
     report.show_answer(
         f"**On the {report.escape(results.first_grid)} grid, the hybrid network "
-        f"{when_it_wins(hybrid, untuned)}.** The paper puts its test error at 0.48 times the "
-        f"classical network's; we find {plain} {untuned}, {alone} with only the quantum models "
-        f"tuned, and {alike} with all tuned. The paper's pure quantum network "
+        f"{when_it_wins(hybrid, untuned)}.** The paper puts the hybrid's test error at 0.48 times "
+        f"the classical network's. We find {_times(plain, untuned)}, "
+        f"{_times(alone, 'with only the hybrid tuned')}, and {_times(alike, 'with both tuned')}. "
+        "The paper's pure quantum network "
         f"{loses if all(ratio.low > 1 for ratio in pure) else when_it_wins(pure, untuned)}.\n\n"
-        f"The tuned hybrid {_versus(tuned, 'a linear fit that resists outliers')}. Rebuilt to "
-        f"resist outliers too, it {_versus(rebuilt, 'that fit')}. It then "
-        f"{_versus(hybrid[3], 'a classical network that is rebuilt alike')}, and "
-        f"{_versus(quadratic, 'a quadratic fit that leaves the outliers out')}.",
+        f"The tuned hybrid has {_times(tuned, 'the error of a linear fit that resists outliers')}. "
+        f"Rebuilt to resist outliers too, it has {_times(rebuilt, 'the error of that fit')}, "
+        f"{_times(robust, 'that of a classical network that is rebuilt alike')}, and "
+        f"{_times(quadratic, 'that of a quadratic fit that leaves the outliers out')}.",
         figure="headline_ratio",
     )
 
@@ -412,16 +409,12 @@ def readings(results: Results, claims: Mapping[str, report.Claim]) -> None:
     figure, outcomes = report.draw_readings(records)
     turning = outcomes.groupby("claim").verdict.nunique().gt(1).sum()
     caption = (
-        f"Each claim's ratio and verdict under every reading. For {turning} of the {len(records)} "
-        "claims the verdict is not the same throughout. A blank means that the reading does not "
-        "touch the claim, or was not run for it."
+        "Each claim's ratio and verdict under every reading. A blank means that the reading does "
+        "not touch the claim, or was not run for it."
     )
     show_figure(figure, "readings", caption, outcomes)
-
-
-def nearest(typical: pd.Series, value: float) -> str:
-    name = abs(np.log(typical / value)).idxmin()
-    return f"{value:.2f} is nearest to our *{name}* row, at {number(typical[name])}"
+    share = "all" if turning == len(records) else f"{turning} of the"
+    say(f"Some reading changes the verdict for {share} {len(records)} claims.")
 
 
 def levels(results: Results) -> None:
@@ -446,12 +439,14 @@ def levels(results: Results) -> None:
         datasets = [each for each in results.datasets if each.grid.name == name]
         if datasets[0].grid.scales:  # one of the paper's 4-bus systems
             typical = _medians(_by_model(rows))
-            matches = "; ".join(nearest(typical, value) for value in reported.values())
+            side = "below" if typical["Mean"] < reported["QCNN"] else "above"
             angles = np.vstack([np.hsplit(each.test.y, 2)[1] for each in datasets])
             say(
-                f"On `{name}`, the paper's {matches}. Predicting the mean gives "
-                f"{number(typical['Mean'])}. The paper says that its angles lie within ±8°, and "
-                f"here they do in {np.mean((abs(angles) <= 8).all(axis=1)):.1%} of the test rows."
+                f"On `{name}`, predicting zero gives {number(typical['Zero'])}, against "
+                f"{PAPER_NN_MSE} for the paper's NN. Predicting the mean gives "
+                f"{number(typical['Mean'])}, which is {side} the error of the paper's best "
+                "network. The paper says that its angles lie within ±8°, and here they do in "
+                f"{np.mean((abs(angles) <= 8).all(axis=1)):.0%} of the test rows."
             )
 
 

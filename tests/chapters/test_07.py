@@ -76,19 +76,18 @@ def test_the_answer_gives_each_comparison_the_ratio_that_is_drawn(compared, page
     page("comparison").answer(compared())
     text = shown[-1]
     assert r"**On the my\_grid grid, the hybrid network clearly beats" in text
-    assert "2 times (worse) with the paper's settings" in text
-    assert "0.5 times (better) with only the quantum models tuned" in text
-    assert "0.97 times (no clear lead) with all tuned" in text
+    assert "2 times with the paper's settings, 0.5 times with only the hybrid tuned," in text
+    assert "0.97 times with both tuned (no clear difference)" in text
     assert "pure quantum network is clearly worse" in text
-    assert "loses to a linear fit that resists outliers (9.7 times" in text
-    assert "beats that fit (0.6 times" in text and "rebuilt alike (3 times" in text
-    assert "loses to a quadratic fit that leaves the outliers out (30 times" in text
+    assert "9.7 times the error of a linear fit that resists outliers." in text
+    assert "0.6 times the error of that fit, 3 times that of a classical network" in text
+    assert "30 times that of a quadratic fit" in text
     assert undrawn(text) == []
 
 
 def test_the_answer_does_not_call_other_settings_the_papers(compared, page, shown):
     page("comparison").answer(compared(is_papers=False))
-    assert "2 times (worse) without tuning" in shown[-1] and "paper's settings" not in shown[-1]
+    assert "2 times without tuning" in shown[-1] and "paper's settings" not in shown[-1]
 
 
 @pytest.mark.parametrize(
@@ -108,19 +107,18 @@ def test_the_many_seeds_are_set_against_the_few(page, few, many, words):
     assert words in page("comparison").closer_look(results)
 
 
-def test_the_quadratic_finds_the_outliers_that_a_plain_one_can_absorb_only_up_to_18(method):
+def test_the_quadratic_does_as_well_as_one_that_is_told_the_outliers(method):
     clean = make_dataset(load_grid("4-bus"), 0)
     plain = make_pipeline(PolynomialFeatures(2), LinearRegression())
 
     def error(model, x, y):
         return np.mean((model.fit(x, y).predict(clean.test.x) - clean.test.y) ** 2)
 
-    for level, is_absorbed in [(0.1, True), (0.2, False)]:
+    for level in [0.1, 0.2]:
         x, y = corrupt(clean, level).train
         untouched = (x == clean.train.x).all(axis=1)
         if_told = error(plain, x[untouched], y[untouched])
         assert error(method(7).TrimmedQuadratic(), x, y) < 1.5 * if_told  # it may drop a clean row
-        assert (error(plain, x, y) < 2 * if_told) == is_absorbed
 
 
 def test_a_reading_keeps_the_defaults_rows_for_the_models_that_it_leaves_alone(method):
@@ -201,8 +199,6 @@ def test_the_sampling_error_is_what_shots_really_add(method):
 
 def test_who_is_said_to_lead_the_comparison(page):
     ours = page("comparison")
-    typical = pd.Series({"Zero": 6.0, "Mean": 1.0})  # on a log scale, 2.83 is nearer to 6
-    assert ours.nearest(typical, 2.83) == "2.83 is nearest to our *Zero* row, at 6"
     assert ours.count_leads(pd.DataFrame([BELOW, BELOW, ACROSS, ABOVE])) == (
         "the QCNN is clearly better in 2 of the 4 combinations, and clearly worse in 1"
     )
