@@ -69,7 +69,7 @@
   question: Do quantum features detect false data better, on labels that were built for them?
   finding: >-
     {% set gap = claims["fdi-gap-1"] %}
-    {% set fair = gap["the same on unseen time, t = 1"] %}
+    {% set fair = gap.get("on unseen time, with both sides tuned", gap["the same on unseen time, t = 1"]) %}
     {% if not gap.default.low > 0 %}Not clearly:
     {% elif not fair.low > 0 %}Only against a weak rival:
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
@@ -78,10 +78,14 @@
     {{ fair | rounded }} on the best classical learner that we tried.
   details: >-
     {% set gap = claims["fdi-gap-1"] %}
-    The first gain is {{ gap.default }}, where the paper has over 25. The second is
-    {{ gap["the same on unseen time, t = 1"] }}, on a stretch of time that no learner has seen. It
+    The first gain is {{ gap.default }}, where the paper has over 25. The second is on a stretch of
+    time that no learner has seen. It is
+    {% if "on unseen time, with both sides tuned" in gap %}
+    {{ gap["on unseen time, with both sides tuned"] }} with a tuned learner on the features, and
+    {% endif %}
+    {{ gap["the same on unseen time, t = 1"] }} with the paper's network on the features. That
     becomes {{ gap["the same on unseen time, t = 10"] }} if a circuit that runs ten times as long makes
-    the labels anew, and the quantum learner is given that very circuit.
+    the labels anew, and the network is given that circuit.
 
 - family: waveforms
   question: Does evolving the waveform, or making it faster, widen the lead on the paper's network?

@@ -11,19 +11,18 @@
     - >-
       {% set hybrid = claims["pf-test-qcnn"]["all tuned with equal budgets"] %}
       {% set quantum = claims["pf-test-qnn"]["all tuned with equal budgets"] %}
-      {% set detector = claims["fdi-gap-1"]["the same on unseen time, t = 1"] %}
+      {% set detector = claims["fdi-gap-1"]["on unseen time, with both sides tuned"] %}
       {% set longer = claims["fdi-gap-1"]["the same on unseen time, t = 10"] %}
-      {% set wins = [hybrid.high < 1, quantum.high < 1, detector.low > 0] | select | list %}
-      {% if wins | length == 3 %}**Yes, even when the classical rival is tuned too.**
-      {% elif wins %}**In some of our tests but not in all, once the classical rival is tuned too.**
-      {% elif longer.low > 0 %}**Not in our tests, except at a puzzle that one circuit both sets and solves.**
+      {% if hybrid.high < 1 and quantum.high < 1 and detector.low > 0 %}**Yes, even when the classical rival is tuned too.**
+      {% elif hybrid.high < 1 or quantum.high < 1 %}**In some of our tests but not in all, once the classical rival is tuned too.**
+      {% elif detector.low > 0 or longer.low > 0 %}**Not in our tests, except at a puzzle that was made to suit the circuit.**
       {% else %}**Not in our tests, once the classical rival is tuned too.**
       {% endif %}
     - >-
       {% set ratio = claims["pf-test-qcnn"] %}
       {% set both = ratio["all tuned with equal budgets"] %}
       {% set linear = ratio["tuned QCNN ÷ Huber regression"] %}
-      {% macro outcome(ratio) %}{{ ratio.against(1, "beats", "loses to", "shows no clear lead on") }}{% endmacro %}
+      {% macro outcome(ratio) %}{{ ratio.against(1, "beats", "loses to", "does not clearly beat") }}{% endmacro %}
       When both are tuned, the first paper's hybrid {{ outcome(both) }} its classical network, with
       {{ both | rounded }} times the squared error. As the paper builds it, it {{ outcome(linear) }} a
       linear fit that resists outliers.
@@ -52,22 +51,24 @@
   answer:
     - >-
       {% set gap = claims["fdi-gap-1"] %}
-      {% set fair = gap["the same on unseen time, t = 1"] %}
+      {% set fair = gap["on unseen time, with both sides tuned"] %}
       {% set longer = gap["the same on unseen time, t = 10"] %}
-      {% macro outcome(gain) %}{{ gain.against(0, "lose to", "beat", "show no clear lead on") }}{% endmacro %}
-      The second paper's quantum features {{ outcome(gap.default) }} its classical network. They
-      {{ outcome(fair) }} the best classical learner that we tuned, on a stretch of time that neither
-      has seen.
-      {% if longer.low > 0 %}
-      They {{ "also" if fair.low > 0 else "do" }} beat it when a circuit that runs ten times as long
-      makes the labels anew, but the quantum learner must then be given that very circuit.
+      {% macro outcome(gain) %}{{ gain.against(0, "lose to", "beat", "do not clearly beat") }}{% endmacro %}
+      The second paper's quantum features {{ outcome(gap.default) }} its classical network. On a
+      stretch of time that no learner has seen, they {{ outcome(fair) }} the best classical learner that we tuned
+      {%- if fair.low > 0 %}, by {{ fair | rounded }} points{% endif %}.
+      {% if longer.low > 0 and not fair.low > 0 %}
+      They do beat it when a circuit that runs ten times as long makes the labels anew, and the
+      quantum learner is given that circuit.
       {% endif %}
+      An ordinary computer simulates the circuit with ease.
   picture:
     title: "False data: points of accuracy gained"
     rows:
       default: Ours, over the paper's network
       over the best classical learner: Over the best tuned learner
       the same on unseen time, t = 1: … on unseen time
+      on unseen time, with both sides tuned: … with both sides tuned
 
 - table: 12_detection/fair_gap
   row: "1"

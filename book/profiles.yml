@@ -191,10 +191,10 @@ quick:
   12_detection:
     models: ""
     n_seeds: 2
-    points: 300
-    evaluations: 10
-    reading_evaluations: 5
-    epochs: 100
+    points: 200
+    evaluations: 5
+    reading_evaluations: 2
+    epochs: 80
     folds: 5
     times: [3]
 

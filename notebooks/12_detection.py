@@ -304,8 +304,6 @@ prepared = find_angles()
 page.rotations(validated | prepared)
 
 # %% [markdown]
-# The table is sorted by the angle. Look for a small gap at the top, where the two qubits start most nearly alike.
-#
 # ## Is the classical learner a fair one?
 #
 # Giving both sides one architecture looks fair. But such a network joins flat pieces together, and is slow to learn a pattern that alternates quickly. A gap over it may say more about that network than about classical learning. So we add six learners on $(x, y)$.
@@ -338,7 +336,7 @@ def seed_leads(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 # %% [markdown]
-# For [the next section](#Is-there-a-gap-that-survives?), a circuit that runs for longer also labels the $\lambda = 1$ waveforms anew, and gives the network its features.
+# For [a later section](#Is-there-a-gap-that-survives?), a circuit that runs for longer also labels the $\lambda = 1$ waveforms anew, and gives the network its features.
 
 
 # %%
@@ -366,10 +364,34 @@ contests = hold_contests()
 page.rivals(contests)
 
 # %% [markdown]
-# Look at how close the highest classical learners come to the quantum features, and at which ones drop to chance on the right. The table measures that distance seed by seed. An interval that includes zero shows no clear lead.
+# The table measures, seed by seed, how close the classical learners come to the quantum features. An interval that includes zero shows no clear lead.
 
 # %%
 page.fair_gap(contests | entered)
+
+# %% [markdown]
+# ### With both sides tuned
+#
+# That contest leans the other way: the classical learners are tuned, and the network on the quantum features is not. So we also give those features to the RBF SVM, with the same search as it has on $(x, y)$, and test it on unseen time at $\lambda = 1$.
+
+
+# %%
+def with_lead(scores: pd.DataFrame, contests: Results) -> pd.DataFrame:
+    """Adds each row's lead over the best classical learner of its contest and seed."""
+    keys = [*CONTEST, "seed"]
+    best = contests.everyone.query("model == @BEST").set_index(keys).percent
+    return scores.assign(lead=100 * scores.accuracy - scores.join(best, on=keys).percent)
+
+
+@experiment
+def tune_on_features(made, contests, folds):
+    tasks = unseen_time([p for p in made.puzzles if p.about["wavelength"] == 1], folds)
+    featured = [seeing(quantum_features(task.x, task.seed, 1), task) for task in tasks]
+    return {"tuned": with_lead(tune_others(featured, ["RBF SVM"]), contests)}
+
+
+evened = tune_on_features()
+page.both_tuned(evened)
 
 # %% [markdown]
 # ## Is there a gap that survives?
@@ -432,14 +454,11 @@ def swap_circuits(contests, epochs):
         for name, draws in circuits.items():
             features = np.hstack([circuit(task.x) for circuit in draws])
             swapped.append(seeing(features, task, circuit=name, its_time=draws[0].time))
-    scores = train_network(swapped, epochs)
-    best = contests.everyone.query("model == @BEST and unseen and wavelength == 1")
-    rival = best[best.time == contests.longest].set_index("seed").percent
-    return {"swapped": scores.assign(lead=100 * scores.accuracy - scores.seed.map(rival))}
+    return {"swapped": with_lead(train_network(swapped, epochs), contests)}
 
 
 mismatched = swap_circuits()
-page.headline(validated | contests | mismatched | entered)
+page.headline(validated | contests | evened | mismatched | entered)
 
 # %% [markdown]
 # ### With measured features
@@ -574,11 +593,13 @@ def statistics(accuracy: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
+# %%
 def controls(results: Results) -> dict[str, dict[str, report.Interval]]:
     median, best = partial(median_interval, log=False), results.leads[BEST]
     leads = {"over the best classical learner": median(best[False, 1, 1])}
     for time, lead in best[True, 1].groupby("time"):  # on unseen time, at λ = 1
         leads[f"the same on unseen time, t = {time:g}"] = median(lead)
+    leads["on unseen time, with both sides tuned"] = median(results.tuned.lead)
     for name, lead in results.swapped.groupby("circuit", sort=False).lead:
         leads[f"t = {results.longest:g}, with {name}"] = median(lead)
     level = median(results.accuracy[CLASSICAL][5]).within(0, 100)
@@ -593,7 +614,7 @@ def controls(results: Results) -> dict[str, dict[str, report.Interval]]:
 
 
 # %%
-results = made | validated | contests | mismatched | reread | evolution
+results = made | validated | contests | evened | mismatched | reread | evolution
 records = [
     report.show_verdict(
         claim,
@@ -612,7 +633,7 @@ page.readings(records)
 # Read along each row. Where its colour changes, the verdict depends on how we settle what the paper leaves open, or on that reading's fewer seeds.
 
 # %% tags=["remove-input"]
-page.answer(made | validated | contests | mismatched)
+page.answer(made | validated | contests | evened | mismatched)
 
 # %% [markdown]
 # ## What a gap means here

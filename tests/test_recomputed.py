@@ -111,6 +111,11 @@ def test_the_best_rival_is_chosen_on_validation_rows(table, claims):
     assert controls["the same on unseen time, t = 10"] == pytest.approx(
         100 * lead.median(), abs=1e-3
     )
+    best_at_1 = table(12, "rivals", "accuracy", where="unseen and wavelength == 1")
+    lead = table(12, "both_tuned", "accuracy")["RBF SVM"] - best_at_1["Best classical"]
+    assert controls["on unseen time, with both sides tuned"] == pytest.approx(
+        100 * lead.median(), abs=1e-3
+    )
     others = table(12, "other_circuits", "accuracy", "circuit").sub(best.accuracy, axis=0)
     assert len(others.columns) == 3
     for name, lead in others.items():

@@ -44,11 +44,21 @@ def _percent(samples: ArrayLike) -> Interval:
     return _median(samples).within(0, 100)
 
 
+def _scored(samples: ArrayLike) -> str:
+    """As in "51.0% (48.0 to 90.0)"."""
+    return str(_percent(samples)).replace(" (", "% (")
+
+
 def _points(lead: Interval) -> str:
     """As in "3 points above", to be followed by a rival."""
     size = round(abs(lead.value), 6)
     points = f"{number(size)} {'point' if size == 1 else 'points'}"
     return f"{points} {'below' if lead.value < 0 else 'above'}" if size else "level with"
+
+
+def _judged(lead: Interval, rival: str) -> str:
+    outcome = lead.against(0, "a clear loss", "a clear lead", "no clear difference")
+    return f"{_points(lead)} {rival}, which is {outcome}"
 
 
 def _labelled_by(time: float) -> str:
@@ -100,6 +110,10 @@ def rotations(results: Results) -> None:
     table["Gap, over all wavelengths (points)"] = gaps
     caption = "How each seed's qubits start, and its gap."
     show_table(table.reset_index(names="Seed"), "rotations", caption)
+    say(
+        f"Where the two qubits start most alike, {number(results.angles.min())}° apart, the gap is "
+        f"{number(gaps[results.angles.idxmin()])} points. The median is {number(gaps.median())}."
+    )
 
 
 def _accuracy_panels(panels: dict[str, pd.DataFrame]) -> Figure:
@@ -147,7 +161,7 @@ def fair_gap(results: Results) -> None:
         "The median lead of the quantum features, in points, with 95% intervals. The first two "
         "columns are on each seed's first shuffled fold, and a dash is a test that we did not run.",
     )
-    say(f"With our default circuit, the quantum features have {_clear_leads(results)}.")
+    say(f"The network with quantum features has {_clear_leads(results)}.")
 
 
 def _clear_leads(results: Results) -> str:
@@ -161,6 +175,12 @@ def _clear_leads(results: Results) -> str:
     if not clear:
         return "no clear lead over the best classical learner in any of these tests"
     return f"a clear lead over the best classical learner {report.listed(clear)}"
+
+
+def both_tuned(results: Results) -> None:
+    lead = _judged(_median(results.tuned.lead), "the best classical learner")
+    say(f"The SVM scores {_scored(100 * results.tuned.accuracy)}. Seed by seed it is {lead}.")
+    report.offer(results.tuned, "both_tuned", "The SVM's scores on the quantum features.")
 
 
 def longer_evolution(results: Results) -> None:
@@ -202,6 +222,7 @@ def headline(results: Results) -> None:
         ("Over the paper's network", CLASSICAL): _gap(results),
         ("Over the best classical learner", BEST): leads[BEST][False, 1],
         ("… on unseen time", BEST): leads[BEST][True, 1],
+        ("… with both sides tuned", BEST): results.tuned.set_index("seed").lead,
     } | {(f"Over {name}", name): leads[name][False, 1] for name in _yours(results)}
     longer = {(f"With {name}", BEST): lead for name, lead in _leads_by_circuit(results).items()}
     titles = [_labelled_by(each).capitalize() for each in (1, time)]
@@ -218,10 +239,10 @@ def headline(results: Results) -> None:
         ax.set_title(title)
     ax.set_xlabel("Lead of the quantum features (points of accuracy)")
     caption = (
-        "How far the network with quantum features leads its classical rivals, at a wavelength of "
-        "1. Above, it is given the circuit that made the labels. Below, each row gives it a "
-        "different circuit, and the rival is always the best classical learner, on unseen time. "
-        f"{DOTS}"
+        "How far quantum features lead the classical rivals, at a wavelength of 1. Above, they "
+        "come from the circuit that made the labels, and feed the paper's network or, with both "
+        "sides tuned, a support-vector machine. Below, each row gives the network a different "
+        f"circuit, and the rival is always the best classical learner, on unseen time. {DOTS}"
     )
     data = pd.concat([panels[0].assign(time=1), panels[1].assign(time=time)])
     show_figure(figure, "headline", caption, data)
@@ -295,9 +316,9 @@ def both_sides(classical: pd.Series, quantum: pd.Series) -> str:
     """Each side's accuracy at λ = 5 beside the paper's, and the gap over the paper's network."""
     theirs = {model: 100 * metrics[0] for model, metrics in PRINTED[5].items()}
     return (
-        f"At λ = 5 our classical network scores {_percent(classical)}%, and the paper's "
+        f"At λ = 5 our classical network scores {_scored(classical)}, and the paper's "
         f"{theirs[CLASSICAL]:.1f}%. With quantum features ours scores "
-        f"{_percent(quantum)}%, and the paper's {theirs[QUANTUM]:.1f}%. Against a "
+        f"{_scored(quantum)}, and the paper's {theirs[QUANTUM]:.1f}%. Against a "
         "classical network as good as the paper's, our gap would be "
         f"{_median(quantum - theirs[CLASSICAL])} points, where the paper has "
         "about 7."
@@ -314,13 +335,12 @@ def effect_of_evolution(results: Results) -> None:
 
 def note(claim: str, results: Results) -> str:
     """What stands beside the verdict on the claim with this id."""
-    level, leads = _percent(results.accuracy[CLASSICAL][5]), results.leads[BEST]
+    level, leads = _scored(results.accuracy[CLASSICAL][5]), results.leads[BEST]
     notes = {
-        "fdi-gap-5": f"Our classical network scores {level}%, and the paper's 83%. ",
+        "fdi-gap-5": f"Our classical network scores {level}, and the paper's 83%. ",
         "fdi-gap-1": "Over the best of six classical learners the lead is "
         f"{_median(leads[False, 1, 1])} points, and {_median(leads[True, 1, 1])} on unseen time. "
-        "A circuit with another evolution time t makes the labels anew, and the learner is given "
-        "that circuit unless the control says otherwise. ",
+        f"With both sides tuned it is {_median(results.tuned.lead)}. ",
     }
     settings = results.settings
     return (
@@ -336,22 +356,22 @@ def readings(records: list[report.Record]) -> None:
 
 
 def answer(results: Results) -> None:
-    gap, fair = _median(_gap(results)), _median(results.leads[BEST][False, 1, 1])
-    verbs = [lead.against(0, "lose to", "beat", "do not clearly beat") for lead in (gap, fair)]
-    link = "and" if (gap.low > 0) == (fair.low > 0) else "but"
+    gap, tuned = _median(_gap(results)), _median(results.tuned.lead)
     same, wrong_time, layout, _ = map(_median, _leads_by_circuit(results).values())
-    unseen = _median(results.leads[BEST][True, 1, 1])
+    untuned = _median(results.leads[BEST][True, 1, 1])
     report.show_answer(
-        f"**At the paper's shortest wavelength, quantum features {verbs[0]} its classical network, "
-        f"{link} {verbs[1]} the best of six other classical learners.** In the median seed, their "
-        f"accuracy is {_points(gap)} the network's (the paper has over 25), and {_points(fair)} "
-        f"the best learner's. On a stretch of unseen time they are {_points(unseen)} that learner, "
-        f"{unseen.against(0, 'a clear loss', 'a clear lead', 'which is no clear difference')}. "
-        f"When {_labelled_by(results.longest)}, they are {_points(same)} it if they come from that "
-        f"very circuit, {_points(layout)} it if the learner knows only the circuit's layout and "
-        f"searches for its time, and {_points(wrong_time)} it if its evolution time is 1% off. The "
-        "false samples were chosen to suit the quantum features, and an ordinary computer "
-        "simulates the circuit, so nothing here shows a need for a quantum computer."
+        f"**At the paper's shortest wavelength, quantum features score {_points(gap)} its "
+        "classical network. With both sides tuned, they score "
+        f"{_judged(tuned, 'the best of six classical learners')}.** The paper reports over 25 "
+        "points for the first. The second is for a support-vector machine on the features, tested "
+        "on a stretch of unseen time. With the paper's network in its place, they score "
+        f"{_judged(untuned, 'that learner')}.\n\n"
+        f"When {_labelled_by(results.longest)}, a network that is given that circuit scores "
+        f"{_points(same)} the best classical learner. It scores {_points(layout)} that learner if "
+        "it knows only the circuit's layout and searches for the evolution time, and "
+        f"{_points(wrong_time)} it if that time is 1% off. The false samples were chosen to suit "
+        "the quantum features, and an ordinary computer simulates the circuit, so nothing here "
+        "shows a need for a quantum computer."
         + " These results are for your own device, and not the paper's."
         * bool(results.changed),
         figure="headline",

@@ -23,49 +23,54 @@ def results(method):
     """Six seeds with these leads. They are skewed, so that no two summaries agree."""
     seed_leads, quantum = method(12).seed_leads, np.array([97.0, 81, 95, 88, 93, 90])
 
-    def make(gap=AHEAD, fair=UNCLEAR, unseen=UNCLEAR, longer=AHEAD / 2, others=(BEHIND,) * 3):
-        contests = {(False, 1, 1): fair, (True, 1, 1): unseen, (True, 5, 1): unseen}
+    def make(tuned=AHEAD / 10, unseen=UNCLEAR, longer=AHEAD / 2, others=(BEHIND,) * 3):
+        contests = {(False, 1, 1): UNCLEAR, (True, 1, 1): unseen, (True, 5, 1): unseen}
         everyone = pd.DataFrame(
             (*contest, model, seed, percent, percent / 100)
             for contest, lead in (contests | {(True, 1, 10): longer}).items()
-            for model, behind in {CLASSICAL: gap, QUANTUM: 0, BEST: lead}.items()
+            for model, behind in {CLASSICAL: AHEAD, QUANTUM: 0, BEST: lead}.items()
             for seed, percent in enumerate(quantum - behind)
         ).set_axis(["unseen", "wavelength", "time", "model", "seed", "percent", "accuracy"], axis=1)
         swapped = pd.concat(
             pd.DataFrame({"seed": range(6), "circuit": name, "lead": lead})
             for name, lead in zip(CIRCUITS, others, strict=True)
         )
-        accuracy = pd.DataFrame({(CLASSICAL, 1): quantum - gap, (QUANTUM, 1): quantum})
+        accuracy = pd.DataFrame({(CLASSICAL, 1): quantum - AHEAD, (QUANTUM, 1): quantum})
         found = {"everyone": everyone, "leads": seed_leads(everyone), "swapped": swapped}
+        found["tuned"] = pd.DataFrame({"seed": range(6), "lead": tuned})
         return Results(changed="", yours=[], longest=10, accuracy=accuracy, **found)
 
     return make
 
 
 @pytest.mark.parametrize(
-    ("gap", "fair", "words"),
+    ("tuned", "size", "outcome"),
     [
-        (AHEAD, UNCLEAR, "beat its classical network, but do not clearly beat the best"),
-        (AHEAD, AHEAD, "beat its classical network, and beat the best"),
-        (AHEAD, BEHIND, "beat its classical network, but lose to the best"),
-        (UNCLEAR, BEHIND, "do not clearly beat its classical network, and lose to the best"),
+        (AHEAD / 10, "3.85 points above", "a clear lead"),
+        (UNCLEAR, "2 points below", "no clear difference"),
+        (BEHIND, "6 points below", "a clear loss"),
     ],
 )
-def test_the_conclusion_follows_both_leads(page, shown, results, gap, fair, words):
-    page("detection").answer(results(gap, fair))
-    assert f"quantum features {words}" in shown[0]
+def test_the_conclusion_follows_the_tuned_lead(page, shown, results, tuned, size, outcome):
+    page("detection").answer(results(tuned))
+    assert f"{size} the best of six classical learners, which is {outcome}.**" in shown[0]
+
+
+def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, results):
+    scores = pd.DataFrame({"seed": [1, 1, 0], "time": [1.0, 10.0, 1.0], "accuracy": 0.9})
+    found = method(12).with_lead(scores.assign(unseen=True, wavelength=1.0), results())
+    assert list(found.lead) == pytest.approx([90 - (81 + 3), 90 - (81 - 18), 90 - (97 + 9)])
 
 
 def test_the_sentences_quote_what_their_figures_draw(page, shown, results, undrawn):
     ours, found = page("detection"), results(others=[BEHIND, AHEAD / 5, UNCLEAR])
     ours.headline(found)
     ours.answer(found)
-    assert (
-        "38.5 points above the network's (the paper has over 25), and 2 points below" in shown[-1]
-    )
-    assert "labels anew, they are 19.2 points above it if they come from that very" in shown[-1]
-    assert "7.7 points above it if the learner knows only" in shown[-1]
-    assert "and 6 points below it if its evolution time is 1% off" in shown[-1]
+    assert "38.5 points above its classical network" in shown[-1]
+    assert "in its place, they score 2 points below that learner" in shown[-1]
+    assert "labels anew, a network that is given that circuit scores 19.2 points above" in shown[-1]
+    assert "7.7 points above that learner if it knows only" in shown[-1]
+    assert "and 6 points below it if that time is 1% off" in shown[-1]
     assert {*undrawn(shown[-1]), *undrawn(ours.with_other_circuits(found))} <= {"25", "10", "1"}
     ours.longer_evolution(found)
     assert "has a clear lead" in shown[-1] and set(undrawn(shown[-1])) <= {"10"}
@@ -144,9 +149,12 @@ def test_the_tables_and_the_verdict_give_one_accuracy(page, shown, results):
     found = Results({"folds": 10, "evaluations": 1}, folded=folded, accuracy=accuracy)
     ours.papers_tables(found)
     assert "| 0.510 |" in shown[0]
-    assert "scores 51.0 (" in ours.note("fdi-gap-5", found | Results(leads=results().leads))
+    leads = Results(leads=results().leads, tuned=results().tuned)
+    assert "scores 51.0% (" in ours.note("fdi-gap-5", found | leads)
     text = ours.both_sides(classical, accuracy[QUANTUM][5])
-    assert "network scores 51.0 (" in text and "paper's 83.3%" in text and "would be 9.70 (" in text
+    assert (
+        "network scores 51.0% (" in text and "paper's 83.3%" in text and "would be 9.70 (" in text
+    )
 
 
 def test_wrong_answers_get_a_hint(page, shown):

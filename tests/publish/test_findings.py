@@ -24,6 +24,7 @@ LOSS, NONE, SMALL, LARGE = (-5, -8, -2), (1, -2, 4), (5, 2, 8), (35, 30, 40)
 ALONE, BOTH = "only the quantum models tuned", "all tuned with equal budgets"
 DEEPER = "deeper QNN ÷ tuned NN"
 NEAR, FAR = (f"the same on unseen time, t = {time}" for time in (1, 10))
+TUNED = "on unseen time, with both sides tuned"
 
 
 def record(name, family, default, others=None, **fields):
@@ -104,7 +105,7 @@ def test_the_classical_networks_answer(ratio, answer):
     ],
 )
 def test_the_detection_gaps_answer(gap, fair, answer):
-    claim = record("fdi-gap-1", "detection-gap", gap, {NEAR: fair, FAR: LOSS})
+    claim = record("fdi-gap-1", "detection-gap", gap, {NEAR: NONE, TUNED: fair, FAR: LOSS})
     assert finding(claim).startswith(answer) and f"and {fair[0]} on the best" in finding(claim)
     assert f"becomes {Interval(*LOSS)} if" in details(claim) and "labels anew" in details(claim)
 
@@ -134,7 +135,7 @@ def headline_claims(hybrid, quantum, detector, longer=SMALL, **fields):
     return [
         record("pf-test-qcnn", "", HALF, others, **fields),
         record("pf-test-qnn", "", HALF, {BOTH: quantum}),
-        record("fdi-gap-1", "", LARGE, {NEAR: detector, FAR: longer}),
+        record("fdi-gap-1", "", LARGE, {NEAR: NONE, TUNED: detector, FAR: longer}),
     ]
 
 
@@ -142,14 +143,14 @@ def headline_claims(hybrid, quantum, detector, longer=SMALL, **fields):
     ("outcomes", "lead", "hybrid", "detector"),
     [
         ((HALF, HALF, SMALL), "Yes,", "beats", "beat"),
-        ((EVEN, HALF, LOSS), "In some", "shows no clear lead on", "lose to"),
-        ((DOUBLE, EVEN, SMALL), "In some", "loses to", "beat"),
-        ((DOUBLE, DOUBLE, NONE), "Not in our tests, except", "loses to", "show no clear lead on"),
+        ((EVEN, HALF, LOSS), "In some", "does not clearly beat", "lose to"),
+        ((DOUBLE, EVEN, SMALL), "Not in our tests, except", "loses to", "beat"),
+        ((DOUBLE, DOUBLE, NONE), "Not in our tests, except", "loses to", "do not clearly beat"),
         (
             (DOUBLE, DOUBLE, NONE, NONE),
             "Not in our tests, once",
             "loses to",
-            "show no clear lead on",
+            "do not clearly beat",
         ),
     ],
 )
@@ -157,8 +158,8 @@ def test_the_first_pages_answer_follows_the_intervals(outcomes, lead, hybrid, de
     text = write_answer(HEADLINES, headline_claims(*outcomes))
     assert text.startswith(f'<div class="answer">\n\n**{lead}') and INCOMPLETE not in text
     assert f"hybrid {hybrid} its classical network, with {outcomes[0][0]} times" in text
-    assert f"They {detector} the best" in text and "it loses to a linear fit" in text
-    assert ("makes the labels anew" in text) == (len(outcomes) == 3)
+    assert f"they {detector} the best" in text and "it loses to a linear fit" in text
+    assert ("makes the labels anew" in text) == (len(outcomes) == 3 and detector != "beat")
 
 
 def test_the_first_page_adds_only_the_sentences_that_the_reference_words_differently():
@@ -167,7 +168,7 @@ def test_the_first_page_adds_only_the_sentences_that_the_reference_words_differe
     assert write_answer(HEADLINES, ours, moved) == write_answer(HEADLINES, ours)
     text = write_answer(HEADLINES, ours, headline_claims(DOUBLE, DOUBLE, NONE))
     before, after = text.split(REFERENCE_DIFFERS)
-    assert "hybrid shows no clear lead on its" in before and "hybrid loses to its" in after
+    assert "hybrid does not clearly beat its" in before and "hybrid loses to its" in after
     assert "linear fit" not in after
 
     ours, other = (
