@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   gridqml:
-#     cost: 50
+#     cost: 11
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: gridqml,-jupytext.text_representation.jupytext_version
@@ -313,12 +313,17 @@ splits = split()
 
 
 # %%
+GIVEAWAY = 0.98  # a column that scores this much alone gives the target away
+ALIKE = 0.25  # a warning, if this share of the columns correlate by over 0.5 from row to row
+
+
 def subsample(rows: np.ndarray, classes: np.ndarray, count: int, seed: int) -> np.ndarray:
     rows = Stream.TABLES.rng(seed, 1).permutation(rows)
     turns = pd.Series(rows).groupby(classes[rows]).cumcount().to_numpy()
     return rows[turns.argsort(kind="stable")[:count]]
 
 
+# %%
 @experiment
 def audit(data, splits, seed):
     train, *others = next(iter(splits.honest.values()))
@@ -335,7 +340,12 @@ def audit(data, splits, seed):
         likeness += [1 - ranks.diff().pow(2).mean() / (2 * ranks.var())] if ranks.var() else []
     alone = pd.Series(alone).sort_values(ascending=False)
     alike = np.mean(np.greater(likeness or 0, 0.5))
-    return {"alone": alone, "giveaways": list(alone.index[alone >= 0.98]), "alike": alike}
+    return {
+        "alone": alone,
+        "giveaways": list(alone.index[alone >= GIVEAWAY]),
+        "alike": alike,
+        "may_leak": data.groups is None and data.times is None and alike >= ALIKE,
+    }
 
 
 audited = audit()
@@ -375,7 +385,7 @@ def views(parts: list[tuple], has_classes: bool, components: int) -> dict[str, l
 # %% [markdown]
 # ## The models
 #
-# The classical rivals are those that a data scientist would try first. Each model comes with lists of settings, likeliest first, and tries the same number of combinations, its `budget`. Every classifier weighs the classes alike, as the score does. For a number, each support-vector machine (SVM) takes its least-squares form, kernel ridge regression.
+# The classical rivals are those that a data scientist would try first. Each model comes with lists of settings, likeliest first, and may try the same number of combinations, the `budget`. Every classifier weighs the classes alike, as the score does. For a number, each support-vector machine (SVM) takes its least-squares form, kernel ridge regression.
 
 # %%
 SPREADS = [1.4, 0.7, 2.8, 2, 0.35, 1, 5, 0.18]  # the inputs' size, which sets a kernel's width
@@ -566,7 +576,7 @@ page.scores(data | splits | field | contest)
 # %% [markdown]
 # ### Does a quantum model lead, and is its circuit the cause?
 #
-# The highest of many scores is partly luck. So the validation rows pick the model that the brief is about, and its strongest rival. A quantum model *leads* only if it clearly beats every classical one, and *trails* if that rival clearly beats it. Its circuit is the *cause* of its score only if it also clearly beats both of its ablations.
+# The highest of many scores is partly luck. So the mean score on validation rows picks the best model, the quantum model that the brief is about, and its strongest rival. A quantum model *leads* only if it clearly beats every classical one, and *trails* if that rival clearly beats it. Its circuit is the *cause* of its score only if it also clearly beats both of its ablations.
 
 
 # %%
@@ -599,6 +609,17 @@ def champions(scores: pd.DataFrame) -> pd.Series:
     return entered.loc[entered.groupby("seed").validation.idxmax()].set_index("seed").score
 
 
+def best_of_all(scores: pd.DataFrame, test_ratio: float) -> dict:
+    """The best model on validation rows, and those that it does not clearly beat on test rows."""
+    entered = scores[scores.side != "ablation"]
+    best = entered.groupby("model", sort=False).validation.mean().idxmax()
+    tested = entered.pivot(index="seed", columns="model", values="score")
+    others = tested.mean().drop(best).sort_values(ascending=False).index
+    gaps = {k: report.resampled_interval(tested[best] - tested[k], test_ratio) for k in others}
+    return {"best": best, "unbeaten": [name for name, gap in gaps.items() if not gap.low > 0]}
+
+
+# %%
 @experiment
 def judge(splits, field, contest):
     scores, ratio = contest.scores, splits.test_ratio
@@ -607,11 +628,17 @@ def judge(splits, field, contest):
     judged = [each for each in judged if not each.ablation]
     # Your own comes first, and a quantum one before a classical one.
     judged.sort(key=lambda e: (e.name not in field.yours, e.side != "quantum", -merit[e.name]))
+    standings = {each.name: standing(each, field.entries, scores, ratio) for each in judged}
+    circuits = sorted((e.name for e in judged if e.side == "quantum"), key=merit.get, reverse=True)
+    leaders = [name for name in circuits if standings[name]["outcome"] == "leads"]
     constant = scores[scores.model == "Constant"].set_index("seed").score
-    return {
-        "standings": {each.name: standing(each, field.entries, scores, ratio) for each in judged},
+    over_constant = report.resampled_interval(champions(scores) - constant, ratio)
+    return best_of_all(scores, ratio) | {
+        "standings": standings,
         "subject": judged[0].name,
-        "over_constant": report.resampled_interval(champions(scores) - constant, ratio),
+        "leaders": leaders,
+        "best_quantum": (leaders or circuits)[0],
+        "has_learnt": over_constant.low > 0 or bool(leaders),
     }
 
 
@@ -731,7 +758,7 @@ page.answer(data | splits | audited | field | contest | verdict | leakage | nois
 # ## What this means for a researcher
 
 # %% tags=["remove-input"]
-page.advice(data | contest)
+page.advice(data | contest | verdict)
 
 # %% [markdown]
 # If your circuit does lead, ask next whether a laptop can copy it: `gridqml run classical_copies -p models mine.py` gives the same file to [that chapter](18_classical_copies.ipynb). A lead that a copy shares is a good model, but no reason to use a quantum computer.

@@ -150,14 +150,15 @@ def _copies(results: Results) -> str:
 def _giveaways(results: Results) -> str:
     if not (names := results.giveaways):
         return ""
+    gives = "each give the target away: the first" if names[1:] else "gives the target away: it"
     return (
-        f"{_some(names)} {'each give' if names[1:] else 'gives'} the target away, with a score of "
-        f"0.98 or more alone. A column that would be unknown in use belongs in `ignore`."
+        f"{_some(names)} {gives} scores {report.number(results.alone[names[0]])} alone. A column "
+        "that would be unknown in use belongs in `ignore`."
     )
 
 
 def _unnamed_groups(results: Results) -> str:
-    if results.groups is not None or results.times is not None or results.alike < 0.25:
+    if not results.may_leak:
         return ""
     return (
         f"Neighbouring rows are alike in {results.alike:.0%} of the columns, so this split by rows "
@@ -227,26 +228,26 @@ def scores(results: Results) -> None:
     if "components" in sees:
         caption += (
             f" The book's quantum models see {results.settings['components']} principal components "
-            f"of the {results.width:,} columns, as do the rivals marked *components*."
+            "of the features, as do the rivals marked *components*."
         )
     if (rows.score < _floor(results, rows.score)).any():
         caption += " Some scores lie off the left edge."
     report.show_figure(figure, "scores", caption, rows[["model", "side", "seed", "score"]])
-    say(_best(results))
+    means = _tested(results).mean()
+    say(
+        f"{_named(means.idxmax())} has the highest mean, {_written(results, means.max())}, and a "
+        f"constant scores {_written(results, means['Constant'])}."
+    )
     report.offer(results.scores, "tuning", "The validation scores, and which setting each chose.")
 
 
 def _best(results: Results) -> str:
-    tested = _tested(results)[results.scores.model[results.scores.side != "ablation"].unique()]
-    top, *others = tested.mean().sort_values(ascending=False, kind="stable").index
-    gaps = {k: resampled_interval(tested[top] - tested[k], results.test_ratio) for k in others}
-    tied = [name for name, gap in gaps.items() if not gap.low > 0]
-    rest = f"is not clearly ahead of {_some(tied, 2)}" if tied else "clearly beats every other"
-    aside = "Ablations aside, " if _tested(results).mean().max() > tested[top].mean() else ""
+    tested, unbeaten = _tested(results), results.unbeaten
+    rest = f"does not clearly beat {_some(unbeaten, 2)}" if unbeaten else "clearly beats all others"
     return (
-        f"{aside}{_named(top)} has the highest {_measure(results)}, "
-        f"{_written(results, _mean(results, tested[top]))}, and {rest}. A constant scores "
-        f"{_written(results, tested['Constant'].mean())}."
+        f"{_named(results.best)} does best on validation rows. On test rows its "
+        f"{_measure(results)} is {_written(results, _mean(results, tested[results.best]))}, and it "
+        f"{rest}. A constant scores {_written(results, tested['Constant'].mean())}."
     )
 
 
@@ -301,18 +302,13 @@ def _standing(results: Results, name: str, aside: str = "") -> str:
     return text
 
 
-def _leaders(results: Results) -> list[str]:
-    circuits = [each.name for each in results.entries if each.side == "quantum"]
-    return [name for name in circuits if results.standings[name]["outcome"] == "leads"]
-
-
 def _quantum_lead(results: Results) -> str:
     name = _quantum(results)
     is_yours = name in results.yours
     text = _standing(
         results, name, "" if is_yours else ", the best quantum model on validation rows,"
     )
-    if others := [each for each in _leaders(results) if each != name]:
+    if others := [each for each in results.leaders if each != name]:
         text += f" {_some(others)} {'lead' if others[1:] else 'leads'} every classical model."
     return text
 
@@ -335,14 +331,14 @@ def _cause(results: Results) -> str:
 
 def _flattery(results: Results) -> str:
     honest, shuffled = (_written(results, each) for each in results.picked.mean())
-    gain = _written(results, results.flattery)
+    text = f"Each split's best model scores {honest} on the honest split, and {shuffled} on "
+    text += "shuffled rows"
     if results.flattery.low > 0:
-        return (
-            f"Shuffled rows leak: they would have claimed {shuffled} where the honest split gives "
-            f"{honest}, which is too high by {gain}."
-        )
-    clearly = "clearly lower" if results.flattery.high < 0 else "not clearly different"
-    return f"Shuffled rows would have claimed {shuffled} in place of {honest}, which is {clearly}."
+        return f"Shuffled rows leak. {text}: too high by {_written(results, results.flattery)}."
+    text += ", which is clearly lower." if results.flattery.high < 0 else ", which may be chance."
+    if len(next(iter(results.honest.values()))[0]) > results.settings["n_train"]:
+        text += " A study that trained on all the rows could leak more than this subsample does."
+    return text
 
 
 def shuffled(results: Results) -> None:
@@ -352,7 +348,15 @@ def shuffled(results: Results) -> None:
             "rows, and there is nothing to compare."
         )
     honest = results.scores[results.scores.model.isin(results.shuffled.model)]
-    rows = pd.concat([honest.assign(split="Honest"), results.shuffled.assign(split="Shuffled")])
+    picked = results.picked.rename(columns=str.title).reset_index()
+    picked = picked.melt("seed", var_name="split", value_name="score")
+    rows = pd.concat(
+        [
+            honest.assign(split="Honest"),
+            results.shuffled.assign(split="Shuffled"),
+            picked.assign(model="Each split's best"),
+        ]
+    )
     rows["place"] = pd.factorize(rows.model)[0]
     rows = rows.sort_values("place", kind="stable").drop(columns="place")
     names = list(rows.model.unique())
@@ -368,10 +372,11 @@ def shuffled(results: Results) -> None:
     figure.legend(keys, ["Honest split", "Shuffled rows"], loc="outside upper center", ncols=2)
     caption = (
         "Each model's test score on the honest split, and below it on shuffled rows. Dots are "
-        "splits, and diamonds are means with 95% intervals."
+        "splits, and diamonds are means with 95% intervals. The last row takes the model that "
+        "each split's validation rows pick."
     )
     report.show_figure(figure, "shuffled", caption, rows)
-    return say(f"Take the model that each split's validation rows pick. {_flattery(results)}")
+    return say(_flattery(results))
 
 
 def geometry(results: Results) -> None:
@@ -412,8 +417,8 @@ def _cost_of_noise(results: Results, name: str) -> str:
     text = f"With {counts[0]:,} shots, {_named(name)} {effect(losses[name, False, counts[0]])}."
     if loss := losses.get((name, True, counts[-1])):
         text += (
-            f" With {counts[-1]:,} on {escape(results.settings['backend'])}, a model of a noisy "
-            f"machine, it {effect(loss)}."
+            f" With {counts[-1]:,} shots on {escape(results.settings['backend'])}, a model of a "
+            f"noisy machine, it {effect(loss)}."
         )
     return text
 
@@ -438,14 +443,10 @@ def noise(results: Results) -> None:
     return say(_cost_of_noise(results, _quantum(results)))
 
 
-def _has_learnt(results: Results) -> bool:
-    return results.over_constant.low > 0 or bool(_leaders(results))
-
-
 def _headline(results: Results) -> str:
     name, on = results.subject, f"On {_source(results)}"
     outcome = results.standings[name]["outcome"]
-    if not _has_learnt(results):
+    if not results.has_learnt:
         return f"{on}, no model clearly beats a constant."
     if name in results.yours:
         others = "classical" if name == _quantum(results) else "other"
@@ -457,7 +458,7 @@ def _headline(results: Results) -> str:
                 "trails": f"clearly trails the best {others} model.",
             }[outcome]
         )
-    if _leaders(results):
+    if results.leaders:
         return f"{on}, a quantum model clearly beats every classical one."
     trails = ", and the best of them clearly trails" * (outcome == "trails")
     return f"{on}, no quantum model clearly leads{trails}."
@@ -485,7 +486,7 @@ def _misleading(results: Results) -> list[str]:
 
 
 def answer(results: Results) -> None:
-    name, leaders = _quantum(results), _leaders(results)
+    name, leaders = _quantum(results), results.leaders
     points = {"The best model.": _best(results)}
     if results.subject != name:
         points["Your model."] = _standing(results, results.subject)
@@ -493,7 +494,7 @@ def answer(results: Results) -> None:
         "Does a quantum model lead?": f"{'Yes' if leaders else 'No'}. {_quantum_lead(results)}",
         "Is its circuit the cause?": _cause(results),
         "What would have misled?": " ".join(_misleading(results)),
-        "What would a machine cost?": _cost_of_noise(results, name),
+        "What would it lose on a quantum computer?": _cost_of_noise(results, name),
     }
     setting = (
         f"The task is to predict {_named(results.target.name)} in {len(results.y):,} rows, split "
@@ -510,11 +511,13 @@ def answer(results: Results) -> None:
 
 
 def _in_brief(results: Results) -> str:
-    best = results.scores.groupby(["side", "model"]).score.mean().groupby("side").max()
+    found = results.standings[results.best_quantum]
+    quantum, classical = _tested(results).mean()[[results.best_quantum, found["rival"]]]
     on = "your table" if results.settings["table"] else _source(results)
+    doubt = ", a gap that may be chance" * (found["outcome"] == "ties")
     return (
-        f"on {on}, the best quantum model scores {_written(results, best.quantum)} out of 1, and "
-        f"the best classical one {_written(results, best.classical)}."
+        f"on {on}, the most promising quantum model scores {_written(results, quantum)} out of 1 "
+        f"and the most promising classical one {_written(results, classical)}{doubt}."
     )
 
 

@@ -148,7 +148,7 @@ def test_leaking_groups_are_told_and_so_is_the_want_of_them(run, brief):
     text, _ = brief(results)
     assert "Shuffled rows leak" in text and "no model clearly beats a constant" in text
     assert results.picked.shuffled.mean() > 0.9 and results.picked.honest.mean() < 0.65
-    assert run(frame, "audited", ignore=["day"]).alike == 1
+    assert not results.may_leak and run(frame, "audited", ignore=["day"]).may_leak
 
 
 def test_copies_and_a_giveaway_are_named_and_rivals_share_the_subsample(run, brief, ours):
@@ -159,7 +159,7 @@ def test_copies_and_a_giveaway_are_named_and_rivals_share_the_subsample(run, bri
     results = run(pd.concat([frame, frame[:30]]), n_train=60, n_seeds=2, ignore=["bill"])
     text, _ = brief(results)
     assert "earlier one: 30, first on lines 202, 203 and 204" in text and not results.giveaways
-    assert "a subsample of 60 of the 120 training rows" in text and "highest R²" in text
+    assert "a subsample of 60 of the 120 training rows" in text and "its R² is" in text
     assert max(rows.max() for parts in results.honest.values() for rows in parts) == 199
     means = results.scores.groupby("model").score.mean()
     assert means["Linear model, more rows"] > 0.99 > means["Linear model, components"]
@@ -200,6 +200,21 @@ def test_a_lead_needs_every_classical_model_and_a_cause_both_ablations(ours):
     assert standing(0.7, 0.7) == ("leads", "A", True)
     assert standing(0.7, 0.9) == ("leads", "A", False)
     assert standing(0.885, 0.7) == ("ties", "A", True)  # the plain interval would be ±0.011
+
+
+def test_the_brief_and_the_advice_quote_the_models_that_validation_rows_pick(
+    run, ours, page, shown, brief
+):
+    results = run(normal(200).assign(y=lambda rows: rows.a > 0), n_seeds=3, components=6)
+    by_model = {"Linear model": (0.9, 0.71), "RBF SVM": (0.6, 0.99), "Fidelity kernel": (0.8, 0.62)}
+    for name, both in by_model.items():
+        results.scores.loc[results.scores.model == name, ["validation", "score"]] = both
+    results.scores.loc[~results.scores.model.isin(by_model), ["validation", "score"]] = 0.5
+    verdict = ours.judge.__wrapped__(results, results, results)
+    results = Results(results.settings, **results._found | verdict)
+    assert "best model.** *Linear model* does best" in brief(results)[0]
+    page("table_trial").advice(results)
+    assert "scores 0.620 out of 1 and the most promising classical one 0.710." in shown[-1]
 
 
 def test_a_kernels_shots_scatter_as_those_of_its_circuits_do(ours):

@@ -60,6 +60,16 @@ def test_the_manuals_contenders_learn_one_number(file):
     assert all(each.tune(rows, rows, squared_error).error < 2 for each in entries)
 
 
+def test_layers_that_fit_only_their_components_are_built_for_those(file):
+    path = file(
+        "from gridqml.learn import Dense\n"
+        "from gridqml.trial import Contender\n"
+        "layers = lambda n_in, n_out: {2: [Dense(2, n_out)]}[n_in]\n"
+        "contenders = [Contender('Two', 'classical', layers=layers, components=2)]"
+    )
+    assert [each.name for each in load_entries(path, False, 3)] == ["Two"]
+
+
 def test_another_librarys_estimator_enters_whole_on_the_side_that_its_owner_names(file):
     path = file(
         "from qiskit.circuit.library import z_feature_map\n"

@@ -22,7 +22,7 @@ from gridqml.learn.twins import Ablation
 from gridqml.runtime.quiet import ignoring_warnings
 from gridqml.trial.contenders import Contender, Side
 from gridqml.trial.detectors import Detector
-from gridqml.trial.entrants import Entrant
+from gridqml.trial.entrants import Entrant, with_ablations
 from gridqml.trial.own_models import load_contenders, load_detectors
 
 
@@ -63,7 +63,8 @@ class Entry(Entrant):
         return replace(super().ablated(ablation), side=side)
 
     def _example(self, width: int) -> tuple[Any, int]:
-        return self.candidates[0], width
+        components = parameters_of(self.candidates[0]).get("pca__n_components")
+        return self.candidates[0], components if isinstance(components, int) else width
 
 
 def load_entries(
@@ -88,7 +89,7 @@ def load_entries(
     if path and not own:
         target, needed = ("a class", "detectors") if has_classes else ("a number", "contenders")
         raise ValueError(f"The target is {target}, so {Path(path).name} must define {needed}.")
-    entries, ablations = [], list[Entry]()
+    entries = []
     for each in (each for each in own if not each.ablation):
         with each.naming_faults():
             if isinstance(each, Detector):
@@ -96,9 +97,7 @@ def load_entries(
             else:
                 side, candidates = each.side, _regressors(each, width, budget, steps)
         entries.append(Entry(each.name, side, candidates, "as given", defined_at=each.defined_at))
-        if each.holds_circuit(width):
-            ablations += [entries[-1].ablated(how) for how in ("unentangled", "classical twin")]
-    return entries + ablations
+    return with_ablations(entries, width)
 
 
 def _side(detector: Detector) -> Side:
