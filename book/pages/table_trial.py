@@ -335,7 +335,7 @@ def _flattery(results: Results) -> str:
     text += "shuffled rows"
     if results.flattery.low > 0:
         return f"Shuffled rows leak. {text}: too high by {_written(results, results.flattery)}."
-    text += ", which is clearly lower." if results.flattery.high < 0 else ", which may be chance."
+    text += ", which is clearly lower." if results.flattery.high < 0 else ". The gap may be chance."
     if len(next(iter(results.honest.values()))[0]) > results.settings["n_train"]:
         text += " A study that trained on all the rows could leak more than this subsample does."
     return text
