@@ -56,6 +56,7 @@ def _written(results: Results, value: float | Interval) -> str:
         return report.number(value)
     short = 1 - _tested(results).mean().max()
     decimals = min(8, max(3, 1 - math.floor(math.log10(short)))) if short > 0 else 3
+    value = round(float(value), 12)  # so that a mean such as 0.8955 always rounds one way
     return f"{round(value, decimals) + 0:.{decimals}f}".replace("-", "−")
 
 
