@@ -408,7 +408,7 @@ page.learning_curves(rows | scored)
 page.limits(scored, tolerance_pu)
 
 # %% [markdown]
-# Read along a row to see how far a method can be trusted. A blue first column says little about the rest. In the two tests of switching even the mean is about as good as the linearised flow that it is given, and the question is who improves on that.
+# Read along a row to see how far a method can be trusted. A blue first column says little about the rest. In the two tests of switching, compare each learner with *Mean*, which only adds a constant to the linearised flow that all are given.
 #
 # ## When the grid's data are wrong
 #
@@ -474,9 +474,9 @@ page.ablations(scored | ranking)
 # %% [markdown]
 # ## The decision
 #
-# The exact solver is the default. We add up the time that each method would take for your `n_cases`, set-up included. Another method must pass these tests:
+# The exact solver is the default. It is the one in `gridqml solve`, which takes many cases at once: a loop that solves them one by one is far slower. We add up the time that each method would take for your `n_cases`, set-up included. Another method must pass these tests:
 #
-# 1. **It is accurate, with a margin.** On the test rows of every seed its worst error is at most a quarter of your tolerance, since a million cases will bring worse ones than a few hundred do. That must also hold with your grid's controllers and reactive limits on. We do not count near misses: set your alarms one tolerance inside the voltage band, and no smaller error can hide a violation.
+# 1. **It is accurate, with a margin.** On the test rows of every seed its worst error in a voltage magnitude is at most a quarter of your tolerance, since a million cases will bring worse ones than a few hundred do. That must also hold with your grid's controllers and reactive limits on. We do not count near misses: set your alarms one tolerance inside the voltage band, and no smaller error can hide a violation.
 # 2. **It saves time that matters:** at least `worthwhile_seconds`.
 # 3. **A model must also beat the solver stopped early,** by that same saving and by the factor `speed_up`, because it holds only for cases like its training rows.
 
@@ -558,7 +558,7 @@ page.advice(rows | scored | ranking | decision)
 # %% [markdown]
 # A small error on test rows says nothing of the day on which a line trips, so check a model against the solver whenever the grid leaves its training range. If you doubt your grid's data, try mending the solver from measurements before you replace it.
 #
-# The trial covers balanced, steady flows, and its models learn them with controllers and reactive limits switched off. Its tests of switching use a few outages, and its wrong data are only wrong impedances and taps. Real feeders have far fewer meters.
+# The trial covers balanced, steady flows, and its models learn them with controllers and reactive limits switched off. The decision judges voltage magnitudes, and not angles or flows. The tests of switching use a few outages, and the wrong data are only wrong impedances and taps. Real feeders have far fewer meters.
 
 # %% [markdown]
 # The [next chapter](14_recordings.ipynb) asks the same of Part II, on a three-phase recording.

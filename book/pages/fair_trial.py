@@ -192,6 +192,13 @@ def learning_curves(results: Results) -> None:
         "With fewer rows than loads the linear fit is poor, and so is the head start that it gives."
     )
     report.show_figure(figure, "learning_curves", caption, curves)
+    clean = drawn[drawn.condition == "clean"].groupby(["side", "n_train", "model"]).error
+    lowest = clean.agg(lambda seeds: interval(seeds).value).groupby(["side", "n_train"]).min()
+    ratios = lowest["quantum"] / lowest["classical"]
+    report.say(
+        f"With {listed([f'{size:,}' for size in ratios.index])} clean rows, the best quantum model "
+        f"here has {listed([*map(about, ratios)])} times the error of the best classical one."
+    )
 
 
 def _worst(tests: pd.DataFrame) -> pd.DataFrame:
@@ -274,7 +281,7 @@ def _finding(results: Results) -> tuple[str, str]:
 
 def sides(results: Results) -> None:
     def at(name: str) -> str:
-        return f"{_named(results, name)}, at {interval(results.errors[name])}%"
+        return f"{_named(results, name)}, at {number(interval(results.errors[name]).value)}%"
 
     upset = f" The lowest test error is that of {at(results.lowest)}."
     report.say(
@@ -339,7 +346,7 @@ def _early(offers: pd.DataFrame) -> str | None:
 def what_to_use(results: Results) -> str:
     offers, choice, model = results.offers, results.choice, results.leading
     took, tolerance = offers.seconds.map(duration), results.settings["tolerance_pu"]
-    text = f"For {results.settings['n_cases']:,} cases the exact solver takes {took[SOLVER]}. "
+    text = f"For {results.settings['n_cases']:,} cases our exact solver takes {took[SOLVER]}. "
     if early := _early(offers):
         text += f"The *{escape(early.lower())}* takes {took[early]}, and needs no training. "
     if model:
@@ -359,7 +366,7 @@ def where_it_holds(worst_pu: pd.Series, tolerance: float) -> str:
     words[REGULATED] = "the grid with its controllers and reactive limits on"
     holds = worst_pu.rename(lambda name: words.get(name, name.lower())) <= tolerance
     if holds.all() or not holds.any():
-        return f"{'holds' if holds.all() else 'fails'} in all {len(holds)} tests"
+        return f"{'holds' if holds.all() else 'fails'} in every test left of the figure's line"
     return (
         f"holds for {listed([*holds.index[holds]])}. It fails for {listed([*holds.index[~holds]])}"
     )
@@ -415,7 +422,7 @@ def answer(results: Results) -> None:
         name, *_, ratio = table[0]
         noise = f" Under the noise of {backend}, the best is *{escape(name)}*, at {ratio} times."
     fixed = [
-        f"{count:,} {kind.removesuffix('s') if count == 1 else kind}"
+        (kind.removesuffix("s") if count == 1 else f"{count:,} {kind}")
         + (f" with {number(mw)} MW" if np.isfinite(mw) else "")
         for kind, count, mw in results.fixed.itertuples(index=False)
     ]
@@ -447,13 +454,13 @@ def advice(results: Results) -> None:
     report.show_advice(
         "engineer",
         f"**Time your power flow solver before you train a model to replace it.** On the {name} "
-        f"grid it takes {duration(offers.seconds[SOLVER])} for {results.settings['n_cases']:,} "
-        f"cases. {then}",
+        f"grid ours, which solves many cases at once, takes {duration(offers.seconds[SOLVER])} for "
+        f"{results.settings['n_cases']:,} cases. {then}",
     )
     wins = results.winning_side == "quantum" and not results.too_short
     noisy = _under_noise(results)[1] if results.settings["backend"] else []
     how = results.duel.against(1, "more", "less", "not measurably more")
-    use = "no model is worth using in place of the solver"
+    use = "no model is worth using in place of a fast solver"
     if not offers.is_solver[results.choice]:
         use = "a model is worth using in place of the solver only for ordinary loads"
     report.show_finding(

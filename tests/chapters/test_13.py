@@ -49,7 +49,7 @@ def test_a_script_gets_the_contenders_that_the_chapter_builds(method):
 @pytest.mark.parametrize(
     ("n_cases", "without", "choice", "words"),
     [
-        (10**6, [], "Exact solver", "For 1,000,000 cases the exact solver takes 10 s"),
+        (10**6, [], "Exact solver", "For 1,000,000 cases our exact solver takes 10 s"),
         (2 * 10**7, [], "Early", "Stop the solver early"),  # the model has not repaid its set-up
         (10**8, [], "Early", "*Good*, takes 3.2 minutes"),  # it saves time, but not two thirds
         (10**9, [], "Good", "Use a model, for ordinary cases only"),
@@ -111,8 +111,8 @@ def test_only_a_radial_grid_gets_sweeps(method):
     ("errors", "words"),
     [
         ([0.001, 0.03, 0.02], "ordinary conditions. It fails for heavier loads and one tap step"),
-        ([0, 0.001, 0.002], "holds in all 3 tests"),
-        ([1, 1, np.inf], "fails in all 3 tests"),
+        ([0, 0.001, 0.002], "holds in every test left of the figure's line"),
+        ([1, 1, np.inf], "fails in every test left of the figure's line"),
     ],
 )
 def test_where_a_model_holds_and_fails(page, errors, words):
@@ -205,6 +205,19 @@ def test_the_sides_errors_are_those_that_are_drawn(method, page, shown, undrawn)
     page("fair_trial").scores(results)
     page("fair_trial").sides(results)
     assert undrawn(shown[-1]) == undrawn(str(sides["duel"]))
+
+
+def test_the_learning_curves_sentence_divides_the_lowest_lines_of_the_two_sides(page, shown):
+    errors = {("A", 32): [1, 4], ("B", 32): [3, 3], ("Q", 32): [2, 32]}
+    errors |= {("A", 64): [9, 9], ("B", 64): [1, 4], ("Q", 64): [1, 1]}
+    curves = pd.DataFrame(
+        [(*key, seed, error) for key, each in errors.items() for seed, error in enumerate(each)],
+        columns=["model", "n_train", "seed", "error"],
+    )
+    curves["side"] = np.where(curves.model == "Q", "quantum", "classical")
+    results = Results(curves=curves.assign(condition="clean"), overload=1.5)
+    page("fair_trial").learning_curves(results)
+    assert "With 32 and 64 clean rows, the best quantum model here has 4 and 0.5 times" in shown[-1]
 
 
 @pytest.mark.parametrize(
