@@ -57,6 +57,7 @@ label_ridge: Ridge = 1.1  # of the geometric difference; a small one makes rough
 epochs: Epochs = 200  # for the paper's network
 backend: LocalBackend = "fake_boston"  # the machine whose noise we model
 noisy_buses: Count = 6  # the most qubits that learn with noise, up to 8
+noisy_steps_per_time: Count = 2  # fewer Trotter steps gather less noise
 shots: Shots = 1024  # measurements along each of the three axes
 shot_counts: ShotCounts = [4, 32, 256, 8192]  # others to try, in the race
 raced_buses: BusCounts = [6, 8, 14]  # the sizes at which machine and imitations race
@@ -556,6 +557,8 @@ page.control_devices(wired | piped)
 # ## A machine's shots and noise
 #
 # A real machine has two handicaps. It estimates each feature from a number of *shots*, and its gates are noisy. Noise needs a larger state: the mean of every product of $X$, $Y$ and $Z$, which is $4^n$ numbers in place of $2^n$. There, a gate's error just shrinks each mean that involves its qubits.
+#
+# Every gate adds noise, so a noisy machine may take fewer and longer Trotter steps than the device that makes the labels. It gives up some accuracy in each step to lose less to noise, and `noisy_steps_per_time` sets that balance.
 
 
 # %%
@@ -565,6 +568,7 @@ class Noise(NamedTuple):
     gate: float
     wait: float
     reading: float
+    rate: int  # the steps that this machine takes in each unit of time
 
 
 def on_means(gate: np.ndarray, survives: float) -> np.ndarray:
@@ -579,7 +583,8 @@ def on_means(gate: np.ndarray, survives: float) -> np.ndarray:
 class NoisyQubits(Qubits):
     def __init__(self, setup: Setup, noise: Noise) -> None:
         self.state = side_by_side(directions(setup.start).astype("f"), len(setup.x))
-        self.rate, self.reading, self.drives = setup.rate, noise.reading, {}
+        self.rate, self.reading, self.drives = noise.rate, noise.reading, {}
+        setup = setup._replace(rate=noise.rate)
         for share in (0.5, 1):
             gates = turns(setup.x, share / self.rate)
             self.drives[share] = self.on_each([on_means(gate, noise.wait**share) for gate in gates])
@@ -613,16 +618,17 @@ def noise_of(machine: quantum.Device, setup: Setup) -> tuple[Noise, float]:
     # A pair of qubits is fully scrambled 4/3 as often as its gate is wrong.
     of_gate = np.exp(-4 / 3 * gate_errors / np.count_nonzero(setup.j))
     of_wait = np.exp(-seconds / np.median(coherence))
-    return Noise(of_gate, of_wait, reading=1 - 2 * np.mean(misreads)), seconds
+    return Noise(of_gate, of_wait, 1 - 2 * np.mean(misreads), setup.rate), seconds
 
 
 # %%
 @experiment
-def study_machine(wired, seed, backend, noisy_buses):
+def study_machine(wired, seed, backend, noisy_buses, noisy_steps_per_time):
     machine, noises, step_seconds = quantum.Device(backend or "fake_boston"), {}, {}
     for n, site in (wired.sites | wired.raced_sites).items():
         setup, _ = draw(site, draw_seeds(seed, 1)[0], channels=3)
-        noises[n], step_seconds[n] = noise_of(machine, setup)
+        coarser = setup._replace(rate=min(setup.rate, noisy_steps_per_time))
+        noises[n], step_seconds[n] = noise_of(machine, coarser)
     one_reading = machine.transpile(quantum.with_measurements(QuantumCircuit(1)))
     timing = {"step_seconds": step_seconds, "shot_seconds": machine.shot_seconds(one_reading)}
     learning = {n: noises[n] for n in noises if n <= min(noisy_buses, 8)}
@@ -757,10 +763,11 @@ def race(wired, hardware, repeated, seed, shots, shot_counts, n_draws):
         setup, _ = draw(site, draw_seeds(seed, 1)[0], channels)
         setup = setup._replace(x=setup.x[:32])
         exact, found = on_one_core(setup, time, n_draws)
-        one_shot = 3 * (hardware.shot_seconds + time * setup.rate * hardware.step_seconds[n])
+        steps = {"Without noise": time * setup.rate, "With noise": time * hardware.noises[n].rate}
         machines = on_machines(setup, [time], hardware.noises[n] if n <= 8 else None)
         for (name, endless), count in product(machines.items(), sorted({*shot_counts, shots})):
             error = error_left(counted(endless, count, setup.seed), exact)
+            one_shot = 3 * (hardware.shot_seconds + steps[name] * hardware.step_seconds[n])
             found.append((name, count, count * one_shot, error))
         rows += [(n, channels, time, *row) for row in found]
     return {"costs": pd.DataFrame(rows, columns=[*SETTING, "method", "effort", "seconds", "error"])}
@@ -774,32 +781,43 @@ page.costs(raced)
 #
 # All those labels were made to suit the device. [Stealthy attacks](15_stealthy_attacks.ipynb#The-test-for-bad-data) are not. Our attacker shifts the estimated angle at one of the device's own buses, and forges every meter to match. That chapter has [other attackers](15_stealthy_attacks.ipynb#Three-attackers) too, whom we do not try here. The seeds are new, and every learner gets the same readings.
 #
-# Both sides get help. A needle cannot feel a turn about its own axis, so a random start would lose part of the attack. Here all start along $Y$, which loses only the voltage. Their features are exact, may be compared line by line too, and have their time chosen on validation rows. The imitations get the same help. In return, the classical kernels may leave the voltage out, and the RBF kernel may *whiten* the readings, which removes their correlations. The paper's chain keeps its random start. Last, we count the grid device's features from shots, still without noise.
+# Both sides get help. A needle cannot feel a turn about its own axis, so a random start would lose part of the attack. Here all start along $Y$, which loses only the voltage. Their features are exact, may be compared line by line too, and have their time chosen on validation rows. The imitations get the same help. In return, the classical kernels may leave the voltage out. The paper's chain keeps its random start. Last, we count the grid device's features from shots, still without noise.
+#
+# Both sides may also *focus* their RBF kernel on the directions in which the attacked training rows vary most, relative to all of them. We keep three, since the attacker has three buses to choose from. The classical kernel focuses on the powers, and a device on the $Z$ and $X$ of its needles, which the powers move.
 
 
 # %%
-def classical_kernels(setup: Setup, channels: int) -> dict[str, list]:
+def focused_kernels(x: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    flat, train = x.reshape(len(x), -1), split(len(x)).train
+    of_attacked, of_all = np.cov(flat[train][labels[train] == 1].T), np.cov(flat[train].T)
+    _, axes = linalg.eigh(of_attacked, of_all + 1e-6 * np.eye(len(of_all)))
+    return rbf_kernels(flat @ axes[:, -3:], (0.6, 2))
+
+
+def classical_kernels(setup: Setup, labels: np.ndarray, channels: int) -> dict[str, list]:
     j, x, powers = setup.j, setup.x, setup.x[..., : min(2, channels)]
-    flat = powers.reshape(len(x), -1)
-    whitening = decomposition.PCA(whiten=True, svd_solver="full").fit(flat[split(len(x)).train])
-    plain = rbf_kernels(x) + rbf_kernels(powers) + rbf_kernels(whitening.transform(flat))
+    plain = rbf_kernels(x) + rbf_kernels(powers) + focused_kernels(powers, labels)
     return {"RBF kernel": plain, "Graph kernel": graph_kernels(j, x) + graph_kernels(j, powers)}
 
 
-def feature_kernels(j: np.ndarray, brief: np.ndarray, longer: np.ndarray) -> list[np.ndarray]:
-    by_line = graph_kernels(j, brief) if brief.ndim == 3 else []  # the paper's chain has no lines
-    return rbf_kernels(brief) + rbf_kernels(longer) + by_line
+def feature_kernels(
+    j: np.ndarray, labels: np.ndarray, brief: np.ndarray, longer: np.ndarray
+) -> list[np.ndarray]:
+    plain = rbf_kernels(brief) + rbf_kernels(longer)
+    if brief.ndim == 2:  # the paper's chain has no lines or buses
+        return plain + focused_kernels(brief, labels)
+    return plain + graph_kernels(j, brief) + focused_kernels(brief[..., :2], labels)
 
 
 # %%
 def detect(setup: Setup, labels: np.ndarray, channels: int, shots: int, effort: tuple) -> dict:
     """Every learner's score."""
-    times, from_data = [0.25, 1], classical_kernels(setup, channels)
+    times, from_data = [0.25, 1], classical_kernels(setup, labels, channels)
     cheap, found = imitations(setup, times, *effort), devices(setup, times)
     found["With shots"] = counted(found["The grid's lines"], shots, setup.seed)
     scores = {name: score(kernels, labels) for name, kernels in from_data.items()}
     for name, features in (cheap | found).items():
-        scores[name] = score(feature_kernels(setup.j, *features), labels)
+        scores[name] = score(feature_kernels(setup.j, labels, *features), labels)
     scores["Data only"] = min(scores[name] for name in from_data)
     return scores | {"Cheap imitation": min(scores[name] for name in from_data | cheap)}
 
@@ -826,6 +844,8 @@ page.attacks(attacked)
 
 # %% [markdown]
 # ## All the leads together
+#
+# A lead is clear if its 95% interval excludes zero. To be of use, a quantum computer would need a clear lead on the attacks, with shots, over every classical rival, the exact simulation included.
 
 # %% tags=["remove-input"]
 page.leads(repeated | attacked)
@@ -840,7 +860,7 @@ page.answer(repeated | attacked)
 page.advice(repeated | attacked)
 
 # %% [markdown]
-# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, and each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
+# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, so a cleverer circuit could lose less to it. Only the devices of up to `noisy_buses` learn with noise. Each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
 #
 # ## Exercises
 #

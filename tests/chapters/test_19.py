@@ -59,7 +59,8 @@ def test_the_noise_is_that_of_a_density_matrix(ours, setup, channels):
         if chance := {"rzz": 0.05, "rv": 1 - 0.9**0.5}.get(step.name):
             error = depolarizing_error(chance, len(qubits)).to_quantumchannel()
             state = state.evolve(error, qubits)
-    found = ours.on_machines(setup, [0.75], ours.Noise(0.95, 0.9, 0.8))["With noise"]
+    noise = ours.Noise(0.95, 0.9, 0.8, setup.rate)  # the machine keeps to its own, longer steps
+    found = ours.on_machines(setup._replace(rate=8), [0.75], noise)["With noise"]
     np.testing.assert_allclose(found[0, 0] / 0.8, ours.means_of(state), atol=1e-5)
 
 
@@ -131,6 +132,16 @@ def test_a_learner_is_chosen_on_validation_rows_alone(ours):
     error, accuracy = ours.score(kernels, labels)
     labels[200:] ^= 1
     assert accuracy > 90 and ours.score(kernels, labels) == pytest.approx((error, 100 - accuracy))
+
+
+def test_the_focus_finds_an_attack_among_many_readings_from_the_training_labels_alone(ours):
+    rng, labels = np.random.default_rng(2), np.arange(600) % 2
+    x = rng.normal(size=(600, 20)) + 10 * rng.normal(size=(600, 1))
+    x[:, 3] += 6 * labels * rng.choice([-1, 1], 600)
+    focused = ours.focused_kernels(x, labels)
+    assert ours.score(focused, labels).accuracy > 95
+    labels[300:] = 0
+    np.testing.assert_array_equal(ours.focused_kernels(x, labels), focused)
 
 
 def test_a_setting_is_chosen_on_validation_rows_among_those_that_can_run_both_ways(ours):
