@@ -62,7 +62,10 @@ class Huber(MultiOutputMixin, RegressorMixin, BaseEstimator):
         weights, residuals = np.ones(len(x)), _ridge_residuals(x, few, self.alpha)
         for _ in range(_HUBER_ROUNDS):
             sizes = np.linalg.norm(residuals(weights), axis=1)
+            earlier = weights
             weights = np.minimum(1, (2 * np.median(sizes) + 1e-12) / (sizes + 1e-12))
+            if np.array_equal(weights, earlier):  # as they are at once where no row stands out
+                break
         self.ridge_, self.row_weights_ = Ridge(self.alpha).fit(x, y, weights), weights
         return self
 

@@ -31,10 +31,10 @@ def relative_error(predicted: np.ndarray, truth: np.ndarray, train: np.ndarray) 
 
     Magnitudes and angles count alike, and predicting the mean scores about 100.
     """
-    errors = voltage_errors(predicted, truth)
+    errors = [np.mean(half**2) for half in np.hsplit(predicted - truth, 2)]
     variances = [max(half.var(0).mean(), 1e-18) for half in np.hsplit(train, 2)]
-    shares = errors["vm_mse"] / variances[0], errors["va_mse"] / variances[1]
-    return float(np.nan_to_num(100 * np.mean(shares) ** 0.5, nan=np.inf, posinf=np.inf))
+    share = np.mean(np.divide(errors, variances))
+    return float(np.nan_to_num(100 * share**0.5, nan=np.inf, posinf=np.inf))
 
 
 def shortfall(
