@@ -229,7 +229,9 @@ def line_up(
     ours = classical_side(data, components) + quantum_side(components, device)
     with report.showing_warnings():
         from_file = trial.load_contenders(models, taken=[each.name for each in ours])
-    return trial.with_ablations([*ours, *from_file, *mine], width=2 * len(data.grid.state_buses))
+    entered = trial.with_ablations([*ours, *from_file, *mine], width=2 * len(data.grid.state_buses))
+    twin = "Quantum kernel, classical twin"  # its nearest rival, so it gets learning curves too
+    return [replace(each, curves=True) if each.name == twin else each for each in entered]
 
 
 # %% [markdown]

@@ -188,8 +188,9 @@ def learning_curves(results: Results) -> None:
         ax.minorticks_off()
     caption = (
         "Each model's error against the number of training rows, with the quantum models dashed. "
-        f"Their twins are not drawn. Heavier loads are {results.overload:g} times the usual ones. "
-        "With fewer rows than loads the linear fit is poor, and so is the head start that it gives."
+        "Of their twins, only the kernel's is drawn. Heavier loads are "
+        f"{results.overload:g} times the usual ones. With fewer rows than loads the linear fit is "
+        "poor, and so is the head start that it gives."
     )
     report.show_figure(figure, "learning_curves", caption, curves)
     clean = drawn[drawn.condition == "clean"].groupby(["side", "n_train", "model"]).error
