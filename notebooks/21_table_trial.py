@@ -576,7 +576,7 @@ page.scores(data | splits | field | contest)
 # %% [markdown]
 # ### Does a quantum model lead, and is its circuit the cause?
 #
-# The highest of many scores is partly luck. So the mean score on validation rows picks the best model, the quantum model that the brief is about, and its strongest rival. A quantum model *leads* only if it clearly beats every classical one, and *trails* if that rival clearly beats it. Its circuit is the *cause* of its score only if it also clearly beats both of its ablations.
+# The highest of many scores is partly luck. So the mean score on validation rows picks the best model, the quantum model that the answer is about, and its strongest rival. A quantum model *leads* only if it clearly beats every classical one, and *trails* if that rival clearly beats it. Its circuit is the *cause* of its score only if it also clearly beats both of its ablations.
 
 
 # %%
