@@ -56,7 +56,7 @@
       {% macro outcome(gain) %}{{ gain.against(0, "lose to", "beat", "do not clearly beat") }}{% endmacro %}
       The second paper's quantum features {{ outcome(gap.default) }} its classical network. On a
       stretch of time that no learner has seen, they {{ outcome(fair) }} the best classical learner that we tuned
-      {%- if fair.low > 0 %}, by {{ fair | rounded }} points{% endif %}.
+      {%- if fair.low > 0 %}, by {{ fair | rounded }} points, which a better rival could narrow{% endif %}.
       {% if longer.low > 0 and not fair.low > 0 %}
       They do beat it when a circuit that runs ten times as long makes the labels anew, and the
       quantum learner is given that circuit.

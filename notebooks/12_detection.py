@@ -316,7 +316,7 @@ page.rotations(validated | prepared)
 # - The **sum of sinusoids** writes the *log-odds* of false data, $\ln(\hat{l} / (1 - \hat{l}))$, as $b + \sum_k a_k \cos(\omega_k x + \nu_k y + \phi_k)$. Each term is a wave, with an amplitude $a_k$, frequencies $\omega_k$ and $\nu_k$ along the two axes, and a phase $\phi_k$; $b$ is a constant. It adds two terms at a time, at the peaks of its errors' spectrum, and then adjusts all the terms together, up to 16 of them.
 # - The **periodic Gaussian process** is a kernel method that learns its kernel. It finds the period whose harmonics stand out most, and uses the kernel $\sum_{k, \nu} S(k, \nu) \cos(k \omega \Delta x + \nu \Delta y)$, over whole numbers $k$, where $\Delta x$ and $\Delta y$ are the differences between two samples. The weights $S$ of its thousands of frequencies are fitted to the training labels.
 #
-# A fifth of the training rows chooses each learner's settings, and which of the six is *best*. Where the test rows are a stretch of time, so is that fifth. We test on unseen time at every wavelength, and at $\lambda = 1$ also on the first shuffled fold.
+# A fifth of the training rows chooses each learner's settings, and which of the six is *best*. Where the test rows are a stretch of time, so is that fifth. So few rows can pick wrongly: one of the six alone, or an average of several, may do better on the test rows. We test on unseen time at every wavelength, and at $\lambda = 1$ also on the first shuffled fold.
 #
 # The *lead* of the quantum features over a learner is their accuracy minus its own. We subtract within each seed, and then take the median, so a lead need not equal the distance between two median accuracies.
 

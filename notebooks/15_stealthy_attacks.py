@@ -597,7 +597,7 @@ page.advice(plan | tried | judged)
 #
 # Our loads vary independently, and the generators keep their set points. Real loads move together, which leaves more leeway in their total and less in how it is shared. The attackers aim at lines, and never at transformers. The snapshots have no order, so no detector can notice a sudden jump or a lie that lasts. The learners were trained on the very attacks that they were tested on, so expect less from them against a new one.
 #
-# The chapter tries one small circuit, simulated without noise, on a few inputs that a classical step chose. A better circuit could at most close the gap to the ideal test, which is itself a few lines of classical code.
+# The chapter tries one small circuit, simulated without noise, on a few inputs that a classical step chose. Each learner tries only nine settings, so a longer search for one side alone could put that side ahead. A better circuit could at most close the gap to the ideal test, which is itself a few lines of classical code.
 #
 # ## Exercises
 #

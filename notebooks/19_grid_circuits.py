@@ -860,7 +860,7 @@ page.answer(repeated | attacked)
 page.advice(repeated | attacked)
 
 # %% [markdown]
-# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, so a cleverer circuit could lose less to it. Only the devices of up to `noisy_buses` learn with noise. Each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
+# This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, so a cleverer circuit could lose less to it. So could more `shots`, since noise shrinks the features, and small features take more shots to measure. On the attacks we did not tune the strength of the drive, and a weaker one keeps the features closer to the readings. Only the devices of up to `noisy_buses` learn with noise. Each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.
 #
 # ## Exercises
 #

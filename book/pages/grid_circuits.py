@@ -189,6 +189,13 @@ def _both_ways(results: Results, machine: str) -> str:
     return f"it {quiet} without noise" + (f", and {noisy[0]} with noise" if noisy else "")
 
 
+def _at_shots(results: Results) -> str:
+    return (
+        f"That is with {results.settings['shots']:,} measurements for each feature, and more "
+        "could help the circuit."
+    )
+
+
 def fresh_leads(results: Results) -> None:
     rivals = ["Data only", "Sampled neighbours", "Wigner clusters", "Mean of both"]
     rivals += ["Cheap imitation", "Exact simulation"]
@@ -397,7 +404,7 @@ def _on_built_labels(results: Results) -> str:
         f"setting on new random data. On {_in_words(*setting)}, the circuit without noise is "
         f"{_accuracy(over_data)} classical learners that see only the readings. Against classical "
         "imitations, which simulate a few qubits at a time, "
-        f"{_both_ways(results, 'Without noise')}."
+        f"{_both_ways(results, 'Without noise')}. {_at_shots(results)}"
     )
     if (other := results.chosen.get("With noise", setting)) == setting:
         return text
@@ -457,8 +464,8 @@ def advice(results: Results) -> None:
         "**Before you claim a lead for a circuit, let a classical computer imitate it a few qubits "
         "at a time, and add a real machine's noise.** We gave a circuit that is wired like a grid "
         "a task that was made to suit it. Against such imitations, in a promising setting, "
-        f"{_both_ways(results, 'Without noise')}. Look first for a real task that suits such a "
-        "circuit, since that takes no quantum computer.",
+        f"{_both_ways(results, 'Without noise')}. {_at_shots(results)} Look first for a real task "
+        "that suits such a circuit, since that takes no quantum computer.",
     )
 
 

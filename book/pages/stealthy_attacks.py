@@ -284,9 +284,10 @@ def advice(results: Results) -> None:
         "engineer",
         f"**Against an attacker who knows your grid, {action}.** On a simulated grid of "
         f"{len(results.grid.net.bus):,} buses, a careful attacker falsified a line's flow by "
-        f"{about(mw)} MW. History alone exposed {best[0]:.0f}% of these lies, and with "
-        f"{_meters(count)} it exposed {best[count]:.0f}%. Smaller lies are harder to catch, and a "
-        f"larger grid can need many more meters. Quantum detectors {quantum}.",
+        f"{about(mw)} MW. At {false_alarms(results)}, history alone exposed {best[0]:.0f}% of "
+        f"these lies, and with {_meters(count)} it exposed {best[count]:.0f}%. Smaller lies are "
+        "harder to catch, and a larger grid can need many more meters. Quantum detectors "
+        f"{quantum}.",
     )
 
 

@@ -64,7 +64,9 @@ def test_the_answer_quotes_what_the_figures_draw(page, judged, shown, undrawn):
     assert "usually gets away with falsifying a line's flow by 4 MW. Neither quantum" in answer
     assert re.findall(r"\d+%", answer) == ["5%", "12%", "9%", "14%", "91%", "92%"]
     assert "work around 3 protected meters" in answer and "protect well-chosen" in advice
-    assert "14 buses" in advice and "by 4 MW. History alone exposed 12%" in advice
+    assert (
+        "14 buses" in advice and "by 4 MW. At 5% false alarms, history alone exposed 12%" in advice
+    )
     assert undrawn(by_attacker + by_meters + answer + advice) == []
 
 

@@ -224,6 +224,7 @@ def test_one_named_setting_is_reported_with_and_without_noise(page, shown, secon
     chapter.answer(found)
     chapter.fresh_leads(found)
     assert "6 buses, with one reading at each and an evolution time of 16" in shown[0]
+    assert "with 100 measurements for each feature" in shown[0]
     for text in (shown[0], shown[-1]):
         assert "it leads by 9 percentage points without noise" in text
         assert ("trails by 17 percentage points with noise" in text) == bool(second)
@@ -236,7 +237,7 @@ def test_the_answers_leads_are_those_of_its_figure(page, shown, undrawn):
     chapter.leads(found)
     chapter.answer(found)
     assert shown[-1].count("percentage points") == 5
-    assert set(undrawn(shown[-1])) <= {"6", "16", "3", "2"}  # the settings
+    assert set(undrawn(shown[-1])) <= {"6", "16", "3", "2", "100"}  # the settings
 
 
 @pytest.mark.parametrize(("shots", "wins"), [(0, False), (2, True)])
