@@ -286,14 +286,23 @@ def on_machine(name: str, fitted: list[tuple], rows: int, shots: int) -> pd.Data
     return pd.DataFrame(found, columns=columns).assign(machine=name)
 
 
+# %% [markdown]
+# A hybrid can [stall](06_qcnn.ipynb) in training, and then predicts the same voltages whatever its circuit returns. Noise cannot reach such a fit, so we leave it out, and say how many there were.
+
+
 # %%
+def without_stalls(errors: pd.DataFrame) -> pd.DataFrame:
+    is_deaf = (errors.source == "device") & (errors.error == 0)
+    return errors[~is_deaf.groupby([errors.model, errors.seed]).transform("any")]
+
+
 @experiment
 def simulate(trained, machines, herons, n_herons, test_rows, shots):
     families = {device.backend.name: family for family, device in machines.items()}
     families |= {f"fake_{name}": "Heron" for name in herons[:n_herons]}
     jobs = [(name, trained.fitted, test_rows, shots) for name in ["perfect", *families]]
     errors = pd.concat(in_parallel(on_machine, jobs, n_jobs), ignore_index=True)
-    return {"errors": errors.assign(family=errors.machine.map(families))}
+    return {"errors": without_stalls(errors.assign(family=errors.machine.map(families)))}
 
 
 simulated = simulate()

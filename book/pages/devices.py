@@ -134,6 +134,9 @@ def sources_of_error(results: Results) -> None:
         "Each model's error, by its source and in all, with no correction. Dots are seeds, and "
         "diamonds are geometric means with 95% intervals."
     )
+    for name, count in plain.groupby("model").seed.nunique().items():
+        if stalled := plain.seed.nunique() - count:
+            caption += f" The {name} stalled in {stalled} of the seeds, which we leave out for it."
     report.show_figure(figure, "sources", caption, plain)
     herons = noises[noises.index.isin(plain.machine[plain.family == "Heron"])]
     if len(herons) > 1:

@@ -65,6 +65,14 @@ def test_the_answer_follows_the_ratios(ours, page, shown, noise, over_plane, wor
     assert f"from {noise[1][1]:g}% on the one called Quiet to {4 * noise[1][1]:g}% on Loud" in text
 
 
+def test_a_stalled_fit_is_left_out_whole_and_no_other(ours):
+    fits = [(model, seed) for model in ("QNN", "QCNN") for seed in (0, 1)]
+    rows = [(*fit, source, 3.0) for fit in fits for source in ("shots", "device")]
+    errors = pd.DataFrame(rows, columns=["model", "seed", "source", "error"])
+    errors.loc[7, "error"] = 0  # the noise does not reach the last fit
+    assert list(ours.without_stalls(errors).index) == [0, 1, 2, 3, 4, 5]
+
+
 def test_noise_dominates_where_the_shots_error_has_fallen_to_it(ours, page, shown, undrawn):
     skewed = np.array([1, 2, 32])
     results = compared(ours, [BELOW, skewed / 8], [7 * skewed, 3 * skewed], sampling=5)
