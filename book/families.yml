@@ -69,21 +69,20 @@
   question: Do quantum features detect false data better, on labels that were built for them?
   finding: >-
     {% set gap = claims["fdi-gap-1"] %}
-    {% set fair = gap.get("on unseen time, with both sides tuned", gap["the same on unseen time, t = 1"]) %}
+    {% set fair = gap["on unseen time, with both sides tuned"] %}
     {% if not gap.default.low > 0 %}Not clearly:
     {% elif not fair.low > 0 %}Only against a weak rival:
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
     {% else %}Yes:{% endif %}
     they gain {{ gap.default | rounded }} percentage points of accuracy on the paper's network, and
-    {{ fair | rounded }} on the best classical learner that we tried.
+    {{ fair | rounded }} on a vote of three tuned classical learners.
   details: >-
     {% set gap = claims["fdi-gap-1"] %}
     The first gain is {{ gap.default }}, where the paper has over 25. The second is on a stretch of
     time that no learner has seen. It is
-    {% if "on unseen time, with both sides tuned" in gap %}
-    {{ gap["on unseen time, with both sides tuned"] }} with a tuned learner on the features, and
-    {% endif %}
-    {{ gap["the same on unseen time, t = 1"] }} with the paper's network on the features. That
+    {{ gap["on unseen time, with both sides tuned"] }}, with a tuned learner on the features. The
+    paper's network on the features leads the best single learner there by
+    {{ gap["the same on unseen time, t = 1"] }}. That
     becomes {{ gap["the same on unseen time, t = 10"] }} if a circuit that runs ten times as long makes
     the labels anew, and the network is given that circuit.
 

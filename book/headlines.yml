@@ -55,10 +55,11 @@
       {% set longer = gap["the same on unseen time, t = 10"] %}
       {% macro outcome(gain) %}{{ gain.against(0, "lose to", "beat", "do not clearly beat") }}{% endmacro %}
       The second paper's quantum features {{ outcome(gap.default) }} its classical network. On a
-      stretch of time that no learner has seen, they {{ outcome(fair) }} the best classical learner that we tuned
-      {%- if fair.low > 0 %}, by {{ fair | rounded }} points, which a better rival could narrow{% endif %}.
+      stretch of time that no learner has seen, and with both sides tuned, they {{ outcome(fair) }}
+      a vote of three classical learners
+      {%- if fair.low > 0 %}, by {{ fair | rounded }} points{% endif %}.
       {% if longer.low > 0 and not fair.low > 0 %}
-      They do beat it when a circuit that runs ten times as long makes the labels anew, and the
+      They do beat the classical learners when a circuit that runs ten times as long makes the labels anew, and the
       quantum learner is given that circuit.
       {% endif %}
       An ordinary computer simulates the circuit with ease.
@@ -68,7 +69,7 @@
       default: Ours, over the paper's network
       over the best classical learner: Over the best tuned learner
       the same on unseen time, t = 1: … on unseen time
-      on unseen time, with both sides tuned: … with both sides tuned
+      on unseen time, with both sides tuned: Both tuned, over a vote
 
 - table: 12_detection/fair_gap
   row: "1"

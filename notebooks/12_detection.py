@@ -350,14 +350,16 @@ def hold_contests(made, entered, validated, times, ridge, flips, folds, epochs):
 
     shuffled = shuffled_folds([p for p in made.puzzles if p.about["wavelength"] == 1], folds)
     unseen = unseen_time(made.puzzles, folds) + longer
-    rivals = tune_others(shuffled + unseen, list(trial.RIVALS))
+    with_alarms = trial.train_rivals(shuffled + unseen, n_jobs, list(trial.RIVALS))
+    rivals = with_alarms.drop(columns=["truth", "scores"])
     others = [rivals, choose_best(rivals), tune_others(shuffled + unseen, entered.yours)]
     everyone = pd.concat(networks + others, ignore_index=True)
     everyone["percent"] = 100 * everyone.accuracy
 
     longest = max(1, *times)
     tasks = [t for t in unseen if t.columns["wavelength"] == 1 and t.columns["time"] == longest]
-    return {"everyone": everyone, "leads": seed_leads(everyone), "longest": longest, "tasks": tasks}
+    found = {"everyone": everyone, "leads": seed_leads(everyone), "with_alarms": with_alarms}
+    return found | {"longest": longest, "tasks": tasks}
 
 
 contests = hold_contests()
@@ -373,6 +375,8 @@ page.fair_gap(contests | entered)
 # ### With both sides tuned
 #
 # That contest leans the other way: the classical learners are tuned, and the network on the quantum features is not. So we also give those features to the RBF SVM, with the same search as it has on $(x, y)$, and test it on unseen time at $\lambda = 1$.
+#
+# A small lead could then come from picking the wrong rival. So the classical side needs no pick here: the three periodic learners *vote* on each sample, and the majority decides.
 
 
 # %%
@@ -383,11 +387,25 @@ def with_lead(scores: pd.DataFrame, contests: Results) -> pd.DataFrame:
     return scores.assign(lead=100 * scores.accuracy - scores.join(best, on=keys).percent)
 
 
+def vote(voters: pd.DataFrame) -> float:
+    """The accuracy of the majority of some learners, which were tested on the same rows."""
+    alarms = np.mean([scores > 0 for scores in voters.scores], axis=0) > 0.5
+    return np.mean(alarms == voters.truth.iloc[0])
+
+
+# %%
+PERIODIC = ["Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process"]
+
+
 @experiment
 def tune_on_features(made, contests, folds):
     tasks = unseen_time([p for p in made.puzzles if p.about["wavelength"] == 1], folds)
     featured = [seeing(quantum_features(task.x, task.seed, 1), task) for task in tasks]
-    return {"tuned": with_lead(tune_others(featured, ["RBF SVM"]), contests)}
+    tuned = with_lead(tune_others(featured, ["RBF SVM"]), contests)
+    voters = contests.with_alarms.query("unseen and wavelength == time == 1 and model in @PERIODIC")
+    voted = tuned.seed.map({each: vote(rows) for each, rows in voters.groupby("seed")})
+    tuned = tuned.rename(columns={"lead": "over_best"}).assign(vote=voted)
+    return {"tuned": tuned.assign(lead=100 * (tuned.accuracy - voted))}
 
 
 evened = tune_on_features()

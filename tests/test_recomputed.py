@@ -112,7 +112,10 @@ def test_the_best_rival_is_chosen_on_validation_rows(table, claims):
         100 * lead.median(), abs=1e-3
     )
     best_at_1 = table(12, "rivals", "accuracy", where="unseen and wavelength == 1")
-    lead = table(12, "both_tuned", "accuracy")["RBF SVM"] - best_at_1["Best classical"]
+    tuned, voted = (table(12, "both_tuned", name)["RBF SVM"] for name in ("accuracy", "vote"))
+    over_best = table(12, "both_tuned", "over_best")["RBF SVM"]
+    assert list(over_best) == pytest.approx(list(100 * (tuned - best_at_1["Best classical"])))
+    lead = tuned - voted
     assert controls["on unseen time, with both sides tuned"] == pytest.approx(
         100 * lead.median(), abs=1e-3
     )

@@ -178,8 +178,11 @@ def _clear_leads(results: Results) -> str:
 
 
 def both_tuned(results: Results) -> None:
-    lead = _judged(_median(results.tuned.lead), "the best classical learner")
-    say(f"The SVM scores {_scored(100 * results.tuned.accuracy)}. Seed by seed it is {lead}.")
+    lead, over_best = _median(results.tuned.lead), _median(results.tuned.over_best)
+    say(
+        f"The SVM scores {_scored(100 * results.tuned.accuracy)}. Seed by seed it is "
+        f"{_judged(lead, 'the vote')}. It is {_judged(over_best, 'the best single learner')}."
+    )
     report.offer(results.tuned, "both_tuned", "The SVM's scores on the quantum features.")
 
 
@@ -222,7 +225,7 @@ def headline(results: Results) -> None:
         ("Over the paper's network", CLASSICAL): _gap(results),
         ("Over the best classical learner", BEST): leads[BEST][False, 1],
         ("… on unseen time", BEST): leads[BEST][True, 1],
-        ("… with both sides tuned", BEST): results.tuned.set_index("seed").lead,
+        ("Both sides tuned, over a vote", BEST): results.tuned.set_index("seed").lead,
     } | {(f"Over {name}", name): leads[name][False, 1] for name in _yours(results)}
     longer = {(f"With {name}", BEST): lead for name, lead in _leads_by_circuit(results).items()}
     titles = [_labelled_by(each).capitalize() for each in (1, time)]
@@ -241,8 +244,9 @@ def headline(results: Results) -> None:
     caption = (
         "How far quantum features lead the classical rivals, at a wavelength of 1. Above, they "
         "come from the circuit that made the labels, and feed the paper's network or, with both "
-        "sides tuned, a support-vector machine. Below, each row gives the network a different "
-        f"circuit, and the rival is always the best classical learner, on unseen time. {DOTS}"
+        "sides tuned, a support-vector machine, whose rival is a vote of three classical learners "
+        "on unseen time. Below, each row gives the network a different circuit, and the rival is "
+        f"always the best classical learner, on unseen time. {DOTS}"
     )
     data = pd.concat([panels[0].assign(time=1), panels[1].assign(time=time)])
     show_figure(figure, "headline", caption, data)
@@ -340,7 +344,7 @@ def note(claim: str, results: Results) -> str:
         "fdi-gap-5": f"Our classical network scores {level}, and the paper's 83%. ",
         "fdi-gap-1": "Over the best of six classical learners the lead is "
         f"{_median(leads[False, 1, 1])} points, and {_median(leads[True, 1, 1])} on unseen time. "
-        f"With both sides tuned it is {_median(results.tuned.lead)}. ",
+        f"With both sides tuned, and over a vote of three, it is {_median(results.tuned.lead)}. ",
     }
     settings = results.settings
     return (
@@ -362,11 +366,10 @@ def answer(results: Results) -> None:
     report.show_answer(
         f"**At the paper's shortest wavelength, quantum features score {_points(gap)} its "
         "classical network. With both sides tuned, they score "
-        f"{_judged(tuned, 'the best of six classical learners')}.** The paper reports over 25 "
+        f"{_judged(tuned, 'a vote of three classical learners')}.** The paper reports over 25 "
         "points for the first. The second is for a support-vector machine on the features, tested "
         "on a stretch of unseen time. With the paper's network in its place, they score "
-        f"{_judged(untuned, 'that learner')}. Validation rows pick the best learner, and can pick "
-        "wrongly, so a better classical rival could close a small lead.\n\n"
+        f"{_judged(untuned, 'the best of six classical learners')}.\n\n"
         f"When {_labelled_by(results.longest)}, a network that is given that circuit scores "
         f"{_points(same)} the best classical learner. It scores {_points(layout)} that learner if "
         "it knows only the circuit's layout and searches for the evolution time, and "

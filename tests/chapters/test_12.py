@@ -53,7 +53,7 @@ def results(method):
 )
 def test_the_conclusion_follows_the_tuned_lead(page, shown, results, tuned, size, outcome):
     page("detection").answer(results(tuned))
-    assert f"{size} the best of six classical learners, which is {outcome}.**" in shown[0]
+    assert f"{size} a vote of three classical learners, which is {outcome}.**" in shown[0]
 
 
 def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, results):
@@ -62,12 +62,18 @@ def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, re
     assert list(found.lead) == pytest.approx([90 - (81 + 3), 90 - (81 - 18), 90 - (97 + 9)])
 
 
+def test_the_majority_decides_each_sample_however_sure_the_minority_is(method):
+    scores = np.array([[9, -9, 1, -1], [-1, 1, 1, -1], [-1, 1, -9, -1]])
+    voters = pd.DataFrame({"scores": list(scores), "truth": [np.array([0, 1, 1, 1])] * 3})
+    assert method(12).vote(voters) == 0.75
+
+
 def test_the_sentences_quote_what_their_figures_draw(page, shown, results, undrawn):
     ours, found = page("detection"), results(others=[BEHIND, AHEAD / 5, UNCLEAR])
     ours.headline(found)
     ours.answer(found)
     assert "38.5 points above its classical network" in shown[-1]
-    assert "in its place, they score 2 points below that learner" in shown[-1]
+    assert "in its place, they score 2 points below the best of six" in shown[-1]
     assert "labels anew, a network that is given that circuit scores 19.2 points above" in shown[-1]
     assert "7.7 points above that learner if it knows only" in shown[-1]
     assert "and 6 points below it if that time is 1% off" in shown[-1]

@@ -106,7 +106,7 @@ def test_the_classical_networks_answer(ratio, answer):
 )
 def test_the_detection_gaps_answer(gap, fair, answer):
     claim = record("fdi-gap-1", "detection-gap", gap, {NEAR: NONE, TUNED: fair, FAR: LOSS})
-    assert finding(claim).startswith(answer) and f"and {fair[0]} on the best" in finding(claim)
+    assert finding(claim).startswith(answer) and f"and {fair[0]} on a vote" in finding(claim)
     assert f"becomes {Interval(*LOSS)} if" in details(claim) and "labels anew" in details(claim)
 
 
@@ -158,7 +158,7 @@ def test_the_first_pages_answer_follows_the_intervals(outcomes, lead, hybrid, de
     text = write_answer(HEADLINES, headline_claims(*outcomes))
     assert text.startswith(f'<div class="answer">\n\n**{lead}') and INCOMPLETE not in text
     assert f"hybrid {hybrid} its classical network, with {outcomes[0][0]} times" in text
-    assert f"they {detector} the best" in text and "it loses to a linear fit" in text
+    assert f"they {detector} a vote" in text and "it loses to a linear fit" in text
     assert ("makes the labels anew" in text) == (len(outcomes) == 3 and detector != "beat")
 
 
