@@ -630,6 +630,12 @@ def plain_rivals(toy: Toy) -> list[dict]:
     ]
 
 
+def toss_seconds(toy: Toy) -> float:
+    """The time to toss a coin for each bit of one schedule."""
+    bits, rng = len(toy.is_best).bit_length() - 1, np.random.default_rng(0)
+    return cpu_seconds(lambda: rng.random((READS, bits)) < 0.5) / READS
+
+
 def try_priority_list(toy: Toy) -> dict[str, float]:
     costs, on = true_costs(toy.parts), priority_list(toy.fleet).ravel()
     excess = costs[on @ 2 ** np.arange(len(on))] / costs.min() - 1
@@ -649,7 +655,8 @@ def race_size(past: list, toys: dict, depth: int, trials: int, shot_seconds: flo
                 seconds = cpu_seconds(partial(draw, min(samples, READS))) * max(1, samples / READS)
                 tuning = cpu_seconds(partial(draw, READS)) * spent / READS
             else:  # with no layers it is a toss of coins, which needs no machine
-                seconds, tuning = np.array([samples, spent]) * shot_seconds * bool(layers)
+                one_sample = shot_seconds if layers else toss_seconds(toy)
+                seconds, tuning = np.array([samples, spent]) * one_sample
             row = {"model": model, "encoding": encoding, "warm": warm, "seed": each}
             row |= {"samples": samples, "seconds": seconds + warm * toy.hint_seconds}
             yield row | {"tuning_seconds": tuning, "chance": chance} | settings

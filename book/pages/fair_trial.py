@@ -189,7 +189,7 @@ def learning_curves(results: Results) -> None:
     caption = (
         "Each model's error against the number of training rows, with the quantum models dashed. "
         "Of their twins, only the kernel's is drawn. Heavier loads are "
-        f"{results.overload:g} times the usual ones. With fewer rows than loads the linear fit is "
+        f"{results.overload:g} times the usual ones. With fewer rows than inputs the linear fit is "
         "poor, and so is the head start that it gives."
     )
     report.show_figure(figure, "learning_curves", caption, curves)
@@ -351,7 +351,10 @@ def what_to_use(results: Results) -> str:
     if early := _early(offers):
         text += f"The *{escape(early.lower())}* takes {took[early]}, and needs no training. "
     if model:
-        text += f"The leading model, {_named(results, model)}, takes {took[model]} with its set-up."
+        text += (
+            "Of the models that are accurate enough, the leading one for speed is "
+            f"{_named(results, model)}. It takes {took[model]} with its set-up."
+        )
     else:
         text += f"No model stays within a quarter of your tolerance of {tolerance:g} pu."
     if choice == SOLVER:

@@ -319,7 +319,7 @@ def answer(results: Results) -> None:
     }[results.standing]
     one_shot = (
         " A better QAOA would need fewer runs of its circuit, or *shots*. But even one, at "
-        f"{duration(settings['shot_seconds'])}, outlasts simulated annealing's whole search."
+        f"{duration(settings['shot_seconds'])}, outlasts simulated annealing's quickest search."
     ) * bool(settings["shot_seconds"] > quickest.seconds[ANNEALING])
     fit = (
         "So the case does not fit."
@@ -368,12 +368,12 @@ def advice(results: Results) -> None:
     )
     report.show_advice(
         "researcher",
-        "**Give classical methods the same help as a quantum optimiser, and report what the "
-        "encoding loses apart from what the solver loses.** On our toy schedules, a perfect "
-        f"machine running our QAOA would take {duration(quickest.seconds[QAOA])}, against "
-        f"{duration(quickest.seconds[ANNEALING])} for simulated annealing with the same help. "
-        "The place to look is a case on which a good solver struggles to close its last fraction "
-        "of a percent.",
+        "**Race a quantum optimiser against classical methods that are offered the same "
+        "shortcuts.** On our toy schedules, with each method in its quickest form, a perfect "
+        f"machine running our QAOA would take {duration(quickest.seconds[QAOA])}, and simulated "
+        f"annealing takes {duration(quickest.seconds[ANNEALING])}. Report separately what is lost "
+        "by turning the problem into bits, and what by the search. If you seek a quantum lead, "
+        "try a case on which a good solver struggles to close its last fraction of a percent.",
     )
 
 

@@ -67,7 +67,7 @@ def recording(results: Results) -> None:
             f"{results.incomplete:,}."
         )
     show_figure(figure, "recording", caption, samples.reset_index(allow_duplicates=True))
-    report.offer(outline, "recording_outline", "The outline in the upper panel.")
+    report.offer(outline, "recording_outline", "The data behind the upper panel.")
 
 
 def your_labels(results: Results) -> None:

@@ -93,7 +93,7 @@ def swings(results: Results) -> None:
         ax.plot(time, angle, label=f"{1000 * clearing:.1f} ms")
         curves.append(pd.DataFrame({"clearing_s": clearing, "time_s": time, "degrees": angle}))
     ax.axhline(180, color="black", linewidth=0.8, linestyle=":")
-    ax.set(xlabel="Time since the fault began (s)", ylabel="Angle to the grid (degrees)")
+    ax.set(xlabel="Time since the fault began (s)", ylabel="Absolute angle to the grid (degrees)")
     ax.set(xlim=(0, 2), ylim=(0, 250))
     figure.legend(loc="outside right center", title="Cleared after")
     caption = (
@@ -318,11 +318,14 @@ def _cause(results: Results) -> str:
     found = results.standings[name := _quantum(results)]
     if not (gains := found["gains"]):
         return f"{_named(name)} entered whole, since we cannot take its circuit apart."
-    verdict = "The circuit is not shown to help, since it does not clearly beat both ablations."
+    verdict = (
+        "The circuit is not shown to help: it would have to clearly beat both itself without "
+        "entangling gates, and a classical twin of the same size."
+    )
     if found["is_cause"]:
         verdict = "The circuit matters."
     elif any(gain.high < 0 for gain in gains.values()):
-        verdict = "The model does clearly better with its circuit ablated."
+        verdict = "The model does clearly better without its circuit, or without entangling gates."
     return (
         f"{verdict} Its entangling gates change the score by "
         f"{_written(results, gains['unentangled'])}, and it differs from its classical twin by "
