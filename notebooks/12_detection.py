@@ -648,7 +648,7 @@ records = [
 page.readings(records)
 
 # %% [markdown]
-# Read along each row. Where its colour changes, the verdict depends on how we settle what the paper leaves open, or on that reading's fewer seeds.
+# Read along each row. Where its colour changes, the verdict depends on how we settle what the paper leaves open, or on fewer seeds, if `reading_seeds` gives that reading fewer.
 
 # %% tags=["remove-input"]
 page.answer(made | validated | contests | evened | mismatched)

@@ -399,15 +399,16 @@ def advice(results: Results) -> None:
         f"{len(results.cards)} circuits that we tested run there exactly, with none of a quantum "
         "machine's noise.",
     )
-    end = _finishes(results)[-1]
+    end, good = _finishes(results)[-1], 100 * results.settings["tolerance"]
     report.show_advice(
         "researcher",
         "**Try to copy your circuit on a laptop before you run it on a quantum machine, even if "
         "it is deep.** Small angles are the usual way to keep a deep circuit trainable, but they "
         f"also make it easier to copy. On one with {end.qubits} qubits and angles within "
         f"±{results.small:g} radians, a classical method called Pauli propagation was out by "
-        f"{about(end.error.value)}% of the output's usual variation. "
-        "`gridqml run classical_copies -p models mine.py` tries that and three other methods on "
+        f"{about(end.error.value)}% of the output's usual variation, where we aimed for {good:g}%. "
+        f"An exact simulation took {duration(end.seconds[EXACT])} at that size. "
+        "`gridqml run classical_copies -p models mine.py` tries four ways of copying on "
         "your own circuit.",
     )
 

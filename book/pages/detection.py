@@ -365,7 +365,7 @@ def answer(results: Results) -> None:
     untuned = _median(results.leads[BEST][True, 1, 1])
     report.show_answer(
         f"**At the paper's shortest wavelength, quantum features score {_points(gap)} its "
-        "classical network. With both sides tuned, they score "
+        "classical network, as we rebuilt it. With both sides tuned, they score "
         f"{_judged(tuned, 'a vote of three classical learners')}.** The paper reports over 25 "
         "points for the first. The second is for a support-vector machine on the features, tested "
         "on a stretch of unseen time. With the paper's network in its place, they score "

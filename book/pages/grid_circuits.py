@@ -266,7 +266,7 @@ def costs(results: Results) -> None:
                 label, marker, colour = _RACERS[method]
                 (keys[label],) = ax.plot(line.seconds, line.error, marker, color=colour)
     for ax in axes[-1]:
-        ax.set_xlabel("Seconds for a snapshot")
+        ax.set_xlabel("Time for one\nsnapshot (s)")
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=2)
     clusters, counts = (
         report.listed([f"{k:,}" for k in sorted(set(table.effort[table.method == method]))])
@@ -301,7 +301,7 @@ def attacks(results: Results) -> None:
     figure, axes = plt.subplots(1, len(sizes), figsize=(7.4, 3.8), sharex=True, sharey=True)
     for ax, (size, rows) in zip(np.ravel(axes), sizes, strict=True):
         report.dots(ax, rows, "accuracy", "learner", log=False, summary=report.percent_interval)
-        ax.set(title=f"Attacks of {size:g} times a meter's noise", xlabel="Accuracy (%)")
+        ax.set(title=f"Attacks of {size:g} times\na meter's noise", xlabel="Accuracy (%)")
     caption = (
         "Accuracy on stealthy attacks, where 50% is a guess. The top two learners see only data, "
         "the next three imitate the grid's device, and the orange ones use a quantum device. *With "
@@ -318,7 +318,8 @@ def attacks(results: Results) -> None:
     )
     chain = leads["The paper's chain"]
     say(
-        f"The grid's device is {_accuracy(leads['Data only'])} the learners that see only data. "
+        f"The grid's device is {_accuracy(leads['Data only'])} the better of the two learners that "
+        "see only data. "
         f"Against cheap imitation it {_standing(leads['Cheap imitation'])}, and against the "
         f"paper's chain it {_standing(chain)}."
     )
@@ -409,7 +410,10 @@ def _on_built_labels(results: Results) -> str:
     if (other := results.chosen.get("With noise", setting)) == setting:
         return text
     noisy = _lead(_in_setting(results, "With noise"), "With noise", "Cheap imitation")
-    return f"{text} With noise it looked best on {_in_words(*other)}, where it {_standing(noisy)}."
+    return (
+        f"{text} With noise, validation rows chose {_in_words(*other)}. Against cheap imitation "
+        f"there, it {_standing(noisy)}."
+    )
 
 
 def _on_attacks(results: Results) -> str:

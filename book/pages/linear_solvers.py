@@ -367,8 +367,9 @@ def answer(results: Results) -> None:
         f"A single total, such as the mean angle, takes that machine {total[IDEAL]}, against "
         f"{total[NEW_LINES]} classically. Without two of our assumptions, both about the "
         f"condition number, it would take {total[FREE_LOADING]}.\n\n"
-        f"On **{escape(_your_grid(results))}** (the parameter `network`), all the angles take the "
-        f"ideal machine {yours[IDEAL]}, and the classical side {yours[NEW_LINES]}.",
+        f"On **{escape(_your_grid(results))}**, all the angles take the ideal machine "
+        f"{yours[IDEAL]}, and the classical side {yours[NEW_LINES]}. The parameter `network` puts "
+        "another grid in its place.",
         figure="times",
     )
     short = "At some tasks, yes" if results.wins else "Perhaps, at some tasks" if is_close else "No"

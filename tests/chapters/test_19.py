@@ -228,7 +228,7 @@ def test_one_named_setting_is_reported_with_and_without_noise(page, shown, secon
     for text in (shown[0], shown[-1]):
         assert "it leads by 9 percentage points without noise" in text
         assert ("trails by 17 percentage points with noise" in text) == bool(second)
-    assert ("looked best on 6 buses, with 3 readings" in shown[0]) == (second == BRIEF)
+    assert ("rows chose 6 buses, with 3 readings" in shown[0]) == (second == BRIEF)
     assert ("ahead or behind, with noise or without" in shown[-1]) == (second == BRIEF)
 
 
