@@ -51,7 +51,7 @@ def test_a_script_gets_the_contenders_that_the_chapter_builds(method):
     [
         (10**6, [], "Exact solver", "For 1,000,000 cases our exact solver takes 10 s"),
         (2 * 10**7, [], "Early", "Stop the solver early"),  # the model has not repaid its set-up
-        (10**8, [], "Early", "*Good*, takes 3.2 minutes"),  # it saves time, but not two thirds
+        (10**8, [], "Early", "*Good*. It takes 3.2 minutes"),  # it saves time, but not two thirds
         (10**9, [], "Good", "Use a model, for ordinary cases only"),
         (10**9, ["Good"], "Early", "No model stays within a quarter"),
         (10**8, ["Early"], "Good", "Set your alarms 0.002 pu inside"),
