@@ -479,14 +479,14 @@ def suspicion(residuals: np.ndarray) -> np.ndarray:
 
 
 def watch(task: trial.Task, fit: Callable, is_wave: bool, suspicion: Callable) -> np.ndarray:
-    """The test samples' scores under one kind of fit."""
+    """Every sample's score under one kind of fit."""
     normal, readings, scores = task.train[task.labels[task.train] == 0], task.x[:, 1:], []
     phase = 4 * task.x[:, 0] * is_wave
     for channel in range(task.columns["suspects"]):
         seen, others = readings[:, channel], np.delete(readings, channel, axis=1)
         residuals = seen - fit(seen, others, phase, normal)
         scores.append(suspicion(residuals) / (np.median(abs(residuals[normal])) + 1e-9))
-    return np.max(scores, axis=0)[task.test]
+    return np.max(scores, axis=0)
 
 
 # %%
@@ -499,10 +499,9 @@ def watch_all(tasks: list[trial.Task], is_wave: bool, suspicion: Callable) -> pd
     tested = []
     for name, fit in progress(fits.items()):
         for task in tasks:
-            found = {
-                "truth": task.labels[task.test],
-                "scores": watch(task, fit, is_wave, suspicion),
-            }
+            scores, held = watch(task, fit, is_wave, suspicion), task.validation
+            found = {"truth": task.labels[task.test], "scores": scores[task.test]}
+            found["validation_score"] = average_precision_score(task.labels[held], scores[held])
             tested.append(task.columns | found | {"model": name, "seed": task.seed})
     return pd.DataFrame(tested)
 
@@ -614,14 +613,15 @@ elsewhere = try_elsewhere()
 page.by_condition(elsewhere)
 
 # %% [markdown]
-# Nobody knows beforehand which event will come. So the answer sets the quantum features against one rival: the detector with the highest mean over all these conditions and the chapter's own, each counted once.
+# Nobody knows beforehand which event will come. So the answer sets the quantum features against one rival, which the validation samples choose. It has the highest *average precision*, the mean precision over all recalls, across these conditions and the chapter's own, each counted once.
 
 
 # %%
 @experiment
 def choose_rival(learned, watched, elsewhere):
     at_home = pd.concat([learned.by_learner, watched.by_residual]).assign(condition="As recorded")
-    means = pd.concat([at_home, elsewhere.by_condition]).pivot_table("caught", "condition", "model")
+    trials = pd.concat([at_home, elsewhere.by_condition])
+    means = trials.pivot_table("validation_score", "condition", "model")
     return {"rival": means.mean().drop("Quantum features").idxmax()}
 
 

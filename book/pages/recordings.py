@@ -296,7 +296,7 @@ def answer(results: Results) -> None:
     )
     if rival != "RBF SVM":
         size += (
-            f" The rival that does best over all our trials, *{escape(rival)}*, is "
+            f" The rival that does best on validation samples, *{escape(rival)}*, is "
             f"{_in_words(rival)}. It catches {means[rival]:.0f}%."
         )
     if results.settings["labels"]:

@@ -23,7 +23,7 @@ def scores(quantum, svm, mine=10, **fits):
 
 def tidy(tables, by):
     wide = pd.concat(tables, names=[by, "seed"]).rename_axis(columns="model")
-    return wide.stack().reset_index(name="caught")
+    return wide.stack().reset_index(name="caught").eval("validation_score = caught / 100")
 
 
 def results(attacks, conditions=None, false_alarms=0.01, labels="", rival="RBF SVM"):
@@ -87,6 +87,12 @@ def test_the_answer_quotes_what_the_figures_draw(ours, page, shown, undrawn, fin
     assert "44%, which is less than it catches without" in finding and "test on your own" in advice
     quoted = elsewhere + answer.split("Under other")[0] + advice + finding
     assert undrawn(quoted) == [] and not quantum_wins
+
+
+def test_validation_samples_choose_the_rival_whatever_the_test_samples_say(ours):
+    found = results({"Bias": scores(40, 50, **{SAGS: 90})})
+    found.by_learner["validation_score"] = 0.99
+    assert ours.choose_rival.__wrapped__(found, found, found) == {"rival": "RBF SVM"}
 
 
 def test_the_answer_follows_each_attack_and_not_the_average(page, shown, findings):
@@ -160,6 +166,7 @@ def test_each_condition_alters_only_its_channels_and_no_fit_reads_a_test_label(o
     bias.labels[bias.test] ^= 1
     after = ours.watch_all([bias], True, ours.suspicion)
     np.testing.assert_array_equal([*before.scores], [*after.scores])
+    assert before.validation_score.equals(after.validation_score)
     assert TRACKING in set(before.model) and (SAGS in set(before.model)) == (width > 1)
 
 
