@@ -34,7 +34,7 @@ from qiskit.quantum_info import SparsePauliOp, Statevector
 from scipy import linalg
 from sklearn import base, decomposition
 
-from gridqml import fdi, grid, learn, quantum, trial
+from gridqml import fdi, grid, learn, quantum, report, trial
 from gridqml.notebook import confirm, draw_seeds, experiment, open_chapter
 from gridqml.parameters import BusCounts, ChannelCounts, ClusterSize, Count, Draws, Epochs, Jobs
 from gridqml.parameters import LocalBackend, Network, Ridge, Scheduler, Seed, SeedCount, ShotCounts
@@ -847,17 +847,29 @@ page.attacks(attacked)
 #
 # A lead is clear if its 95% interval excludes zero. To be of use, a quantum computer would need a clear lead on the attacks, with shots, over every classical rival, the exact simulation included.
 
-# %% tags=["remove-input"]
+
+# %%
+@experiment
+def judge(attacked):
+    accuracy = attacked.attacks.pivot_table("accuracy", "seed", "learner")
+    exact, rivals = "The grid's lines", ["Data only", "Cheap imitation"]
+    return {
+        "circuit_leads": all(report.beats(accuracy, exact, each) for each in rivals),
+        "machine_leads": all(report.beats(accuracy, "With shots", k) for k in [*rivals, exact]),
+    }
+
+
+judged = judge()
 page.leads(repeated | attacked)
 
 # %% tags=["remove-input"]
-page.answer(repeated | attacked)
+page.answer(repeated | attacked | judged)
 
 # %% [markdown]
 # ## What this means
 
 # %% tags=["remove-input"]
-page.advice(repeated | attacked)
+page.advice(repeated | attacked | judged)
 
 # %% [markdown]
 # This is one Hamiltonian on a few buses, with a few hundred training rows. A rival with more rows, or a better imitation, could erase any lead here. As in the paper, the labels were computed from all the rows, test rows included. We smoothed them, with `label_ridge`, so that they can be learned. The noise is a simple model of one machine, with no error mitigation, so a cleverer circuit could lose less to it. So could more `shots`, since noise shrinks the features, and small features take more shots to measure. On the attacks we did not tune the strength of the drive, and a weaker one keeps the features closer to the readings. Only the devices of up to `noisy_buses` learn with noise. Each qubit's shots are drawn apart from the others'. No grid that we know of obeys this Hamiltonian: a quantum sensor might, which is the paper's own hope.

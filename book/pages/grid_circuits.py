@@ -365,13 +365,8 @@ def _leads_when_built(results: Results, way: str, rival: str) -> bool:
     return way in results.chosen and any(_lead(rows, way, rival).low > 0 for rows in settings)
 
 
-def _leads_on_attacks(results: Results, learner: str, *rivals: str) -> bool:
-    rivals += ("Data only", "Cheap imitation")
-    return all(_lead(results.attacks, learner, rival).low > 0 for rival in rivals)
-
-
 def _headline(results: Results) -> str:
-    if _leads_on_attacks(results, _GRID):
+    if results.circuit_leads:
         return (
             "On stealthy attacks the circuit beats our other classical learners, but a laptop that "
             "simulates it exactly does as well."
@@ -443,8 +438,7 @@ def answer(results: Results) -> None:
     report.show_finding(
         "Does it help to wire a circuit like the grid?",
         f"At detecting forged meter readings, such a circuit {_on_attacks(results)}.",
-        # A machine needs shots, and the exact simulation is one of its classical rivals.
-        quantum_wins=_leads_on_attacks(results, "With shots", _GRID),
+        quantum_wins=results.machine_leads,
     )
 
 
@@ -454,7 +448,7 @@ def advice(results: Results) -> None:
     headline = (
         "To detect forged meter readings, try a simulated quantum circuit that is wired like your "
         "grid"
-        if _leads_on_attacks(results, _GRID)
+        if results.circuit_leads
         else "Do not expect a quantum circuit to detect more forged meter readings because it is "
         "wired like your grid"
     )

@@ -168,7 +168,7 @@ def tidy(accuracies, **columns):
     return table.stack().reset_index(name="accuracy").assign(**columns)
 
 
-def results(quiet=WIN, noisy=LOSS, natural=TIE, data=40, second=BRIEF, shots=0):
+def scored(quiet=WIN, noisy=LOSS, natural=TIE, data=40, second=BRIEF, shots=0):
     """The leads over cheap imitation: in the first setting, and on the attacks."""
     rivals = dict.fromkeys([*IMITATIONS, "Exact simulation"], 70) | {"Data only": data}
     ways = WAYS if second else WAYS[:1]
@@ -194,6 +194,15 @@ def results(quiet=WIN, noisy=LOSS, natural=TIE, data=40, second=BRIEF, shots=0):
 
 
 @pytest.fixture
+def results(ours):
+    def judged(**case):
+        found = scored(**case)
+        return found | Results(**ours.judge.__wrapped__(found))
+
+    return judged
+
+
+@pytest.fixture
 def findings(monkeypatch):
     found = []
     monkeypatch.setattr(
@@ -213,13 +222,13 @@ def findings(monkeypatch):
         ({"quiet": TIE, "data": 70}, "no lead held up"),
     ],
 )
-def test_the_headline_follows_the_leads(page, shown, case, words):
+def test_the_headline_follows_the_leads(page, results, shown, case, words):
     page("grid_circuits").answer(results(**case))
     assert words in shown[0].split("**")[1]
 
 
 @pytest.mark.parametrize("second", [BRIEF, LONG, None])
-def test_one_named_setting_is_reported_with_and_without_noise(page, shown, second):
+def test_one_named_setting_is_reported_with_and_without_noise(page, results, shown, second):
     chapter, found = page("grid_circuits"), results(second=second)
     chapter.answer(found)
     chapter.fresh_leads(found)
@@ -232,7 +241,7 @@ def test_one_named_setting_is_reported_with_and_without_noise(page, shown, secon
     assert ("ahead or behind, with noise or without" in shown[-1]) == (second == BRIEF)
 
 
-def test_the_answers_leads_are_those_of_its_figure(page, shown, undrawn):
+def test_the_answers_leads_are_those_of_its_figure(page, results, shown, undrawn):
     chapter, found = page("grid_circuits"), results(natural=LOSS)
     chapter.leads(found)
     chapter.answer(found)
@@ -241,7 +250,7 @@ def test_the_answers_leads_are_those_of_its_figure(page, shown, undrawn):
 
 
 @pytest.mark.parametrize(("shots", "wins"), [(0, False), (2, True)])
-def test_a_win_must_beat_the_exact_simulation_too(page, findings, shots, wins):
+def test_a_win_must_beat_the_exact_simulation_too(page, results, findings, shots, wins):
     page("grid_circuits").answer(results(natural=WIN, shots=shots))
     ((text, quantum_wins),) = findings
     assert quantum_wins == wins and "right 89.0% of the time" in text and "80.0%" in text
@@ -255,7 +264,7 @@ def test_a_win_must_beat_the_exact_simulation_too(page, findings, shots, wins):
         (LOSS, "Do not", "so the circuit is clearly worse"),
     ],
 )
-def test_the_advice_follows_the_attacks(page, shown, natural, headline, words):
+def test_the_advice_follows_the_attacks(page, results, shown, natural, headline, words):
     page("grid_circuits").advice(results(natural=natural))
     assert (
         headline in shown[0] and f"80.0%, {words}. Removing its wiring makes it worse" in shown[0]
