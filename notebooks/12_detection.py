@@ -235,9 +235,13 @@ def seeing(x: np.ndarray, task: trial.Task, **columns: object) -> trial.Task:
     return replace(task, x=x, columns=task.columns | columns)
 
 
+def totals(tested: pd.DataFrame) -> pd.DataFrame:
+    """Each test's accuracy and rates, without the label and the score of every sample."""
+    return tested.drop(columns=["truth", "scores"], errors="ignore")
+
+
 def train_network(tasks: list[trial.Task], epochs: int) -> pd.DataFrame:
-    scores = trial.train_detectors(tasks, epochs, n_jobs=n_jobs, device=device)
-    return scores.drop(columns=["truth", "scores"], errors="ignore")
+    return totals(trial.train_detectors(tasks, epochs, n_jobs=n_jobs, device=device))
 
 
 def train_both(tasks: list[trial.Task], epochs: int) -> pd.DataFrame:
@@ -250,8 +254,7 @@ def train_both(tasks: list[trial.Task], epochs: int) -> pd.DataFrame:
 
 def tune_others(tasks: list[trial.Task], detectors: list) -> pd.DataFrame:
     """Other detectors see the raw samples, and validation rows choose their settings."""
-    scores = trial.train_rivals(tasks, n_jobs, detectors)
-    return scores.drop(columns=["truth", "scores"], errors="ignore")
+    return totals(trial.train_rivals(tasks, n_jobs, detectors))
 
 
 # %%
@@ -351,7 +354,7 @@ def hold_contests(made, entered, validated, times, ridge, flips, folds, epochs):
     shuffled = shuffled_folds([p for p in made.puzzles if p.about["wavelength"] == 1], folds)
     unseen = unseen_time(made.puzzles, folds) + longer
     with_alarms = trial.train_rivals(shuffled + unseen, n_jobs, list(trial.RIVALS))
-    rivals = with_alarms.drop(columns=["truth", "scores"])
+    rivals = totals(with_alarms)
     others = [rivals, choose_best(rivals), tune_others(shuffled + unseen, entered.yours)]
     everyone = pd.concat(networks + others, ignore_index=True)
     everyone["percent"] = 100 * everyone.accuracy
@@ -380,11 +383,11 @@ page.fair_gap(contests | entered)
 
 
 # %%
-def with_lead(scores: pd.DataFrame, contests: Results) -> pd.DataFrame:
-    """Adds each row's lead over the best classical learner of its contest and seed."""
+def lead_over_best(scores: pd.DataFrame, contests: Results) -> pd.Series:
+    """Each row's lead over the best classical learner of its contest and seed."""
     keys = [*CONTEST, "seed"]
     best = contests.everyone.query("model == @BEST").set_index(keys).percent
-    return scores.assign(lead=100 * scores.accuracy - scores.join(best, on=keys).percent)
+    return 100 * scores.accuracy - scores.join(best, on=keys).percent
 
 
 def vote(voters: pd.DataFrame) -> float:
@@ -401,10 +404,10 @@ PERIODIC = ["Periodic SVM", "Sum of sinusoids", "Periodic Gaussian process"]
 def tune_on_features(made, contests, folds):
     tasks = unseen_time([p for p in made.puzzles if p.about["wavelength"] == 1], folds)
     featured = [seeing(quantum_features(task.x, task.seed, 1), task) for task in tasks]
-    tuned = with_lead(tune_others(featured, ["RBF SVM"]), contests)
+    tuned = tune_others(featured, ["RBF SVM"])
     voters = contests.with_alarms.query("unseen and wavelength == time == 1 and model in @PERIODIC")
     voted = tuned.seed.map({each: vote(rows) for each, rows in voters.groupby("seed")})
-    tuned = tuned.rename(columns={"lead": "over_best"}).assign(vote=voted)
+    tuned = tuned.assign(over_best=lead_over_best(tuned, contests), vote=voted)
     return {"tuned": tuned.assign(lead=100 * (tuned.accuracy - voted))}
 
 
@@ -472,7 +475,8 @@ def swap_circuits(contests, epochs):
         for name, draws in circuits.items():
             features = np.hstack([circuit(task.x) for circuit in draws])
             swapped.append(seeing(features, task, circuit=name, its_time=draws[0].time))
-    return {"swapped": with_lead(train_network(swapped, epochs), contests)}
+    scores = train_network(swapped, epochs)
+    return {"swapped": scores.assign(lead=lead_over_best(scores, contests))}
 
 
 mismatched = swap_circuits()

@@ -216,7 +216,9 @@ def whole_model(case: CommitmentCase) -> dict:
 
 
 # %%
-def highs(model: dict, gap: float = 0, relax: bool = False, deadline: float = np.inf):
+def highs(
+    model: dict, gap: float = 0, relax: bool = False, deadline: float = np.inf
+) -> optimize.OptimizeResult:
     """With ``relax``, a unit may be on by a fraction. The result also holds the ``seconds``."""
     problem = {"bounds": (model["least"], model["most"]), "constraints": model["rules"]}
     options = {"mip_rel_gap": gap, "time_limit": max(deadline - monotonic(), 0)}

@@ -49,6 +49,7 @@ def _tested(results: Results) -> pd.DataFrame:
 def _written(results: Results, value: float | Interval) -> str:
     """A score or a difference, with enough decimals to tell the best score from 1."""
     if isinstance(value, Interval):
+        value = value.within(-1, 1) if results.has_classes else value
         if value.low == value.high:  # the splits agree, which says nothing of its width
             return f"{_written(results, value.value)} in every split"
         return "{} ({} to {})".format(*(_written(results, each) for each in value))

@@ -58,8 +58,8 @@ def test_the_conclusion_follows_the_tuned_lead(page, shown, results, tuned, size
 
 def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, results):
     scores = pd.DataFrame({"seed": [1, 1, 0], "time": [1.0, 10.0, 1.0], "accuracy": 0.9})
-    found = method(12).with_lead(scores.assign(unseen=True, wavelength=1.0), results())
-    assert list(found.lead) == pytest.approx([90 - (81 + 3), 90 - (81 - 18), 90 - (97 + 9)])
+    found = method(12).lead_over_best(scores.assign(unseen=True, wavelength=1.0), results())
+    assert list(found) == pytest.approx([90 - (81 + 3), 90 - (81 - 18), 90 - (97 + 9)])
 
 
 def test_the_majority_decides_each_sample_however_sure_the_minority_is(method):

@@ -134,12 +134,13 @@ def draw_readings(records: Sequence[Record]) -> tuple[Figure, pd.DataFrame]:
     lines = max((text.count("\n") + 1 for text in words.values()), default=1)
     figure, ax = plt.subplots(figsize=(7.8, 2.5 + (0.06 + 0.13 * lines) * len(claims)))
     scales = outcomes[["low", "high"]].abs().max(axis=1).groupby(outcomes.claim).max()
+    size = min(7.5, 92 / max(1, len(readings)))  # so that neighbouring numbers do not touch
     for row in outcomes.itertuples():
         x, y = readings.index(row.reading), claims.index(row.claim)
         colour = VERDICT_COLOURS[row.verdict]
         ax.add_patch(Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.55, lw=0))
         value = 0 if abs(row.value) < 1e-12 * scales[row.claim] else row.value  # rounding's remains
-        ax.text(x, y, number(value), ha="center", va="center", fontsize=7.5)
+        ax.text(x, y, number(value), ha="center", va="center", fontsize=size)
     ax.set(xlim=(-0.5, len(readings) - 0.5), ylim=(len(claims) - 0.5, -0.5), frame_on=False)
     ax.tick_params(labeltop=True, labelbottom=False)
     headings = [textwrap.fill(name, 27, break_long_words=False) for name in readings]
