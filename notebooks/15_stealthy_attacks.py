@@ -593,7 +593,7 @@ page.answer(plan | tried | judged)
 page.advice(plan | tried | judged)
 
 # %% [markdown]
-# A passed residual test shows that the readings agree with each other, and not that they are true. A record of what is usual exposes a lie only if it is well beyond the leeway. To catch smaller ones, shrink the leeway, with protected meters or with a better forecast of the loads. A smaller `load_spread` shows what such a forecast would do. Each protected meter pins down about one way in which the loads can vary, so a grid with many large loads needs many. Set `network` to your own grid to see how many it needs.
+# A passed residual test shows that the readings agree with each other, and not that they are true. A record of what is usual exposes a careful attacker's lie only if it is well beyond the leeway. To catch smaller ones, shrink the leeway, with protected meters or with a better forecast of the loads. A smaller `load_spread` shows what such a forecast would do. Each protected meter pins down about one way in which the loads can vary, so a grid with many large loads needs many. Set `network` to your own grid to see how many it needs.
 #
 # Our loads vary independently, and the generators keep their set points. Real loads move together, which leaves more leeway in their total and less in how it is shared. The attackers aim at lines, and never at transformers. The snapshots have no order, so no detector can notice a sudden jump or a lie that lasts. The learners were trained on the very attacks that they were tested on, so expect less from them against a new one.
 #

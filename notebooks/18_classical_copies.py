@@ -676,7 +676,7 @@ page.kernels(concentrated)
 page.shots(plateaus | concentrated)
 
 # %% [markdown]
-# A factor near 1 means that width is free. At a fixed depth the factor falls towards 1 on a wide enough chain, because distant qubits matter less and less. But a fixed depth is also what a compressed copy exploits.
+# A factor near 1 means that width is free. At a fixed depth the factor falls towards 1 on a wide enough chain, because distant qubits matter less and less. But a fixed depth is also what a compressed copy exploits. Each further layer makes both the copy and the gradients dearer, and on a wide chain we have not mapped which becomes too dear first.
 #
 # ### Deep, but with small angles
 #
@@ -744,7 +744,7 @@ raced = race_small_angles()
 page.small_angles(raced | copied)
 
 # %% [markdown]
-# The exact simulation's time doubles with each qubit, so on a much wider chain only the copy and the machine are left in the race. Two things would help a machine. It reads all its qubits in the same shots, where Pauli propagation pays for each output. And the time that we charge for a shot is a wait for the qubits to reset, which another design could shorten. The classical side could improve too: ours is a few lines of NumPy on one core, which share their work among twelve rows.
+# The exact simulation's time doubles with each qubit, so on a much wider chain only the copy and the machine are left in the race. Three things would help a machine. It reads all its qubits in the same shots, where Pauli propagation pays for each output. The time that we charge for a shot is a wait for the qubits to reset, which another design could shorten. And a machine without noise could use [amplitude estimation](17_linear_solvers.ipynb#The-quantum-side), which repeats the circuit many times within one shot. An error of $\varepsilon$ then takes about $1/\varepsilon$ passes through the circuit, where averaging takes $1/\varepsilon^2$. That could close the gap to the copy. The classical side could improve too: ours is a few lines of NumPy on one core, which share their work among twelve rows.
 #
 # Small angles are no lasting cure for the plateau. The chain has $4n^2$ rotations, and each that splits the output's string multiplies it by a cosine. So a much wider chain needs smaller angles still, which helps the copy. Between small angles and random ones lies a range that we have not mapped: raise `SMALL` to see how soon the copy fails. Nor have we shown that any of these chains learns anything of use.
 #

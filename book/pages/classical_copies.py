@@ -259,9 +259,9 @@ def _race_in_words(results: Results) -> str:
     outcome = end.error.against(good, "meets", "misses", "is not clearly above or below")
     return (
         f"On {end.qubits} qubits, Pauli propagation takes {duration(end.seconds[PAULI])} for one "
-        f"output. Its error is {about(end.error.value)}% of that output's spread, which {outcome} "
-        f"our tolerance of {good:g}%. A perfect quantum machine would need "
-        f"{duration(end.seconds[PERFECT])} of repeated measurements to get down to {good:g}%. At "
+        f"output of a batch. Its error is {about(end.error.value)}% of that output's spread, which "
+        f"{outcome} our tolerance of {good:g}%. A perfect quantum machine that averages its "
+        f"measurements would need {duration(end.seconds[PERFECT])} to get down to {good:g}%. At "
         f"this size, an exact simulation takes {duration(end.seconds[EXACT])}."
     )
 
@@ -376,10 +376,11 @@ def answer(results: Results) -> None:
         f"**{finding}** {series}More qubits alone do not make a circuit hard to copy. By "
         f"compressing its state, a laptop simulates a chain of {qubits} qubits with {uploads} "
         f"layers of gates exactly, in {time}.\n\n"
-        f"A circuit that has both many qubits and many layers escapes that copy. {plateau}\n\n"
+        f"A wide chain with two layers for each qubit escapes that copy. {plateau}\n\n"
         f"The usual remedy is to keep its angles small, here within ±{results.small:g} radians. "
         f"But that helps another classical copy. {_race_in_words(results)} We did not race wider "
-        "chains or larger angles, so they stay an open question.",
+        "chains or larger angles, so they stay an open question. Nor did we race *amplitude "
+        "estimation*, which would make a perfect machine far faster than averaging does.",
         figure="small_angles",
     )
     copied = f"{len(cards) - len(escaped)} of the" if escaped else "all"
@@ -409,7 +410,7 @@ def advice(results: Results) -> None:
         f"{about(end.error.value)}% of the output's usual variation, where we aimed for {good:g}%. "
         f"An exact simulation took {duration(end.seconds[EXACT])} at that size. "
         "`gridqml run classical_copies -p models mine.py` tries four ways of copying on "
-        "your own circuit.",
+        "your own circuit, but draws its weights at random over a whole turn.",
     )
 
 

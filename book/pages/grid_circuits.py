@@ -372,12 +372,11 @@ def _headline(results: Results) -> str:
             "simulates it exactly does as well."
         )
     start = "We found no use for a quantum computer here."
-    only = f"{start} The circuit beats our cheap classical imitations only on labels built for it"
-    if _leads_when_built(results, "With noise", "Cheap imitation"):
-        return f"{only}, and a laptop can simulate it exactly."
-    if _leads_when_built(results, "Without noise", "Cheap imitation"):
-        noisy = ", and only without noise" if "With noise" in results.chosen else ""
-        return f"{only}{noisy}. A laptop can simulate it exactly."
+    if any(_leads_when_built(results, way, "Cheap imitation") for way in _MACHINES):
+        return (
+            f"{start} The circuit beats our cheap classical imitations only on labels built for "
+            "it, and a laptop can simulate it exactly."
+        )
     if any(_leads_when_built(results, way, "Data only") for way in _MACHINES):
         return (
             f"{start} On labels built for it, the circuit beats learners that see only data, but "

@@ -215,9 +215,9 @@ def findings(monkeypatch):
     ("case", "words"),
     [
         ({"natural": WIN}, "On stealthy attacks the circuit beats"),
-        ({"noisy": WIN}, "built for it, and a laptop"),
-        ({}, "and only without noise"),
-        ({"second": None}, "built for it. A laptop"),
+        ({"quiet": TIE, "noisy": WIN}, "built for it, and a laptop"),
+        ({}, "built for it, and a laptop"),
+        ({"second": None}, "built for it, and a laptop"),
         ({"quiet": TIE}, "did not clearly beat cheap"),
         ({"quiet": TIE, "data": 70}, "no lead held up"),
     ],
