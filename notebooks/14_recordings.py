@@ -613,7 +613,7 @@ elsewhere = try_elsewhere()
 page.by_condition(elsewhere)
 
 # %% [markdown]
-# Nobody knows beforehand which event will come. So the answer sets the quantum features against one rival, which the validation samples choose. It has the highest *average precision*, the mean precision over all recalls, across these conditions and the chapter's own, each counted once.
+# Nobody knows beforehand which event will come. So beside the RBF SVM, the answer sets the quantum features against one more rival, which the validation samples choose from the other detectors. It has the highest *average precision*, the mean precision over all recalls, across these conditions and the chapter's own, each counted once. That score flatters a learner that was tuned on it, and is not the share caught, so look at the figures too.
 
 
 # %%
@@ -622,7 +622,7 @@ def choose_rival(learned, watched, elsewhere):
     at_home = pd.concat([learned.by_learner, watched.by_residual]).assign(condition="As recorded")
     trials = pd.concat([at_home, elsewhere.by_condition])
     means = trials.pivot_table("validation_score", "condition", "model")
-    return {"rival": means.mean().drop("Quantum features").idxmax()}
+    return {"rival": means.mean().drop(["Quantum features", "RBF SVM"]).idxmax()}
 
 
 chosen = choose_rival()

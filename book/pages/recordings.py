@@ -292,13 +292,10 @@ def answer(results: Results) -> None:
     others, rival = _conditions(results), results.rival
     size = (
         f"At {false_alarms(results)}, a support-vector machine catches {means[QUANTUM]:.0f}% of "
-        f"the false samples with these features, and {means['RBF SVM']:.0f}% without."
+        f"the false samples with these features, and {means['RBF SVM']:.0f}% without. "
+        "Of the other rivals, the best on the validation samples of all our trials is "
+        f"*{escape(rival)}*, {_in_words(rival)}. It catches {means[rival]:.0f}%."
     )
-    if rival != "RBF SVM":
-        size += (
-            f" The rival that does best on validation samples, *{escape(rival)}*, is "
-            f"{_in_words(rival)}. It catches {means[rival]:.0f}%."
-        )
     if results.settings["labels"]:
         text = f"**On your labels, quantum features {_standing(*attacks.values())}.** {size}"
     else:
@@ -306,7 +303,7 @@ def answer(results: Results) -> None:
         text = (
             f"**Over {len(attacks)} ordinary attacks, quantum features {_effect(results)} what a "
             f"learner catches.** {size} Attack by attack, the features are {_tally(attacks)}.\n\n"
-            f"Under other events or attackers they are {_tally(others)}, and their rival's worst "
+            f"Under other events or attackers they are {_tally(others)}, and that rival's worst "
             f"result is {_worst(others, rival)}. Where the paper's recipe picks the false samples "
             f"to suit the features, they {', and '.join(built)}."
         )
@@ -335,9 +332,10 @@ def _comparison(results: Results) -> str:
 
 def advice(results: Results) -> None:
     rival, others, action = results.rival, _conditions(results), "start with a classical detector"
-    if rival in FITS:
+    average = caught(_on_attacks(results))
+    if rival in FITS and not report.beats(average, "RBF SVM", rival):
         action = "fit the normal readings, and flag those that stray from the fit"
-    if _winners({"Average": caught(_on_attacks(results))}):
+    if _winners({"Average": average}):
         action = "try quantum features beside a classical detector"
     text = f"**To find false samples in a recording, {action}.** {_comparison(results)}"
     if any(rival not in report.leaders(scores) for scores in others.values()):

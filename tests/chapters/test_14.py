@@ -26,7 +26,7 @@ def tidy(tables, by):
     return wide.stack().reset_index(name="caught").eval("validation_score = caught / 100")
 
 
-def results(attacks, conditions=None, false_alarms=0.01, labels="", rival="RBF SVM"):
+def results(attacks, conditions=None, false_alarms=0.01, labels="", rival=MINE):
     rows = tidy(attacks, "attack")
     is_learner = rows.model.isin(["Quantum features", "RBF SVM"])
     return Results(
@@ -90,9 +90,18 @@ def test_the_answer_quotes_what_the_figures_draw(ours, page, shown, undrawn, fin
 
 
 def test_validation_samples_choose_the_rival_whatever_the_test_samples_say(ours):
-    found = results({"Bias": scores(40, 50, **{SAGS: 90})})
-    found.by_learner["validation_score"] = 0.99
-    assert ours.choose_rival.__wrapped__(found, found, found) == {"rival": "RBF SVM"}
+    found = results({"Bias": scores(40, 50, **{SAGS: 90, TRACKING: 60})})
+    found.by_learner["validation_score"] = 1.0  # the answer quotes these two in any case
+    found.by_residual.loc[found.by_residual.model == TRACKING, "validation_score"] = 0.99
+    assert ours.choose_rival.__wrapped__(found, found, found) == {"rival": TRACKING}
+
+
+@pytest.mark.parametrize(
+    ("svm", "action"), [(50, "fit the normal"), (70, "start with a classical")]
+)
+def test_a_fit_is_not_advised_where_the_svm_beats_it(page, shown, svm, action):
+    page("recordings").advice(results({"Bias": scores(40, svm, **{TRACKING: 60})}, rival=TRACKING))
+    assert action in shown[-1]
 
 
 def test_the_answer_follows_each_attack_and_not_the_average(page, shown, findings):
