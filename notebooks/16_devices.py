@@ -293,7 +293,10 @@ def on_machine(name: str, fitted: list[tuple], rows: int, shots: int) -> pd.Data
 # %%
 def without_stalls(errors: pd.DataFrame) -> pd.DataFrame:
     is_deaf = (errors.source == "device") & (errors.error == 0)
-    return errors[~is_deaf.groupby([errors.model, errors.seed]).transform("any")]
+    stalled = is_deaf.groupby([errors.model, errors.seed]).transform("any")
+    if errors.seed.mask(stalled).groupby(errors.model).nunique().min() < 2:
+        raise ValueError("Stalls leave a network fewer than two fits to average. Raise n_seeds.")
+    return errors[~stalled]
 
 
 @experiment

@@ -66,11 +66,15 @@ def test_the_answer_follows_the_ratios(ours, page, shown, noise, over_plane, wor
 
 
 def test_a_stalled_fit_is_left_out_whole_and_no_other(ours):
-    fits = [(model, seed) for model in ("QNN", "QCNN") for seed in (0, 1)]
+    fits = [(model, seed) for model in ("QNN", "QCNN") for seed in (0, 1, 2)]
     rows = [(*fit, source, 3.0) for fit in fits for source in ("shots", "device")]
     errors = pd.DataFrame(rows, columns=["model", "seed", "source", "error"])
-    errors.loc[7, "error"] = 0  # the noise does not reach the last fit
-    assert list(ours.without_stalls(errors).index) == [0, 1, 2, 3, 4, 5]
+    errors.loc[11, "error"] = 0  # the noise does not reach the last fit
+    assert list(ours.without_stalls(errors).index) == list(range(10))
+    for stalled in [9, 11], [7, 9, 11]:
+        errors.loc[stalled, "error"] = 0
+        with pytest.raises(ValueError, match="Raise n_seeds"):
+            ours.without_stalls(errors)
 
 
 def test_noise_dominates_where_the_shots_error_has_fallen_to_it(ours, page, shown, undrawn):
