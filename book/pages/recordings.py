@@ -333,7 +333,7 @@ def _comparison(results: Results) -> str:
 def advice(results: Results) -> None:
     rival, others, action = results.rival, _conditions(results), "start with a classical detector"
     average = caught(_on_attacks(results))
-    if rival in FITS and not report.beats(average, "RBF SVM", rival):
+    if rival in FITS and report.beats(average, rival, "RBF SVM"):
         action = "fit the normal readings, and flag those that stray from the fit"
     if _winners({"Average": average}):
         action = "try quantum features beside a classical detector"

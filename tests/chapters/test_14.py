@@ -97,9 +97,9 @@ def test_validation_samples_choose_the_rival_whatever_the_test_samples_say(ours)
 
 
 @pytest.mark.parametrize(
-    ("svm", "action"), [(50, "fit the normal"), (70, "start with a classical")]
+    ("svm", "action"), [(50, "fit the normal"), (60, "start with a classical")]
 )
-def test_a_fit_is_not_advised_where_the_svm_beats_it(page, shown, svm, action):
+def test_a_fit_is_advised_only_where_it_beats_the_svm(page, shown, svm, action):
     page("recordings").advice(results({"Bias": scores(40, svm, **{TRACKING: 60})}, rival=TRACKING))
     assert action in shown[-1]
 
