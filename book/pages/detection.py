@@ -359,6 +359,17 @@ def readings(records: list[report.Record]) -> None:
     show_figure(figure, "readings", caption, outcomes)
 
 
+def _doubt(leads: pd.Series) -> str:
+    """What the seeds leave open, if they show no clear difference."""
+    _, low, high = _median(leads).within(-100, 100)
+    if low == high or not low <= 0 <= high:
+        return ""
+    return (
+        f" It is no proof of a tie: over {len(leads)} seeds, its 95% interval runs from "
+        f"{number(low)} to {number(high)} points."
+    )
+
+
 def answer(results: Results) -> None:
     gap, tuned = _median(_gap(results)), _median(results.tuned.lead)
     same, wrong_time, layout, _ = map(_median, _leads_by_circuit(results).values())
@@ -368,7 +379,8 @@ def answer(results: Results) -> None:
         "classical network, as we rebuilt it. With both sides tuned, they score "
         f"{_judged(tuned, 'a vote of three classical learners')}.** The paper reports over 25 "
         "points for the first. The second is for a support-vector machine on the features, tested "
-        "on a stretch of unseen time. With the paper's network in its place, they score "
+        f"on a stretch of unseen time.{_doubt(results.tuned.lead)} With the paper's network in "
+        "that machine's place, the features score "
         f"{_judged(untuned, 'the best of six classical learners')}.\n\n"
         f"When {_labelled_by(results.longest)}, a network that is given that circuit scores "
         f"{_points(same)} the best classical learner. It scores {_points(layout)} that learner if "

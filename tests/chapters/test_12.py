@@ -56,6 +56,16 @@ def test_the_conclusion_follows_the_tuned_lead(page, shown, results, tuned, size
     assert f"{size} a vote of three classical learners, which is {outcome}.**" in shown[0]
 
 
+@pytest.mark.parametrize(
+    ("tuned", "span"),
+    [(UNCLEAR, "−9 to 30"), (AHEAD - 2, "0 to 40"), (AHEAD, ""), (BEHIND, ""), (0 * AHEAD, "")],
+)
+def test_an_unclear_lead_comes_with_its_interval(page, shown, results, tuned, span):
+    page("detection").answer(results(tuned))
+    assert ("no proof of a tie" in shown[0]) == bool(span)
+    assert not span or f"over 6 seeds, its 95% interval runs from {span} points." in shown[0]
+
+
 def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, results):
     scores = pd.DataFrame({"seed": [1, 1, 0], "time": [1.0, 10.0, 1.0], "accuracy": 0.9})
     found = method(12).lead_over_best(scores.assign(unseen=True, wavelength=1.0), results())
@@ -73,7 +83,7 @@ def test_the_sentences_quote_what_their_figures_draw(page, shown, results, undra
     ours.headline(found)
     ours.answer(found)
     assert "38.5 points above its classical network" in shown[-1]
-    assert "in its place, they score 2 points below the best of six" in shown[-1]
+    assert "place, the features score 2 points below the best of six" in shown[-1]
     assert "labels anew, a network that is given that circuit scores 19.2 points above" in shown[-1]
     assert "7.7 points above that learner if it knows only" in shown[-1]
     assert "and 6 points below it if that time is 1% off" in shown[-1]
