@@ -161,7 +161,9 @@ def two_layers(n_in: int, n_out: int) -> list[learn.Layer]:
 
 
 MEAN = Contender("Mean", "classical", DummyRegressor())
-RIDGE = Contender("Ridge regression", "classical", Ridge(), parameter="alpha", knob=(1e-4, 10))
+RIDGE = Contender(
+    "Ridge regression", "classical", learn.WideRidge(), parameter="alpha", knob=(1e-4, 10)
+)
 HUBER = replace(RIDGE, name="Huber regression", regressor=learn.Huber())
 HEAD_START = {"on_plane": True, "patterns": 256}
 KERNEL_RIDGE = Contender("Kernel ridge", "classical", learn.KernelRegressor(), **HEAD_START)
@@ -299,11 +301,11 @@ def one_seed(
     harder: trial.Limits, draw: partial, contenders: list[Contender], wrong: dict, keep: bool
 ) -> tuple[dict, dict]:
     """One seed's tables, and its predictions if we `keep` them."""
+    originals = [each for each in contenders if not each.ablation]
+    again = pd.concat([harder.after_switching(originals), harder.on_wrong_data(originals, **wrong)])
     data, heavier = draw(harder.seed)
     outcome = trial.run_trial(contenders, harder.rules, data, heavier, keep, harder.conditions())
     as_trained = pd.concat([outcome.limits, harder.of_solvers(draw.keywords["overload"])])
-    originals = [each for each in contenders if not each.ablation]
-    again = pd.concat([harder.after_switching(originals), harder.on_wrong_data(originals, **wrong)])
     tables = {
         "scores": outcome.scores,
         "curves": outcome.curves,

@@ -30,6 +30,7 @@ from gridqml.learn import (
     Preprocessed,
     Sequential,
     TorchRegressor,
+    WideRidge,
 )
 from gridqml.quantum import QuantumLayer, power_flow_circuit
 
@@ -41,6 +42,7 @@ MODELS = [
     CircuitRegressor(*CIRCUIT, observables=["ZZ", "IZ"], epochs=12, learning_rate=0.05),
     TorchRegressor(torch.nn.Linear, epochs=12, learning_rate=0.05),
     Huber(),
+    WideRidge(),
     KernelRegressor(),
     KernelClassifier(),
     KernelRegressor(zz_feature_map(2), 0.3),

@@ -38,6 +38,7 @@ from gridqml.learn import (
     Preprocessed,
     Quantum,
     Regressor,
+    WideRidge,
     load_model,
     save_model,
 )
@@ -64,6 +65,27 @@ def test_huber_on_wide_rows_weighs_them_as_scikit_learns_ridge_would(alpha, monk
     by_ridge = Huber(alpha).fit(x, y)
     assert by_ridge.row_weights_.min() < 0.1
     np.testing.assert_allclose(by_gram.row_weights_, by_ridge.row_weights_, atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [40, 260, 400])
+@pytest.mark.parametrize("model", [WideRidge(1e-4), WideRidge(10), Huber(1)])
+def test_a_wide_fit_is_scikit_learns_for_few_rows_for_many_and_when_saved(model, rows, tmp_path):
+    rng = np.random.default_rng(rows)
+    x, new = np.split(np.c_[rng.normal(3, 1, (rows + 99, 260)), np.ones(rows + 99)], [rows])
+    y = x @ rng.normal(size=(261, 80)) + rng.standard_t(1, (rows, 1))
+    expected = Ridge(model.alpha).fit(x, y, model.fit(x, y).row_weights_).predict(new)
+    y[:] = 0  # the model has its own copy
+    save_model(model, tmp_path / "wide.model")
+    for fitted, count in (model, 3), (model, 99), (load_model(tmp_path / "wide.model"), 99):
+        np.testing.assert_allclose(fitted.predict(new[:count]), expected[:count], 1e-5, 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("alpha", "unit"), [(0, 1), (1e-4, 1e6)])
+def test_a_wide_fit_needs_no_ridge_to_speak_of(alpha, unit):
+    rng = np.random.default_rng(0)
+    x, slopes = unit * rng.normal(size=(400, 260)), rng.normal(size=(260, 4)) / unit
+    np.testing.assert_allclose(Huber(alpha).fit(x, x @ slopes).predict(2 * x), 2 * x @ slopes, 1e-6)
 
 
 def test_patterns_lose_only_what_lies_outside_them_and_are_saved(tmp_path):

@@ -21,7 +21,7 @@ from gridqml.learn.export import NotSaveable
 from gridqml.learn.holdout import Split
 from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Draws, Layer, Quantum, hidden
-from gridqml.learn.linear import Huber
+from gridqml.learn.linear import Huber, WideRidge
 from gridqml.learn.models import (
     HUBER,
     LINEAR,
@@ -89,6 +89,7 @@ __all__ = [
     "Split",
     "TorchRegressor",
     "TrainingRange",
+    "WideRidge",
     "are_as_printed",
     "choose",
     "choose_once",

@@ -11,6 +11,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.utils import gen_batches
 from torch import nn
 
 from gridqml.grid import Linearised
@@ -20,7 +21,7 @@ from gridqml.learn.classifiers import LayeredClassifier
 from gridqml.learn.detector_network import DetectorNetwork
 from gridqml.learn.kernel_models import KernelClassifier, KernelModel, KernelRegressor
 from gridqml.learn.layers import Dense, Quantum
-from gridqml.learn.linear import Huber
+from gridqml.learn.linear import WideRidge
 from gridqml.learn.models import Formula, Regressor
 from gridqml.learn.preprocessing import Preprocessed
 from gridqml.learn.scaling import Scale
@@ -108,8 +109,9 @@ def _(model: Regressor) -> list[Step]:
 
 
 @steps_of.register
-def _(model: Huber) -> list[Step]:
-    return [_columns(np.flatnonzero(model.varies_)), *steps_of(model.ridge_)]
+def _(model: WideRidge) -> list[Step]:
+    ridge = model.ridge_
+    return [_columns(np.flatnonzero(model.varies_)), _linear(ridge.coef_.T, ridge.intercept_)]
 
 
 @steps_of.register
@@ -117,8 +119,9 @@ def _(model: Formula) -> list[Step]:
     if not isinstance(flow := model.function, Linearised) or flow.layout.settings:
         raise _refusal(flow)
     width = len(flow.layout.units)
-    values = flow(np.eye(width + 1, width))
-    return [_linear(values[:-1] - values[-1], values[-1])]
+    base, blocks = flow(np.zeros((1, width))), gen_batches(width, 256)
+    slopes = [flow(np.eye(k.stop - k.start, width, k.start)) - base for k in blocks]
+    return [_linear(np.vstack(slopes), base[0])]
 
 
 @steps_of.register

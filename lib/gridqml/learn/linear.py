@@ -1,11 +1,11 @@
-"""Robust linear regression for thousands of outputs at once."""
+"""Plain and robust linear regression for thousands of outputs at once."""
 
-from collections.abc import Callable
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,54 +21,93 @@ def mixtures(y: np.ndarray) -> np.ndarray:
     return y @ np.random.default_rng(0).standard_normal((y.shape[1], _MIXTURES))
 
 
-def _ridge_residuals(x: np.ndarray, y: np.ndarray, alpha: float) -> Callable:
-    """From the rows' weights to the residuals of that ridge regression.
+class _DualRidge:
+    """scikit-learn's ``Ridge`` for one table of features, through the Gram matrix of its rows.
 
-    With about as many columns as rows, or more, one Gram matrix of the rows serves all weights.
+    That matrix serves every set of weights. The coefficients are found only once many rows need
+    them: a search asks each candidate for a few rows, which is less work than thousands of outputs.
     """
-    if x.shape[1] < max(_WIDE, len(x) / 2):
-        return lambda weights: y - Ridge(alpha).fit(x, y, weights).predict(x).reshape(y.shape)
-    gram = (centred := x - x.mean(0, dtype=float)) @ centred.T
 
-    def residuals(weights: np.ndarray) -> np.ndarray:
-        means = gram @ (shares := weights / weights.sum())
-        kernel, targets = gram - means - (means - shares @ means)[:, None], y - shares @ y
-        ridge = KernelRidge(alpha, kernel="precomputed").fit(kernel, targets, weights)
-        return targets - kernel @ ridge.dual_coef_
+    def __init__(self, x: np.ndarray, alpha: float) -> None:
+        self._alpha, self._origin = alpha, x.mean(0, dtype=float)
+        self._x = x - self._origin
+        self._gram = self._x @ self._x.T
 
-    return residuals
+    def fit(self, _: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
+        vars(self).pop("coef_", None)
+        shares = weights / weights.sum()
+        means, self._centre, self._mean = self._gram @ shares, shares @ self._x, shares @ y
+        kernel = self._gram - means
+        kernel -= (means - shares @ means)[:, None]
+        kernel[np.diag_indices(len(y))] += self._alpha / weights
+        self._solve = partial(linalg.cho_solve, linalg.cho_factor(kernel.T, overwrite_a=True))
+        self._y = y - self._mean
+        return self
+
+    @cached_property
+    def coef_(self) -> np.ndarray:
+        return self._solve(self._y).T @ (self._x - self._centre)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._mean - self.coef_ @ (self._origin + self._centre)
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        if len(x) > self._mean.size / 4:
+            return x @ self.coef_.T + self.intercept_
+        steps = x - (self._origin + self._centre)
+        return self._solve(self._x @ steps.T - steps @ self._centre).T @ self._y + self._mean
 
 
-class Huber(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Ridge regression under Huber's loss on each row's whole residual, by reweighting.
-
-    A faulty reading spoils a row, so whole rows are down-weighted: one whose residual is more than
-    twice the median counts in proportion less. scikit-learn's fits each output by itself, which
-    takes minutes on a large grid.
+class WideRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Ridge regression, as in scikit-learn, but quicker to tune on a grid of many buses.
 
     Attributes:
         row_weights_: Each training row's weight, from 0 to 1.
     """
 
-    def __init__(self, alpha: float = 1e-4) -> None:
+    def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         x, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
         self.feature_range_ = np.array([x.min(0), x.max(0)])
-        self.varies_ = np.ptp(x, axis=0) > 0
+        self.varies_ = self.feature_range_[0] < self.feature_range_[1]
         self.varies_[0] = True  # so that there is always a column
-        x, few = x[:, self.varies_], mixtures((y / y.std(0).clip(1e-9)).reshape(len(y), -1))
-        weights, residuals = np.ones(len(x)), _ridge_residuals(x, few, self.alpha)
-        for _ in range(_HUBER_ROUNDS):
-            sizes = np.linalg.norm(residuals(weights), axis=1)
-            earlier = weights
-            weights = np.minimum(1, (2 * np.median(sizes) + 1e-12) / (sizes + 1e-12))
-            if np.array_equal(weights, earlier):  # as they are at once where no row stands out
-                break
-        self.ridge_, self.row_weights_ = Ridge(self.alpha).fit(x, y, weights), weights
+        x = x[:, self.varies_]
+        is_wide = x.shape[1] >= max(_WIDE, len(x) / 2) and y[0].size > 1
+        # A smaller ridge would drown in the rounding of the Gram matrix.
+        is_firm = is_wide and self.alpha > 1e-13 * len(x) * x.var(0).sum()
+        ridge = _DualRidge(x, self.alpha) if is_firm else Ridge(self.alpha)
+        self.row_weights_ = self._weigh_rows(ridge, x, y)
+        self.ridge_ = ridge.fit(x, y, self.row_weights_)
         return self
+
+    def _weigh_rows(self, ridge: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.ones(len(x))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         return self.ridge_.predict(validate_data(self, X, reset=False)[:, self.varies_])
+
+
+class Huber(WideRidge):
+    """Ridge regression under Huber's loss on each row's whole residual, by reweighting.
+
+    A faulty reading spoils a row, so whole rows are down-weighted: one whose residual is more than
+    twice the median counts in proportion less. scikit-learn's fits each output by itself, which
+    takes minutes on a large grid.
+    """
+
+    def __init__(self, alpha: float = 1e-4) -> None:
+        super().__init__(alpha)
+
+    def _weigh_rows(self, ridge: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        weights, few = np.ones(len(x)), mixtures((y / y.std(0).clip(1e-9)).reshape(len(y), -1))
+        for _ in range(_HUBER_ROUNDS):
+            fitted = ridge.fit(x, few, weights).predict(x).reshape(few.shape)
+            earlier, sizes = weights, np.linalg.norm(few - fitted, axis=1)
+            weights = np.minimum(1, (2 * np.median(sizes) + 1e-12) / (sizes + 1e-12))
+            if np.array_equal(weights, earlier):  # as they are at once where no row stands out
+                break
+        return weights

@@ -16,6 +16,7 @@ from gridqml.io.saved.fusing import fused
 from gridqml.io.saved.steps import as_function
 from gridqml.learn.circuit_walk import on_backend, parts_of
 from gridqml.learn.export import NotSaveable, steps_of
+from gridqml.learn.models import Formula
 from gridqml.learn.preprocessing import TrainingSet
 from gridqml.learn.scores import relative_error, shortfall, voltage_errors
 from gridqml.learn.stacks import fit_in_turn
@@ -77,7 +78,8 @@ class Rules:
 
 def error_against(train_y: np.ndarray) -> Error:
     """A model's ``relative_error``, against these training voltages. On no rows it is NaN."""
-    return lambda model, x, y: relative_error(model.predict(x), y, train_y) if len(x) else np.nan
+    alike = np.outer([-1, 1], train_y.std(0))  # two rows with the same spread
+    return lambda model, x, y: relative_error(model.predict(x), y, alike) if len(x) else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,12 +225,16 @@ def _on_machine(
 
 
 def _seconds_per_case(model: BaseEstimator, x: np.ndarray) -> float:
-    """A classical model is timed as it is saved, which is free of scikit-learn's overhead."""
-    predict = model.predict
+    """A classical model is timed as it is saved, which is free of scikit-learn's overhead.
+
+    A formula counts at the faster of its two forms, since on a large grid that is the sparse one.
+    """
+    forms = [model.predict]
     if np.isnan(circuit_cost(model).per_case):
         with suppress(NotSaveable):
-            predict = as_function(fused(steps_of(model)))
-    return cpu_seconds(partial(predict, x)) / len(x)
+            saved = as_function(fused(steps_of(model)))
+            forms = [*forms, saved] if isinstance(model, Formula) else [saved]
+    return min(cpu_seconds(partial(predict, x)) for predict in forms) / len(x)
 
 
 def _engineers_checks(

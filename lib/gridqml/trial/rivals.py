@@ -1,5 +1,6 @@
 """The standard contenders of the fair trial."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from gridqml.grid.splits import grid_of, trial_layout
 from gridqml.learn.adam_models import CircuitRegressor
 from gridqml.learn.kernel_models import KernelRegressor
 from gridqml.learn.layers import Dense, Layer, hidden
-from gridqml.learn.linear import Huber
+from gridqml.learn.linear import Huber, WideRidge
 from gridqml.learn.models import QCNN, QNN
 from gridqml.quantum import Circuit, FidelityKernel
 from gridqml.trial.contenders import Contender
@@ -29,14 +30,15 @@ def classical_contenders(source: Grid | Profiles, components: int = 6) -> list[C
     def two_layers(n_in: int, n_out: int) -> list[Layer]:
         return [*hidden(n_in, 64, 64), Dense(64, n_out, hidden=False)]
 
+    linear = partial(Contender, parameter="alpha", knob=(1e-4, 10))
     quadratic = make_pipeline(PolynomialFeatures(2), Ridge())
     grid = grid_of(source)
     linearised = Linearised(grid, trial_layout(source)) if grid.equations else None
     return [
         Contender("Mean", "classical", DummyRegressor()),
         *([Contender("Linearised", "classical", formula=linearised)] if linearised else []),
-        Contender("Ridge regression", "classical", Ridge(), parameter="alpha", knob=(1e-4, 10)),
-        Contender("Huber regression", "classical", Huber(), parameter="alpha", knob=(1e-4, 10)),
+        linear("Ridge regression", "classical", WideRidge()),
+        linear("Huber regression", "classical", Huber()),
         Contender("Kernel ridge", "classical", KernelRegressor(), **_HEAD_START),
         Contender(
             "Quadratic", "classical", quadratic, parameter="alpha", knob=(1e-8, 100),

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import Ridge
 
 from gridqml.grid import Cases, Grid, Linearised, Profiles, Rows, draw_cases, evenly, solve
 from gridqml.grid import conditions as change
@@ -17,7 +16,7 @@ from gridqml.grid.impedances import count_impedances
 from gridqml.grid.layout import Layout
 from gridqml.grid.scenarios import outputs
 from gridqml.grid.splits import grid_of, trial_layout
-from gridqml.learn.linear import Huber
+from gridqml.learn.linear import Huber, WideRidge
 from gridqml.learn.preprocessing import Preprocessed, TrainingSet
 from gridqml.learn.scores import shortfall
 from gridqml.learn.tuning import tune
@@ -192,7 +191,7 @@ class Limits:
             found.append((REFITTED, name, refit(self._grid, *kept[:2])(kept[2][0])))
         found += [(c.name, name, c.formula(x)) for c in contenders if c.formula and len(x)]
         found += self._retrained(contenders, measured[0], measured[1], {name: measured[2]})
-        ridge = Contender(CORRECTED, "classical", Ridge(), parameter="alpha", knob=(1, 1e5))
+        ridge = Contender(CORRECTED, "classical", WideRidge(), parameter="alpha", knob=(1, 1e5))
         corrections = self._retrained([ridge], errors[0], errors[1], {name: errors[2]})
         found += [(model, name, solver + correction) for model, _, correction in corrections]
         return self._table(found, {name: truth})

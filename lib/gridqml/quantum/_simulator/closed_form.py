@@ -66,7 +66,8 @@ class ClosedForm:
 def _terms(stages: Stages, products: ZProducts) -> Iterator[Term]:
     """Every term that is not always zero. Chain q is qubit q's vector, and n + q is its axis."""
     n, live = stages.qubits, _nonzero_components(stages)
-    tableau = Clifford(stages.entanglers[0].inverse()).tableau  # X and Z, carried back
+    nothing = Clifford(np.eye(2 * n, dtype=bool), validate=False)  # Qiskit's own starts in doubles
+    tableau = nothing.compose(stages.entanglers[0].inverse()).tableau  # X and Z, carried back
     carried = [Pauli((row[n:-1], row[:n], 2 * int(row[-1]))) for row in tableau]
 
     def string(qubit: int, axis: int) -> Pauli:
