@@ -23,9 +23,9 @@
       {% set both = ratio["all tuned with equal budgets"] %}
       {% set linear = ratio["tuned QCNN ÷ Huber regression"] %}
       {% macro outcome(ratio) %}{{ ratio.against(1, "beats", "loses to", "does not clearly beat") }}{% endmacro %}
-      When both are tuned, the first paper's hybrid {{ outcome(both) }} its classical network, with
-      {{ both | rounded }} times the squared error. As the paper builds it, it {{ outcome(linear) }} a
-      linear fit that resists outliers.
+      When both are tuned, the first paper's hybrid has {{ both | rounded }} times the squared error of
+      its classical network, {{ both.against(1, "so it wins", "so it loses", "a gap that may be chance") }}.
+      The hybrid {{ outcome(linear) }} a linear fit that resists outliers in the training data.
       {% if "robust loss and a linear path in both" in ratio %}
       If both networks are rebuilt to resist outliers too, the hybrid
       {{ outcome(ratio["robust loss and a linear path in both"]) }} the classical one.
@@ -34,7 +34,7 @@
     title: "Power flow: hybrid's error ÷ classical network's"
     rows:
       default: Ours, at the paper's settings
-      only the quantum models tuned: Only the hybrid tuned
+      only the quantum models tuned: Only the hybrid tuned (unfair)
       all tuned with equal budgets: Both tuned
       robust loss and a linear path in both: Both rebuilt to resist outliers
 
@@ -59,8 +59,8 @@
       a vote of three classical learners
       {%- if fair.low > 0 %}, by {{ fair | rounded }} points{% endif %}.
       {% if longer.low > 0 and not fair.low > 0 %}
-      They do beat the classical learners when a circuit that runs ten times as long makes the labels anew, and the
-      quantum learner is given that circuit.
+      They win clearly on a harder puzzle, whose labels are made anew by a longer circuit, but the
+      quantum learner needs that circuit.
       {% endif %}
       An ordinary computer simulates the circuit with ease.
   picture:

@@ -60,7 +60,7 @@ page, quick = open_chapter("16_devices", "0.4.0", globals())
 #
 # A superconducting quantum computer is a chip of a hundred or so qubits, and it resembles a grid in one way: each qubit is wired to only a few neighbours. A gate on two qubits can act only along such a *coupling*. Every gate is slightly wrong, and so is every reading. The maker measures those errors about daily, and calls the result the *calibration*.
 #
-# IBM ships one day's calibration of many of its machines with its client. We look closely at one machine from each of three generations: an Eagle, a Heron and a Nighthawk. Each is named after a city. Machines of one generation differ too, so more Herons run beside them. The first three in the list cover the chip's three revisions.
+# IBM ships one day's calibration of many of its machines with its client. We look closely at one machine from each of three generations: an Eagle, a Heron and a Nighthawk. Each is named after a city. Machines of one generation differ too, so we also test more Herons. The first three of those in the next cell are one of each revision of that chip.
 
 # %%
 MACHINES = {"Eagle": "fake_brussels", "Heron": "fake_boston", "Nighthawk": "fake_miami"}
@@ -69,7 +69,7 @@ herons = ["boston", "torino", "fez", "aachen", "pittsburgh", "kingston", "marrak
 page.calibrations(machines)
 
 # %% [markdown]
-# One more machine is [yours](#Your-machine). We open it now, so that a missing account stops the chapter before any training. This sends nothing. It sets the budget, which lasts until this cell runs again.
+# You can also [name a machine yourself](#Your-machine). We connect to it now, so that a missing account stops the chapter before any training. This sends nothing. It sets the budget, which lasts until this cell runs again.
 #
 # A function that is marked `@experiment` takes its arguments from the notebook's variables of the same names. Its results remember them, so that no figure or answer can mix two runs.
 
@@ -126,7 +126,7 @@ def train_models(seed, n_seeds, steps):
 trained = train_models()
 
 # %% [markdown]
-# To study the machine by itself, we cut each model open at its circuit. This small engine notes which angles the model asks for, and answers with whatever means we hand it. The [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
+# To study the machine by itself, we cut each model open at its circuit. The `Relay` below stands in for the circuit. It records the angles that the model sends, and returns any *means*, the averages of measurements on the qubits, that we give it. The [quantum features](09_quantum_data.ipynb#From-a-state-to-nine-numbers) of the second paper are a fourth task, whose result is the means themselves.
 
 
 # %%
@@ -287,7 +287,7 @@ def on_machine(name: str, fitted: list[tuple], rows: int, shots: int) -> pd.Data
 
 
 # %% [markdown]
-# A hybrid can [stall](06_qcnn.ipynb) in training, and then predicts the same voltages whatever its circuit returns. Noise cannot reach such a fit, so we leave it out, and say how many there were.
+# A hybrid can [stall](06_qcnn.ipynb) in training, and then predicts the same voltages whatever its circuit returns. Noise cannot reach such a fit, so we leave it out. If there were any, the next caption counts them.
 
 
 # %%
@@ -357,7 +357,7 @@ page.crossings(crossed)
 #
 # Ten times the accuracy takes a hundred times the shots.
 #
-# The factor 8 belongs to that read-out. A **geared read-out** does better, as the dials of an old electricity meter do. The six standard deviations turn one qubit through half a circle, and a second qubit $g$ times as far. The first says which turn the second is on. The second is measured for its sine in half the shots and for its cosine in the rest, which gives its angle with a variance of $1.5/N$ on average. A radian of it is $6\sigma/(\pi g)$, and so
+# The factor 8 belongs to that read-out. A **geared read-out** does better, as the dials of an old electricity meter do. It uses two qubits as a coarse and a fine dial. As the voltage crosses its range of six standard deviations, the coarse qubit turns through half a circle, and the fine one $g$ times as far. The coarse dial only has to say which turn the fine one is on. Half of the shots measure the sine of the fine dial's angle, and half its cosine, which gives that angle with a variance of $1.5/N$ on average. One radian of it stands for $6\sigma/(\pi g)$, and so
 #
 # $$
 # N = \frac{1.5}{e^2} \left( \frac{6}{\pi g} \right)^2 \approx \frac{5.5}{g^2 e^2} .
@@ -398,7 +398,7 @@ fits = [np.isclose(shots_for(error, g), 4096, rtol=0.04) for g, error in drawn.i
 confirm(all(fits), "Both formulas give the number of shots that we drew.")
 
 # %% [markdown]
-# With a rival's error for $e$, they give the shots with which the perfect quantum model merely ties. The rivals are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. A heavier load bends the map, which makes the fitted rivals worse and the tie cheaper.
+# Put a rival's error in place of $e$, and the formulas give the shots that a perfect quantum model needs just to tie with it. The rivals are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. Under a heavier load the power flow is less linear, so the fitted rivals are worse, and fewer shots tie with them.
 #
 # A circuit that learns only the plane's residuals has a smaller range to cover. For it, $e$ is the rival's error as a share of the plane's.
 
@@ -433,7 +433,7 @@ page.shots_to_tie(floor)
 # %% [markdown]
 # Where a line lies above the dotted one, a model with that read-out cannot reach that rival with those shots, however well it is trained and however quiet the machine. On the right the plane is reached at once, but only because the plane itself is doing the work.
 #
-# So the floor is that of a read-out, and no law. A higher gear lowers it further, and a train of gears is [phase estimation](17_linear_solvers.ipynb). Each asks for a circuit that holds the voltage that much more finely.
+# So the least number of shots depends on the read-out. A higher gear lowers it further, and a train of gears is [phase estimation](17_linear_solvers.ipynb). Each asks for a circuit that holds the voltage that much more finely.
 #
 # ## Hours and money
 #
@@ -522,7 +522,7 @@ def ratios_of(errors: pd.DataFrame) -> pd.DataFrame:
 
 
 # %% [markdown]
-# Noise is an obstacle if, on every machine, it clearly exceeds the shots' error in one of the paper's networks. Otherwise it is not the obstacle if both clearly lose to the plane without it.
+# We call noise an obstacle if, on every machine, it clearly causes more error than the shots do in one of the paper's two networks. Failing that, we ask whether both networks clearly lose to the linear fit even on a perfect machine. If they do, noise is not what holds them back.
 
 
 # %%
@@ -556,7 +556,7 @@ page.answer(simulated | crossed | compared)
 page.advice(floor)
 
 # %% [markdown]
-# A power flow is useful only when it is precise, and precision from counting is dear. So give a circuit only the small correction that a classical model leaves, or a task that needs little precision. When you are quoted a machine's noise, ask which machine, and at how many shots.
+# A power flow is useful only when it is precise, and precision takes very many shots. So give a circuit only the small correction that a classical model leaves, or a task that needs little precision. When you are quoted a machine's noise, ask which machine, and at how many shots.
 #
 # These machines are simulated. The simulation has each gate's and each reading's error on one day, but not the drift between calibrations, the disturbance of one qubit by another, or the decay of a qubit that idles. A real machine will most likely do worse. The models were trained exactly, on one small grid. Training under shots, or for longer, can lower the QCNN's error, and training under noise might absorb some of the device's shift.
 #

@@ -178,8 +178,8 @@ def corrections(results: Results) -> None:
 
     report.say(
         f"On {_name(heron)} at {shots:,} shots, extrapolation {effect('QNN', 'QNN')}, and "
-        f"{effect('Quantum features', 'quantum features')}. It pays only where the device's error "
-        "is larger than the sampling error that it magnifies."
+        f"{effect('Quantum features', 'quantum features')}. It magnifies the shots' error, so it "
+        "pays only in a row of the table whose noise is well above that."
     )
 
 
@@ -242,7 +242,8 @@ def shots_to_tie(results: Results) -> None:
         ax.axhline(shots, color="0.3", linestyle=":")
     caption = (
         "The shots that a perfect model on a perfect machine needs to tie with each rival, by its "
-        f"read-out. Bands are 95% intervals over seeds, and the dotted line is {shots:,} shots."
+        "read-out. Bands, where they are wider than the lines, are 95% intervals over seeds. The "
+        f"dotted line is {shots:,} shots."
     )
     report.show_figure(figure, "floor", caption, results.ties)
     linear, geared, on_top = (
@@ -340,15 +341,17 @@ def answer(results: Results) -> None:
         f"**At {shots} shots (repeated measurements) for each case, noise is "
         f"{NOISE_IS[results.is_obstacle]}** On the 4-bus system and a perfect machine, the quantum "
         f"network (QNN) is out by {error['QNN', 'all']}% of the voltages' spread and the hybrid "
-        f"(QCNN) by {error['QCNN', 'all']}%, against a linear fit's {plane}%.\n\n"
+        f"(QCNN) by {error['QCNN', 'all']}%, against a linear fit's {plane}%. Even with "
+        f"unlimited shots, the QNN is out by {error['QNN', 'model']}%.\n\n"
         f"In the hybrid, the shots alone cause an error of {error['QCNN', 'shots']}%. The error "
         "from noise alone depends on which IBM machine we simulate, from "
         f"{about(noises.iloc[0])}% on the one called {_name(noises.index[0])} to "
-        f"{about(noises.iloc[-1])}% on {_name(noises.index[-1])}. More shots do nothing for the "
-        "noise. Uncorrected, it becomes the larger of the two errors past "
+        f"{about(noises.iloc[-1])}% on {_name(noises.index[-1])}. More shots shrink the first "
+        "error but not the second, so uncorrected noise becomes the larger one past "
         f"{_crossing_range(results, 'none')}.\n\n"
         f"At {shots} shots, a circuit that only corrects the linear fit (the re-uploading QNN) "
-        f"clearly beats that fit on {_on_how_many(on_top.over_plane)}, and a quadratic fit on "
+        f"clearly beats that fit on {_on_how_many(on_top.over_plane)}. The stronger rival is a "
+        "classical quadratic fit, which it clearly beats on "
         f"{_on_how_many(on_top.over_quadratic)}.",
         figure="sources",
     )
@@ -367,12 +370,12 @@ def advice(results: Results) -> None:
     )
     report.show_advice(
         "researcher",
-        "**Work out how many measurements your accuracy needs, before you worry about hardware "
-        "noise.** To match a quadratic fit on a small grid, even a perfect quantum model needs "
-        f"{linear} measurements for each case, if each voltage is in proportion to one qubit's "
-        f"average, as in the first paper. It would need {geared} with a finer read-out on two "
-        f"qubits, or {on_top} if it only corrected a linear fit. A real, trained circuit may need "
-        "far more.",
+        "**Work out how many runs of your circuit you need, before you worry about hardware "
+        "noise.** Each run gives a random result, so an accurate answer is the average of many. To "
+        "predict a small grid's voltages as well as a quadratic fit does, even a perfect quantum "
+        f"model needs {linear} runs for each case, if it reads each voltage off one qubit's "
+        f"average. It would need {geared} with a finer read-out on two qubits, or {on_top} if it "
+        "only corrected a linear fit. A real, trained circuit may need far more.",
     )
 
 

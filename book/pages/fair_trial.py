@@ -458,8 +458,8 @@ def advice(results: Results) -> None:
     report.show_advice(
         "engineer",
         f"**Time your power flow solver before you train a model to replace it.** On the {name} "
-        f"grid ours, which solves many cases at once, takes {duration(offers.seconds[SOLVER])} for "
-        f"{results.settings['n_cases']:,} cases. {then}",
+        f"grid, our solver takes {duration(offers.seconds[SOLVER])} for "
+        f"{results.settings['n_cases']:,} cases, by solving many at once. {then}",
     )
     wins = results.winning_side == "quantum" and not results.too_short
     noisy = _under_noise(results)[1] if results.settings["backend"] else []

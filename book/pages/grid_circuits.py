@@ -460,9 +460,10 @@ def advice(results: Results) -> None:
         "researcher",
         "**Before you claim a lead for a circuit, let a classical computer imitate it a few qubits "
         "at a time, and add a real machine's noise.** We gave a circuit that is wired like a grid "
-        "a task that was made to suit it. Against such imitations, in a promising setting, "
+        "a sorting task that was made to suit it, and compared its accuracy with such imitations. "
+        "In a setting that we picked as promising, "
         f"{_both_ways(results, 'Without noise')}. {_at_shots(results)} Look first for a real task "
-        "that suits such a circuit, since that takes no quantum computer.",
+        "that suits such a circuit: you can do that without a quantum computer.",
     )
 
 

@@ -395,8 +395,9 @@ def advice(results: Results) -> None:
     report.show_advice(
         "researcher",
         "**Compare a quantum solver of linear equations with a classical one that reuses its work "
-        "from case to case.** To get a single number about the largest grid that we tried, an "
-        f"ideal quantum machine would need {total[IDEAL]}, even if loading its data were free. "
+        "from case to case.** Suppose that you want only one total, and not every bus's angle, and "
+        "that loading the data is free. On the largest grid that we tried, an "
+        f"ideal quantum machine would still need {total[IDEAL]}. "
         f"An ordinary computer takes {total[NEW_LINES]}, even after a line has changed.",
     )
 

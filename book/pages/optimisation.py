@@ -362,18 +362,20 @@ def advice(results: Results) -> None:
     report.show_advice(
         "engineer",
         f"**{keep} scheduling generators with the solver that you have.** On {case.units:,} "
-        f"{'' if case.yours else 'simple '}generators, a free one {_reached(case, results)}.{fit} "
-        "If you are offered a quantum optimiser, ask for a race against your own solver, on your "
-        "own case, with every rule kept and all the tuning counted.",
+        f"{'' if case.yours else 'simple '}generators, an open-source solver "
+        f"{_reached(case, results)}.{fit} If you are offered a quantum optimiser, ask for a race "
+        "against your own solver, on your own case, with every rule kept and all the tuning "
+        "counted.",
     )
     report.show_advice(
         "researcher",
         "**Race a quantum optimiser against classical methods that are offered the same "
         "shortcuts.** On our toy schedules, with each method in its quickest form, a perfect "
         f"machine running our QAOA would take {duration(quickest.seconds[QAOA])}, and simulated "
-        f"annealing takes {duration(quickest.seconds[ANNEALING])}. Report separately what is lost "
-        "by turning the problem into bits, and what by the search. If you seek a quantum lead, "
-        "try a case on which a good solver struggles to close its last fraction of a percent.",
+        f"annealing takes {duration(quickest.seconds[ANNEALING])}. A poor schedule can come from "
+        "rewriting the problem in bits or from the search, so report each loss. If you seek a "
+        "quantum lead, try a case on which a good solver struggles to close its last fraction of "
+        "a percent.",
     )
 
 

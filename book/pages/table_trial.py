@@ -529,8 +529,9 @@ def _in_brief(results: Results) -> str:
 def advice(results: Results) -> None:
     report.show_advice(
         "researcher",
-        "**Before you claim a quantum lead on a table, hold out whole groups of rows, give the "
-        "classical rivals every column, and try your model without its circuit.** With that done, "
+        "**Before you claim a quantum lead on a table of data, make the test fair.** Keep related "
+        "rows, such as those from one site, all in training or all in testing. Give the classical "
+        "rivals every column, and try your model without its circuit. With that done, "
         f"{_in_brief(results)}",
     )
 

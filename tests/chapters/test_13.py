@@ -177,7 +177,11 @@ def test_the_finding(method, page, monkeypatch, quantum, noisy, n_cases, wins, w
     ("n_cases", "without", "words"),
     [
         (10**6, [], "worth a change. If you need more speed, first try stopping the solver early"),
-        (10**6, ["Early", "Good"], "10 s for 1,000,000 cases. No learned model was accurate"),
+        (
+            10**6,
+            ["Early", "Good"],
+            "10 s for 1,000,000 cases, by solving many at once. No learned model was accurate",
+        ),
         (10**9, ["Early"], "worth using, but only for ordinary loads."),
     ],
 )

@@ -142,14 +142,14 @@ def headline_claims(hybrid, quantum, detector, longer=SMALL, **fields):
 @pytest.mark.parametrize(
     ("outcomes", "lead", "hybrid", "detector"),
     [
-        ((HALF, HALF, SMALL), "Yes,", "beats", "beat"),
-        ((EVEN, HALF, LOSS), "In some", "does not clearly beat", "lose to"),
-        ((DOUBLE, EVEN, SMALL), "Not in our tests, except", "loses to", "beat"),
-        ((DOUBLE, DOUBLE, NONE), "Not in our tests, except", "loses to", "do not clearly beat"),
+        ((HALF, HALF, SMALL), "Yes,", "so it wins", "beat"),
+        ((EVEN, HALF, LOSS), "In some", "a gap that may be chance", "lose to"),
+        ((DOUBLE, EVEN, SMALL), "Not in our tests, except", "so it loses", "beat"),
+        ((DOUBLE, DOUBLE, NONE), "Not in our tests, except", "so it loses", "do not clearly beat"),
         (
             (DOUBLE, DOUBLE, NONE, NONE),
             "Not in our tests, once",
-            "loses to",
+            "so it loses",
             "do not clearly beat",
         ),
     ],
@@ -157,9 +157,9 @@ def headline_claims(hybrid, quantum, detector, longer=SMALL, **fields):
 def test_the_first_pages_answer_follows_the_intervals(outcomes, lead, hybrid, detector):
     text = write_answer(HEADLINES, headline_claims(*outcomes))
     assert text.startswith(f'<div class="answer">\n\n**{lead}') and INCOMPLETE not in text
-    assert f"hybrid {hybrid} its classical network, with {outcomes[0][0]} times" in text
-    assert f"they {detector} a vote" in text and "it loses to a linear fit" in text
-    assert ("makes the labels anew" in text) == (len(outcomes) == 3 and detector != "beat")
+    assert f"{outcomes[0][0]} times the squared error of its classical network, {hybrid}." in text
+    assert f"they {detector} a vote" in text and "hybrid loses to a linear fit" in text
+    assert ("labels are made anew" in text) == (len(outcomes) == 3 and detector != "beat")
 
 
 def test_the_first_page_adds_only_the_sentences_that_the_reference_words_differently():
@@ -168,7 +168,7 @@ def test_the_first_page_adds_only_the_sentences_that_the_reference_words_differe
     assert write_answer(HEADLINES, ours, moved) == write_answer(HEADLINES, ours)
     text = write_answer(HEADLINES, ours, headline_claims(DOUBLE, DOUBLE, NONE))
     before, after = text.split(REFERENCE_DIFFERS)
-    assert "hybrid does not clearly beat its" in before and "hybrid loses to its" in after
+    assert "a gap that may be chance" in before and "so it loses" in after
     assert "linear fit" not in after
 
     ours, other = (
