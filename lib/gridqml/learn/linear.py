@@ -1,6 +1,6 @@
 """Plain and robust linear regression for thousands of outputs at once."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,41 +22,51 @@ def mixtures(y: np.ndarray) -> np.ndarray:
 
 
 class _DualRidge:
-    """scikit-learn's ``Ridge`` for one table of features, through the Gram matrix of its rows.
-
-    That matrix serves every set of weights. The coefficients are found only once many rows need
-    them: a search asks each candidate for a few rows, which is less work than thousands of outputs.
-    """
+    """scikit-learn's ``Ridge`` on one table, whose rows' Gram matrix serves every fit."""
 
     def __init__(self, x: np.ndarray, alpha: float) -> None:
         self._alpha, self._origin = alpha, x.mean(0, dtype=float)
         self._x = x - self._origin
         self._gram = self._x @ self._x.T
 
-    def fit(self, _: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
-        vars(self).pop("coef_", None)
+    def fit(self, _: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "_DualFit":
         shares = weights / weights.sum()
-        means, self._centre, self._mean = self._gram @ shares, shares @ self._x, shares @ y
+        means, centre, mean = self._gram @ shares, shares @ self._x, shares @ y
         kernel = self._gram - means
         kernel -= (means - shares @ means)[:, None]
         kernel[np.diag_indices(len(y))] += self._alpha / weights
-        self._solve = partial(linalg.cho_solve, linalg.cho_factor(kernel.T, overwrite_a=True))
-        self._y = y - self._mean
-        return self
+        factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+        return _DualFit(self._origin + centre, mean, (factor, self._x - centre, y - mean))
+
+
+class _DualFit:
+    """A fitted ridge, which finds its coefficients only once many rows need them.
+
+    A search asks each candidate for a few rows, which is less work than thousands of outputs.
+
+    Args:
+        unsolved: The Gram matrix's Cholesky factor, and the centred features and targets.
+    """
+
+    def __init__(self, centre: np.ndarray, mean: np.ndarray, unsolved: tuple) -> None:
+        self._centre, self._mean, self._unsolved = centre, mean, unsolved
 
     @cached_property
     def coef_(self) -> np.ndarray:
-        return self._solve(self._y).T @ (self._x - self._centre)
+        factor, x, y = self._unsolved
+        slopes, self._unsolved = linalg.cho_solve(factor, y, check_finite=False).T @ x, ()
+        return slopes
 
     @property
     def intercept_(self) -> np.ndarray:
-        return self._mean - self.coef_ @ (self._origin + self._centre)
+        return self._mean - self.coef_ @ self._centre
 
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        if len(x) > self._mean.size / 4:
-            return x @ self.coef_.T + self.intercept_
-        steps = x - (self._origin + self._centre)
-        return self._solve(self._x @ steps.T - steps @ self._centre).T @ self._y + self._mean
+    def predict(self, new: np.ndarray) -> np.ndarray:
+        if not self._unsolved or len(new) > self._mean.size / 4:
+            return new @ self.coef_.T + self.intercept_
+        factor, x, y = self._unsolved
+        influence = linalg.cho_solve(factor, x @ (new - self._centre).T, check_finite=False)
+        return influence.T @ y + self._mean
 
 
 class WideRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
