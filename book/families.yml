@@ -71,7 +71,7 @@
     {% set gap = claims["fdi-gap-1"] %}
     {% set fair = gap["on unseen time, with both sides tuned"] %}
     {% if not gap.default.low > 0 %}Not clearly:
-    {% elif not fair.low > 0 %}Only against a weak rival:
+    {% elif not fair.low > 0 %}Mostly against a weak rival:
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
     {% else %}Yes:{% endif %}
     they gain {{ gap.default | rounded }} percentage points of accuracy on the paper's network, and
