@@ -22,6 +22,7 @@ from sklearn.tree import DecisionTreeRegressor
 from gridqml.grid import (
     Cases,
     Dataset,
+    Linearised,
     Physics,
     Rows,
     base_cases,
@@ -42,8 +43,17 @@ from gridqml.learn import (
     load_model,
     save_model,
 )
+from gridqml.learn.models import Formula
 from gridqml.quantum import Circuit, FidelityKernel, QuantumLayer, power_flow_circuit
-from gridqml.trial import Contender, Detector, Rules, run_trial, standard_contenders, with_ablations
+from gridqml.trial import (
+    Contender,
+    Detector,
+    Rules,
+    protocol,
+    run_trial,
+    standard_contenders,
+    with_ablations,
+)
 
 
 def test_huber_ignores_faulty_rows():
@@ -383,3 +393,16 @@ def test_ablations_are_added_once_to_contenders_and_to_detectors():
         once = with_ablations([entrant], 6)
         assert [each.name for each in once] == ["a", "a, unentangled", "a, classical twin"]
         assert with_ablations(once, 6) == once
+
+
+def test_the_linearised_flow_counts_at_the_faster_of_its_two_equal_forms(monkeypatch):
+    flow = Linearised(load_grid("case300"))  # wide enough to be saved in several blocks
+    x, answers = np.random.default_rng(0).normal(size=(2, len(flow.layout.units))), []
+
+    def clock(form):
+        answers.append(form())
+        return 6.0 * len(answers)
+
+    monkeypatch.setattr(protocol, "cpu_seconds", clock)
+    assert protocol._seconds_per_case(Formula(flow), x) == 3
+    np.testing.assert_allclose(*answers, atol=1e-6)

@@ -80,6 +80,10 @@ class _CircuitNetwork(_PapersNetwork):
         unused = _PAPERS_CIRCUIT if self.circuit else {}
         return {k: v for k, v in super().table_settings().items() if k not in unused}
 
+    def holds_circuit(self, n_in: int, n_out: int) -> bool:
+        """The paper's circuit is not built to find out, since on a large grid that is costly."""
+        return self.circuit is None or super().holds_circuit(n_in, n_out)
+
     def _given_circuit(self) -> Circuit:
         if not (isinstance(self.circuit, tuple) and len(self.circuit) == 3):
             raise ValueError(

@@ -143,6 +143,7 @@ class Limits:
             truths[name], guesses[name] = truths[name][solved], guess[solved]
             cases[name] = changed.take(solved)
         learning = rows.pop("train"), rows.pop("validation")
+        del cases["train"], truths["train"], guesses["train"]  # a large grid needs the room
         found = [row for name in rows for row in self._by_solvers(name, cases[name], truths[name])]
         for contender, name in product(contenders, rows):
             if isinstance(contender.formula, Linearised):

@@ -82,7 +82,8 @@ def _terms(stages: Stages, products: ZProducts) -> Iterator[Term]:
             letters = np.where(joined.x, joined.z, 2)[acted]
             if live[acted, letters].all():
                 along = np.array([3 * (n + q) + k for q, k in zip(qubits, axes, strict=True)], int)
-                yield output, 1 - int(joined.phase), np.append(3 * acted + letters, along)
+                factors = np.append(3 * acted + letters, along).astype(np.int32)
+                yield output, 1 - int(joined.phase), factors
 
 
 def _nonzero_components(stages: Stages) -> np.ndarray:
