@@ -223,3 +223,12 @@ def test_a_kernels_shots_scatter_as_those_of_its_circuits_do(ours):
     drawn, run = ours.measured(kernel, 0, 50), kernel.on(quantum.ExactEngine(50))
     spreads = [np.std(each(x, x[:20]) - exact) for each in (drawn, run)]
     assert spreads[0] == pytest.approx(spreads[1], rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("has_classes", "ends"), [(True, "−1.000 to 1.000"), (False, "−2.000 to 3.000")]
+)
+def test_a_difference_of_accuracies_stays_within_one(page, has_classes, ends):
+    scores = pd.DataFrame({"seed": [0, 1], "model": "Mine", "score": 0.5})
+    results = Results(scores=scores, has_classes=has_classes)
+    assert page("table_trial")._written(results, report.Interval(0.5, -2, 3)) == f"0.500 ({ends})"

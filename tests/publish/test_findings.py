@@ -99,7 +99,7 @@ def test_the_classical_networks_answer(ratio, answer):
     ("gap", "fair", "answer"),
     [
         (NONE, NONE, "Not clearly:"),
-        (LARGE, NONE, "Only against"),
+        (LARGE, NONE, "Mostly against"),
         (LARGE, SMALL, "Yes, but mostly"),
         (LARGE, LARGE, "Yes:"),
     ],
