@@ -42,12 +42,12 @@ MODELS = [
     CircuitRegressor(*CIRCUIT, observables=["ZZ", "IZ"], epochs=12, learning_rate=0.05),
     TorchRegressor(torch.nn.Linear, epochs=12, learning_rate=0.05),
     Huber(),
-    WideRidge(),
     KernelRegressor(),
     KernelClassifier(),
     KernelRegressor(zz_feature_map(2), 0.3),
     DetectorNetwork(epochs=15),
     CircuitClassifier(*CIRCUIT, epochs=12, learning_rate=0.1),
+    WideRidge(),
 ]
 EXCEPTIONS = {
     MODELS[4]: dict.fromkeys(
