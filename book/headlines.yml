@@ -5,7 +5,7 @@
 #               is typed here either.
 #   picture     a panel of the page's picture: its title, and words for each reading or control
 - claim: pf-test-qcnn
-  says: "Power flow: test error, hybrid ÷ classical network"
+  says: "Power flow, at the paper's settings: test error, hybrid ÷ classical network"
   as_percent: true
   answer:
     - >-
@@ -59,8 +59,8 @@
       a vote of three classical learners
       {%- if fair.low > 0 %}, by {{ fair | rounded }} points{% endif %}.
       {% if longer.low > 0 and not fair.low > 0 %}
-      They win clearly on a harder puzzle, whose labels are made anew by a longer circuit, but the
-      quantum learner needs that circuit.
+      They win clearly on a harder puzzle, whose labels are made anew by a longer circuit, if the
+      quantum learner is given that circuit and runs it without noise.
       {% endif %}
       An ordinary computer simulates the circuit with ease.
   picture:

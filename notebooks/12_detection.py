@@ -73,7 +73,7 @@ page, quick = open_chapter("12_detection", "0.4.0", globals())
 #
 # Each seed repeats the whole experiment with its own device, waveforms and networks, and gives one gap.
 #
-# Now and then a seed draws a device that gives almost no gap, for [a reason that we show below](#Why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up accuracies and gaps by their medians. These are the paper's five claims, and what each needs in order to count as reproduced.
+# Now and then a seed draws a device that gives almost no gap, for [a reason that we show below](#Why-some-seeds-have-no-gap). The seeds thus fall into two clusters, so we sum up accuracies and gaps by their medians. A change from one wavelength to another has no such clusters, and keeps its mean. These are the paper's five claims, and what each needs in order to count as reproduced.
 
 # %% tags=["claims"]
 paper = {"points": 1000, "epochs": 500, "folds": 10, "flips": 0.05}

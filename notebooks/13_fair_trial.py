@@ -144,7 +144,7 @@ def early_solvers(feeder: grid.Grid, tolerance: float = 1e-4) -> dict[str, parti
 #
 # The *linearised* power flow takes one Newton step from the base case. It needs the grid's model, but no data. Ridge and [Huber](02_datasets.ipynb#How-nearly-linear-is-the-map?) regression make a linear fit from data alone.
 #
-# Power flow is nearly linear, and a flexible model would spend most of its training on that easy part. So we give our nonlinear models a head start, the classical and the quantum ones alike:
+# Power flow is nearly linear, and a flexible model would spend most of its training on that easy part. So all our nonlinear models but the paper's own two get a head start, the classical and the quantum ones alike:
 #
 # 1. Make a linear fit from the loads to the voltages.
 # 2. Train the model to predict what that fit gets wrong. Those errors are the *residuals*.

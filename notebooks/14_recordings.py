@@ -613,7 +613,7 @@ elsewhere = try_elsewhere()
 page.by_condition(elsewhere)
 
 # %% [markdown]
-# Nobody knows beforehand which event will come. So beside the RBF SVM, the answer sets the quantum features against one more rival, which the validation samples choose from the other detectors. It has the highest *average precision*, the mean precision over all recalls, across these conditions and the chapter's own, each counted once. That score flatters a learner that was tuned on it, and is not the share caught, so look at the figures too.
+# Nobody knows beforehand which event will come. So beside the RBF SVM, the answer at the top of this page sets the quantum features against one more rival, which the validation samples choose from the other detectors. It has the highest *average precision*, the mean precision over all recalls, across these conditions and the chapter's own, each counted once. That score flatters a learner that was tuned on it, and is not the share caught, so look at the figures too.
 
 
 # %%

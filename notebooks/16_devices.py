@@ -312,9 +312,9 @@ simulated = simulate()
 page.sources_of_error(simulated)
 
 # %% [markdown]
-# Independent errors add as squares, so the largest source nearly sets the total. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
+# Errors add roughly as squares, so the largest source mostly sets the total. The re-uploading QNN's circuit carries only a small correction, so an error in that circuit stays small too.
 #
-# The next table looks at the circuit's means themselves, and at what the two corrections do for them.
+# The next table looks at the circuit's means themselves, and at what the two corrections do for them. Each column draws its own shots, so small differences between columns are chance.
 
 # %%
 page.corrections(simulated)
@@ -398,7 +398,7 @@ fits = [np.isclose(shots_for(error, g), 4096, rtol=0.04) for g, error in drawn.i
 confirm(all(fits), "Both formulas give the number of shots that we drew.")
 
 # %% [markdown]
-# Put a rival's error in place of $e$, and the formulas give the shots that a perfect quantum model needs just to tie with it. The rivals are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. Under a heavier load the power flow is less linear, so the fitted rivals are worse, and fewer shots tie with them.
+# Put a rival's error in place of $e$, and the formulas give the shots that a perfect quantum model needs just to tie with it. The rivals, fitted here on other rows than before, are a plane, a quadratic, and a solver whose voltages are right to $10^{-8}$ pu. Under a heavier load the power flow is less linear, so the fitted rivals are worse, and fewer shots tie with them.
 #
 # A circuit that learns only the plane's residuals has a smaller range to cover. For it, $e$ is the rival's error as a share of the plane's.
 

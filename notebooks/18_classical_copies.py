@@ -642,7 +642,7 @@ plateaus = measure_gradients()
 page.gradients(plateaus)
 
 # %% [markdown]
-# Kernels have no weights, but they fail in the same way, which is called *concentration*: all rows come to look equally unlike. The *fidelity kernel* compares whole states, and the *projected kernel* compares the qubits one by one. We try both on paper 2's circuit, and count the shots at which the sampling error falls to the spread of what is measured.
+# Kernels have no weights, but they can fail in the same way, which is called *concentration*: all rows come to look equally unlike. The *fidelity kernel* compares whole states, and the *projected kernel* compares the qubits one by one. We try both on paper 2's circuit, and count the shots at which the sampling error falls to the spread of what is measured.
 
 
 # %%

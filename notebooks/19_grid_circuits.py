@@ -845,7 +845,7 @@ page.attacks(attacked)
 # %% [markdown]
 # ## All the leads together
 #
-# A lead is clear if its 95% interval excludes zero. To be of use, a quantum computer would need a clear lead on the attacks, with shots, over every classical rival, the exact simulation included.
+# A lead is clear if its 95% interval excludes zero. To be of use, a quantum computer would need a clear lead on the attacks, with shots, over every classical rival, the exact simulation included. On so few buses that is all but impossible, since the simulation gives what a perfect machine would. So we also ask the easier question: whether the simulated circuit leads the other rivals.
 
 
 # %%

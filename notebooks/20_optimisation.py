@@ -691,7 +691,7 @@ page.race(raced)
 page.growth(raced)
 
 # %% [markdown]
-# More layers, or a mixing step that keeps the rules by itself, may well take QAOA past HiGHS. On a toy that means little, since HiGHS is built for large problems and has an overhead on every call. It also proves its answer, while a sampler never knows when it may stop.
+# More layers, or a mixing step that keeps the rules by itself, may well put QAOA clearly ahead of HiGHS. On a toy that means little, since HiGHS is built for large problems and has an overhead on every call. It also proves its answer, while a sampler never knows when it may stop.
 #
 # So the verdict holds QAOA against every classical method, on the largest toys. Timings drift, so a lead counts only if its whole 95% interval is beyond a factor of `MARGIN`. To be called a win, it must also hold on the compact QUBO, with both sides paying for their tuning.
 

@@ -693,7 +693,7 @@ page.geometry(geometry)
 # %% [markdown]
 # ## What shots and a machine cost
 #
-# So far each circuit gave exact values. A machine only [estimates them from shots](05_shots_and_noise.ipynb), and [adds noise](16_devices.ipynb). We keep the models as they were trained, and let them predict in those two ways. A setting that is best without noise can be very fragile, so for each number of shots, 200 validation rows choose again among the fitted settings.
+# So far each circuit gave exact values. A machine only [estimates them from shots](05_shots_and_noise.ipynb), and [adds noise](16_devices.ipynb). We keep the models as they were trained, and let them predict in those two ways. A setting that is best without noise can be very fragile, so for each number of shots, up to 200 validation rows choose again among the fitted settings.
 #
 # A fidelity kernel needs a circuit for each pair of a test row and a training row, which is too many to simulate with noise. So we run 64 pairs on the machine, fit a straight line from their exact overlaps to the measured ones, and draw every pair's shots about that line. The other circuits run in full.
 

@@ -369,17 +369,19 @@ def answer(results: Results) -> None:
     if deep.factor.low > 1:
         plateau = (
             "But it is hard to train from a random start: each extra qubit multiplies the "
-            f"measurements for one gradient by {about(deep.factor.value)}, which would make "
+            f"measurements for one gradient by {about(deep.factor.value)}. If that trend held far "
+            "beyond the sizes that we measured, it would make "
             f"about $10^{{{math.log10(deep.shots_at_50):.0f}}}$ at 50 qubits."
         )
     report.show_answer(
         f"**{finding}** {series}More qubits alone do not make a circuit hard to copy. By "
         f"compressing its state, a laptop simulates a chain of {qubits} qubits with {uploads} "
         f"layers of gates exactly, in {time}.\n\n"
-        f"A wide chain with two layers for each qubit escapes that copy. {plateau}\n\n"
+        "A wide chain with two layers for each qubit would escape that copy. "
+        f"{plateau}\n\n"
         f"The usual remedy is to keep its angles small, here within ±{results.small:g} radians. "
-        f"But that helps another classical copy. {_race_in_words(results)} We did not race wider "
-        "chains or larger angles, so they stay an open question. Nor did we race *amplitude "
+        f"But that also helps an approximate copy. {_race_in_words(results)} We did not race "
+        "wider chains or larger angles, so they stay an open question. Nor did we race *amplitude "
         "estimation*, which would make a perfect machine far faster than averaging does.",
         figure="small_angles",
     )

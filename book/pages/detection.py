@@ -290,9 +290,10 @@ def measured(results: Results) -> None:
     )
     shots, errors = (rows.percent.median() for _, rows in noisy.groupby("measured", sort=False))
     say(
-        f"On these seeds the network scores {number(exact.percent.median())}% with exact features, "
-        f"{number(shots)}% with shots, and {number(errors)}% with the gates' errors too. The best "
-        f"classical learner scores {number(best.percent.median())}%."
+        f"On the first {exact.seed.nunique()} seeds, the network scores "
+        f"{number(exact.percent.median())}% with exact features, {number(shots)}% with shots, and "
+        f"{number(errors)}% with the gates' errors too. "
+        f"The best classical learner scores {number(best.percent.median())}%."
     )
 
 
@@ -365,7 +366,7 @@ def _doubt(leads: pd.Series) -> str:
     if low == high or not low <= 0 <= high:
         return ""
     return (
-        f" It is no proof of a tie: over {len(leads)} seeds, its 95% interval runs from "
+        f" This is no proof of a tie: over {len(leads)} seeds, the lead's 95% interval runs from "
         f"{number(low)} to {number(high)} points."
     )
 
@@ -378,16 +379,17 @@ def answer(results: Results) -> None:
         f"**At the paper's shortest wavelength, quantum features score {_points(gap)} its "
         "classical network, as we rebuilt it. With both sides tuned, they score "
         f"{_judged(tuned, 'a vote of three classical learners')}.** The paper reports over 25 "
-        "points for the first. The second is for a support-vector machine on the features, tested "
-        f"on a stretch of unseen time.{_doubt(results.tuned.lead)} With the paper's network in "
-        "that machine's place, the features score "
+        "points over its network. Our tuned contest gives the features to a support-vector machine "
+        f"(SVM), and tests on a stretch of unseen time.{_doubt(results.tuned.lead)} With the "
+        "paper's network in the SVM's place, the features score "
         f"{_judged(untuned, 'the best of six classical learners')}.\n\n"
         f"When {_labelled_by(results.longest)}, a network that is given that circuit scores "
         f"{_points(same)} the best classical learner. It scores {_points(layout)} that learner if "
         "it knows only the circuit's layout and searches for the evolution time, and "
-        f"{_points(wrong_time)} it if that time is 1% off. The false samples were chosen to suit "
-        "the quantum features, and an ordinary computer simulates the circuit, so nothing here "
-        "shows a need for a quantum computer."
+        f"{_points(wrong_time)} it if it is handed a time that is 1% off. All of this is without "
+        "hardware noise. The false samples were chosen to suit the quantum features, and an "
+        "ordinary computer simulates the circuit, so nothing here shows a need for a quantum "
+        "computer."
         + " These results are for your own device, and not the paper's."
         * bool(results.changed),
         figure="headline",

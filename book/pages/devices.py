@@ -350,8 +350,9 @@ def answer(results: Results) -> None:
         "error but not the second, so uncorrected noise becomes the larger one past "
         f"{_crossing_range(results, 'none')}.\n\n"
         f"At {shots} shots, a circuit that only corrects the linear fit (the re-uploading QNN) "
-        f"clearly beats that fit on {_on_how_many(on_top.over_plane)}. The stronger rival is a "
-        "classical quadratic fit, which it clearly beats on "
+        f"clearly beats that fit on {_on_how_many(on_top.over_plane)}. On a perfect machine it is "
+        f"out by {error['Re-uploading QNN', 'all']}%, and a classical quadratic fit by "
+        f"{about(_fits(results)[1])}%. It clearly beats that stronger rival on "
         f"{_on_how_many(on_top.over_quadratic)}.",
         figure="sources",
     )

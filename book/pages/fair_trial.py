@@ -70,7 +70,7 @@ def grid_and_rows(results: Results) -> None:
 
 
 def circuit_diagram(circuit: QuantumCircuit) -> None:
-    caption = "The re-uploading QNN's circuit. The quantum kernel's is like it, but has no weights."
+    caption = "The re-uploading QNN's circuit. The quantum kernel's is shorter, with no weights."
     report.show_figure(circuit.draw("mpl", fold=-1, scale=0.5), "circuit", caption)
 
 
@@ -352,7 +352,7 @@ def what_to_use(results: Results) -> str:
         text += f"The *{escape(early.lower())}* takes {took[early]}, and needs no training. "
     if model:
         text += (
-            "Of the models that are accurate enough, the leading one for speed is "
+            "Of the models that meet your tolerance with a margin, the leading one for speed is "
             f"{_named(results, model)}. It takes {took[model]} with its set-up."
         )
     else:

@@ -166,7 +166,7 @@ def map_of_leads(results: Results) -> None:
         "How many percentage points of accuracy the quantum features gain over a classical rival, "
         f"on labels that were built for them, with {results.settings['shots']:,} shots. Each box "
         "is one setting. Red is a lead, and a bold number's 95% interval over seeds excludes "
-        "zero. A blank box has too many buses to learn with noise."
+        "zero. A blank box was not run, since noise is too slow to simulate on so many buses."
     )
     show_figure(figure, "map", caption, scores)
     over_data, quiet, noisy = counts
@@ -429,7 +429,8 @@ def answer(results: Results) -> None:
     classical, unwired = (_lead(results.attacks, _GRID, k) for k in ("Data only", "No couplings"))
     report.show_answer(
         f"**{_headline(results)}**\n\n{_on_built_labels(results)}\n\nStealthy attacks on the "
-        "grid's meters were not built for the circuit. At detecting them, it is "
+        "grid's meters were not built for the circuit. At detecting them, without noise, "
+        "it is "
         f"{_accuracy(classical)} a classical learner. Against the same circuit with no wiring, it "
         f"{_standing(unwired)}.",
         figure="leads",

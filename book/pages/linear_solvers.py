@@ -241,7 +241,7 @@ def times(results: Results) -> None:
         "The time to solve real grids. Lower is better. Solid lines are the fastest of our "
         "classical methods, measured on one core, when the lines have changed or only the loads. "
         "Dashed lines are estimates for a future quantum machine: an ideal one, and one that "
-        "loads its data for free but gets no other help."
+        "keeps only the gift of loading its data for free. On both, every run succeeds."
     )
     show_figure(figure, "times", caption, results.times)
     largest = results.sizes[~results.sizes.yours].iloc[-1]

@@ -322,7 +322,7 @@ def answer(results: Results) -> None:
         f"{duration(settings['shot_seconds'])}, outlasts simulated annealing's quickest search."
     ) * bool(settings["shot_seconds"] > quickest.seconds[ANNEALING])
     fit = (
-        "So the case does not fit."
+        "So the case does not fit. We did not try giving it only a part."
         if is_too_large
         else "Those counts do not rule it out, but one bit often takes several of its qubits."
     )

@@ -338,10 +338,13 @@ def advice(results: Results) -> None:
     if _winners({"Average": average}):
         action = "try quantum features beside a classical detector"
     text = f"**To find false samples in a recording, {action}.** {_comparison(results)}"
+    text += f" Those figures are at {false_alarms(results)}."
+    if rival in FITS and (weakest := average.filter(FITS).mean().idxmin()) != rival:
+        text += f" The kind of fit matters: {FITS[weakest]} catches {average[weakest].mean():.0f}%."
     if any(rival not in report.leaders(scores) for scores in others.values()):
         text += (
-            f" In further trials that {'fit' if rival in FITS else 'detector'} catches as little "
-            f"as {_worst(others, rival)}, so test on your own recordings."
+            f" In further trials the chosen {'fit' if rival in FITS else 'detector'} catches as "
+            f"little as {_worst(others, rival)}, so test on your own recordings."
         )
     report.show_advice("engineer", text)
 

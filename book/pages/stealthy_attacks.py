@@ -225,7 +225,7 @@ def first_places(results: Results) -> None:
 def _on_kernels(results: Results) -> str:
     if results.quantum_wins:
         return "A quantum kernel clearly beats all our classical detectors against some attacker."
-    return "Neither quantum kernel clearly beats our classical detectors against any attacker."
+    return "Neither quantum kernel clearly beats our best classical detector against any attacker."
 
 
 def g_and_lead(results: Results) -> None:

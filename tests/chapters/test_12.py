@@ -63,7 +63,7 @@ def test_the_conclusion_follows_the_tuned_lead(page, shown, results, tuned, size
 def test_an_unclear_lead_comes_with_its_interval(page, shown, results, tuned, span):
     page("detection").answer(results(tuned))
     assert ("no proof of a tie" in shown[0]) == bool(span)
-    assert not span or f"over 6 seeds, its 95% interval runs from {span} points." in shown[0]
+    assert not span or f"over 6 seeds, the lead's 95% interval runs from {span} points." in shown[0]
 
 
 def test_a_lead_is_over_the_best_learner_of_the_same_contest_and_seed(method, results):
@@ -86,7 +86,7 @@ def test_the_sentences_quote_what_their_figures_draw(page, shown, results, undra
     assert "place, the features score 2 points below the best of six" in shown[-1]
     assert "labels anew, a network that is given that circuit scores 19.2 points above" in shown[-1]
     assert "7.7 points above that learner if it knows only" in shown[-1]
-    assert "and 6 points below it if that time is 1% off" in shown[-1]
+    assert "and 6 points below it if it is handed a time that is 1% off" in shown[-1]
     assert {*undrawn(shown[-1]), *undrawn(ours.with_other_circuits(found))} <= {"25", "10", "1"}
     ours.longer_evolution(found)
     assert "has a clear lead" in shown[-1] and set(undrawn(shown[-1])) <= {"10"}
