@@ -75,7 +75,8 @@
     {% elif fair.high < gap.default.low %}Yes, but mostly against a weak rival:
     {% else %}Yes:{% endif %}
     they gain {{ gap.default | rounded }} percentage points of accuracy on the paper's network, and
-    {{ fair | rounded }} on a vote of three tuned classical learners.
+    {{ fair | rounded }} on a vote of three tuned classical learners
+    {%- if fair.low <= 0 <= fair.high %}, which these seeds cannot tell from a tie{% endif %}.
   details: >-
     {% set gap = claims["fdi-gap-1"] %}
     The first gain is {{ gap.default }}, where the paper has over 25. The second is on a stretch of

@@ -374,9 +374,9 @@ def advice(results: Results) -> None:
         "**Work out how many runs of your circuit you need, before you worry about hardware "
         "noise.** Each run gives a random result, so an accurate answer is the average of many. To "
         "predict a small grid's voltages as well as a quadratic fit does, even a perfect quantum "
-        f"model needs {linear} runs for each case, if it reads each voltage off one qubit's "
-        f"average. It would need {geared} with a finer read-out on two qubits, or {on_top} if it "
-        "only corrected a linear fit. A real, trained circuit may need far more.",
+        f"model needs {linear} runs for each case, if each voltage is in proportion to one "
+        f"qubit's average. It would need {geared} with a finer read-out on two qubits, or {on_top} "
+        "if it only corrected a linear fit. A real, trained circuit may need far more.",
     )
 
 

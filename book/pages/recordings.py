@@ -26,7 +26,7 @@ PALETTE = {
     "Sag-aware residual": "black",
     "Tracking residual": "violet",
 }
-QUANTUM = "Quantum features"
+QUANTUM, FIXED = "Quantum features", "Harmonics' residual"
 FITS = {
     "Distance from the mean": "a check of the distance from the mean",
     "Harmonics' residual": "a fit of the normal wave",
@@ -339,8 +339,11 @@ def advice(results: Results) -> None:
         action = "try quantum features beside a classical detector"
     text = f"**To find false samples in a recording, {action}.** {_comparison(results)}"
     text += f" Those figures are at {false_alarms(results)}."
-    if rival in FITS and (weakest := average.filter(FITS).mean().idxmin()) != rival:
-        text += f" The kind of fit matters: {FITS[weakest]} catches {average[weakest].mean():.0f}%."
+    if rival in FITS and FIXED in average and report.beats(average, rival, FIXED):
+        text += (
+            " The kind of fit matters: a fixed fit of the normal wave catches "
+            f"{average[FIXED].mean():.0f}%."
+        )
     if any(rival not in report.leaders(scores) for scores in others.values()):
         text += (
             f" In further trials the chosen {'fit' if rival in FITS else 'detector'} catches as "

@@ -104,6 +104,13 @@ def test_a_fit_is_advised_only_where_it_beats_the_svm(page, shown, svm, action):
     assert action in shown[-1]
 
 
+@pytest.mark.parametrize(("fixed", "warns"), [(24, True), (90, False)])
+def test_the_advice_warns_of_a_fixed_fit_only_where_that_loses(page, shown, fixed, warns):
+    attacks = {"Bias": scores(50, 51, **{TRACKING: 77, "Harmonics' residual": fixed})}
+    page("recordings").advice(results(attacks, rival=TRACKING))
+    assert (f"a fixed fit of the normal wave catches {fixed}%" in shown[0]) == warns
+
+
 def test_the_answer_follows_each_attack_and_not_the_average(page, shown, findings):
     attacks = {"Bias": scores(80, 30), "Ramp": scores(50, 50), "Replay": scores(40, 40, 70)}
     found = results(attacks, {"Long bursts": scores(60, 40)})
