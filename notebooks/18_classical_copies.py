@@ -523,7 +523,7 @@ page.copies(gathered | copied)
 #
 # ### Wider and deeper
 #
-# Six qubits are few, so what of a larger circuit? We grow the re-uploading circuit, a chain in which each *upload* takes in the inputs again. Each upload but the last adds one CX at every cut, so $u$ uploads are exact at a bond dimension of $2^{u-1}$.
+# Six qubits are few, so what of a larger circuit? We grow the re-uploading circuit, a chain in which each *upload* takes in one more input on every qubit. Each upload but the last adds one CX at every cut, so $u$ uploads are exact at a bond dimension of $2^{u-1}$.
 
 
 # %%

@@ -501,7 +501,8 @@ def test_a_stopped_build_leaves_nothing_running_and_goes_on_later(book, renders,
         assert "Another build is writing" in gridqml("build", status=1)
         process.send_signal(number)
         output = process.communicate(timeout=60)[0]
-    assert process.returncode in (1, -signal.SIGKILL) and b"Traceback" not in output
+    assert process.returncode in (1, -signal.SIGKILL)
+    assert b"Traceback" not in output, output.decode()
     assert not running(family)
     assert Path("_build/html/page.html").read_text() == "good"
     gridqml("build")
