@@ -379,7 +379,7 @@ page.fair_gap(contests | entered)
 #
 # That contest leans the other way: the classical learners are tuned, and the network on the quantum features is not. So we also give those features to the RBF SVM, with the same search as it has on $(x, y)$, and test it on unseen time at $\lambda = 1$.
 #
-# A small lead could then come from picking the wrong rival. So the classical side needs no pick here: the three periodic learners *vote* on each sample, and the majority decides. Our seeds are still too few to show a lead of a point or so: [Limits](../book/reference/limits.md) reports a longer check.
+# A small lead could then come from picking the wrong rival. So the classical side needs no pick here: the three periodic learners *vote* on each sample, and the majority decides. Ten or twenty seeds are still too few to show a lead of a point or so: [Limits](../book/reference/limits.md) reports a longer check.
 
 
 # %%

@@ -301,6 +301,7 @@ def one_seed(
     harder: trial.Limits, draw: partial, contenders: list[Contender], wrong: dict, keep: bool
 ) -> tuple[dict, dict]:
     """One seed's tables, and its predictions if we `keep` them."""
+    # Retraining comes first, so that its rows and the main trial's are never in memory together.
     originals = [each for each in contenders if not each.ablation]
     again = pd.concat([harder.after_switching(originals), harder.on_wrong_data(originals, **wrong)])
     data, heavier = draw(harder.seed)

@@ -429,8 +429,7 @@ def answer(results: Results) -> None:
     classical, unwired = (_lead(results.attacks, _GRID, k) for k in ("Data only", "No couplings"))
     report.show_answer(
         f"**{_headline(results)}**\n\n{_on_built_labels(results)}\n\nStealthy attacks on the "
-        "grid's meters were not built for the circuit. At detecting them, without noise, "
-        "it is "
+        "grid's meters were not built for the circuit. At detecting them, without noise, it is "
         f"{_accuracy(classical)} a classical learner. Against the same circuit with no wiring, it "
         f"{_standing(unwired)}.",
         figure="leads",

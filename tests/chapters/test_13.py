@@ -180,7 +180,7 @@ def test_the_finding(method, page, monkeypatch, quantum, noisy, n_cases, wins, w
         (
             10**6,
             ["Early", "Good"],
-            "1,000,000 cases, by solving many at once. No learned model was accurate",
+            "10 s for 1,000,000 cases, by solving many at once. No learned model was accurate",
         ),
         (10**9, ["Early"], "worth using, but only for ordinary loads."),
     ],

@@ -57,7 +57,7 @@ class _DualFit:
         slopes, self._unsolved = linalg.cho_solve(factor, y, check_finite=False).T @ x, ()
         return slopes
 
-    @property
+    @cached_property
     def intercept_(self) -> np.ndarray:
         return self._mean - self.coef_ @ self._centre
 
